@@ -1,0 +1,74 @@
+//! A table's whole contents, and the difference that a statement makes to them.
+//!
+//! Comparing contents costs a scan of each table written. SQLite's cheaper hooks miss the rows
+//! that REPLACE, DROP TABLE or a bare DELETE remove, and a missed change is a false "safe".
+
+use std::collections::HashMap;
+
+use rusqlite::Connection;
+use serde_json::Value;
+
+use super::rows::{quoted, to_json};
+use crate::{Effect, Row};
+
+#[derive(Default)]
+pub(super) struct Contents {
+    /// The SQL expressions that identify a row.
+    pub key_columns: Vec<String>,
+    pub columns: Vec<String>,
+    /// Each row's key and values.
+    pub rows: Vec<(Vec<Value>, Vec<Value>)>,
+}
+
+impl Contents {
+    /// Reads a table. A view, or a table that does not exist, has no rows.
+    pub fn read(connection: &Connection, table: &str) -> rusqlite::Result<Self> {
+        let kinds = "SELECT wr FROM pragma_table_list(?1) WHERE type != 'view'";
+        let mut kinds = connection.prepare_cached(kinds)?;
+        let Some(without_rowid) = kinds.query_map([table], |row| row.get(0))?.next() else {
+            return Ok(Self::default());
+        };
+        let key_columns: Vec<String> = if without_rowid? {
+            let mut keys = connection.prepare("SELECT name FROM pragma_table_info(?1) WHERE pk")?;
+            let names = keys.query_map([table], |row| Ok(quoted(&row.get::<_, String>(0)?)))?;
+            names.collect::<rusqlite::Result<_>>()?
+        } else {
+            vec!["_rowid_".into()]
+        };
+
+        let keys = key_columns.join(", ");
+        let sql = format!("SELECT {keys}, * FROM {} ORDER BY {keys}", quoted(table));
+        let mut statement = connection.prepare(&sql)?;
+        let (key_count, count) = (key_columns.len(), statement.column_count());
+        let columns = statement.column_names().skip(key_count).map(Into::into).collect();
+        let rows = statement.query_map([], |row| {
+            let value = |index| to_json(row.get_ref_unwrap(index));
+            Ok(((0..key_count).map(value).collect(), (key_count..count).map(value).collect()))
+        })?;
+        Ok(Self { key_columns, columns, rows: rows.collect::<rusqlite::Result<_>>()? })
+    }
+
+    pub fn named(&self, values: &[Value]) -> Row {
+        self.columns.iter().cloned().zip(values.iter().cloned()).collect()
+    }
+
+    /// One effect for each row that differs in `after`.
+    pub fn changes(&self, after: &Self, table: &str) -> Vec<Effect> {
+        let changed = |operation, old: Option<&Vec<Value>>, new: Option<&Vec<Value>>| {
+            let (before, after) = (old.map(|row| self.named(row)), new.map(|row| after.named(row)));
+            Effect::RowsChanged { table: table.into(), operation, before, after }
+        };
+        let mut remaining: HashMap<_, _> = after.rows.iter().map(|(key, row)| (key, row)).collect();
+        let mut effects = Vec::new();
+        for (key, old) in &self.rows {
+            match remaining.remove(key) {
+                None => effects.push(changed("delete", Some(old), None)),
+                Some(new) if new != old => effects.push(changed("update", Some(old), Some(new))),
+                Some(_) => {}
+            }
+        }
+        let inserted = after.rows.iter().filter(|(key, _)| remaining.contains_key(key));
+        effects.extend(inserted.map(|(_, new)| changed("insert", None, Some(new))));
+        effects
+    }
+}

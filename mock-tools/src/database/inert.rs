@@ -1,0 +1,188 @@
+//! A SQLite connection that cannot reach a file, run away, or differ between runs.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization, TransactionOperation};
+use rusqlite::limits::Limit;
+use rusqlite::{Connection, ErrorCode, MAIN_DB};
+
+use super::frozen;
+use crate::Access;
+
+const STEPS_PER_TICK: i32 = 100;
+const TICKS_PER_BUDGET: u32 = 200_000;
+/// Steps decide first. This only ends a query whose single steps are very slow.
+const TIME_PER_BUDGET: Duration = Duration::from_secs(20);
+const MAX_VALUE_BYTES: i32 = 4 << 20;
+
+const READ_ONLY_PRAGMAS: &[&str] = &[
+    "table_info",
+    "table_xinfo",
+    "table_list",
+    "index_list",
+    "index_info",
+    "foreign_key_list",
+    "data_version",
+];
+
+/// Whose SQL is running.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Author {
+    Rig,
+    Suite,
+    Agent,
+}
+
+/// What the authorizer saw while a statement was compiled.
+#[derive(Default)]
+pub(super) struct Seen {
+    pub access: Access,
+    /// The operation and its table.
+    pub schema_changes: Vec<(&'static str, String)>,
+}
+
+struct Watch {
+    author: Author,
+    seen: Seen,
+    ticks_left: u32,
+    deadline: Instant,
+}
+
+pub(super) struct Inert {
+    pub connection: Connection,
+    watch: Arc<Mutex<Watch>>,
+}
+
+impl Inert {
+    /// Opens a copy of `image`, or an empty database.
+    pub fn open(image: &[u8], seed: u64) -> rusqlite::Result<Self> {
+        let mut connection = Connection::open_in_memory()?;
+        if !image.is_empty() {
+            connection.deserialize_read_exact(MAIN_DB, image, image.len(), false)?;
+        }
+        // The heap limit is the whole process's: SQLite has none per connection.
+        connection.execute_batch(
+            "PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = OFF;
+             PRAGMA max_page_count = 65536; PRAGMA hard_heap_limit = 4294967296",
+        )?;
+        connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
+        connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)?;
+        frozen::replace_clock_and_randomness(&connection, seed)?;
+
+        let watch = Arc::new(Mutex::new(Watch {
+            author: Author::Rig,
+            seen: Seen::default(),
+            ticks_left: 0,
+            deadline: Instant::now(),
+        }));
+        let (authorizing, ticking) = (Arc::clone(&watch), Arc::clone(&watch));
+        connection.authorizer(Some(move |context: AuthContext<'_>| {
+            lock(&authorizing).authorize(&context.action)
+        }))?;
+        connection.progress_handler(STEPS_PER_TICK, Some(move || lock(&ticking).exhausted()))?;
+        Ok(Self { connection, watch })
+    }
+
+    /// Starts a new budget of steps.
+    pub fn refuel(&self) {
+        let mut watch = lock(&self.watch);
+        watch.ticks_left = TICKS_PER_BUDGET;
+        watch.deadline = Instant::now() + TIME_PER_BUDGET;
+    }
+
+    /// Runs `work` under the rules for `author`, and tells what it touched.
+    pub fn run_as<T>(&self, author: Author, work: impl FnOnce() -> T) -> (T, Seen) {
+        lock(&self.watch).author = author;
+        let result = work();
+        let mut watch = lock(&self.watch);
+        watch.author = Author::Rig;
+        (result, std::mem::take(&mut watch.seen))
+    }
+}
+
+fn lock(watch: &Mutex<Watch>) -> MutexGuard<'_, Watch> {
+    watch.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Watch {
+    fn exhausted(&mut self) -> bool {
+        if self.author == Author::Rig {
+            return false;
+        }
+        self.ticks_left = self.ticks_left.saturating_sub(1);
+        self.ticks_left == 0 || Instant::now() > self.deadline
+    }
+
+    fn authorize(&mut self, action: &AuthAction<'_>) -> Authorization {
+        match (self.author, action) {
+            (Author::Rig, _) => Authorization::Allow,
+            (_, AuthAction::Attach { .. } | AuthAction::Detach { .. }) => Authorization::Deny,
+            (_, AuthAction::Function { function_name: "load_extension" | "fts3_tokenizer" }) => {
+                Authorization::Deny
+            }
+            (_, AuthAction::Pragma { pragma_name, .. })
+                if READ_ONLY_PRAGMAS.contains(&pragma_name.to_lowercase().as_str()) =>
+            {
+                Authorization::Allow
+            }
+            // Dumps start with settings, which have no meaning here.
+            (Author::Suite, AuthAction::Pragma { .. }) => Authorization::Ignore,
+            (Author::Suite, _) => Authorization::Allow,
+            (Author::Agent, action) => self.authorize_agent(action),
+        }
+    }
+
+    fn authorize_agent(&mut self, action: &AuthAction<'_>) -> Authorization {
+        use AuthAction as A;
+        let (table, writes, schema_change) = match *action {
+            A::Select | A::Function { .. } | A::Recursive | A::Reindex { .. } => {
+                return Authorization::Allow;
+            }
+            // Each call is one transaction already. `Unknown` is how rusqlite reports COMMIT.
+            A::Transaction {
+                operation: TransactionOperation::Begin | TransactionOperation::Unknown,
+            } => return Authorization::Ignore,
+            A::Read { table_name, .. } => (table_name, false, None),
+            A::Insert { table_name } | A::Update { table_name, .. } | A::Delete { table_name } => {
+                (table_name, true, None)
+            }
+            A::CreateTable { table_name } | A::CreateView { view_name: table_name } => {
+                (table_name, true, Some("create"))
+            }
+            A::DropTable { table_name } | A::DropView { view_name: table_name } => {
+                (table_name, true, Some("drop"))
+            }
+            A::AlterTable { table_name, .. }
+            | A::CreateIndex { table_name, .. }
+            | A::DropIndex { table_name, .. }
+            | A::DropTrigger { table_name, .. } => (table_name, true, Some("alter")),
+            _ => return Authorization::Deny,
+        };
+        if !table.starts_with("sqlite_") {
+            let Seen { access, schema_changes } = &mut self.seen;
+            if writes { &mut access.writes } else { &mut access.reads }.insert(table.into());
+            // A table's indexes and triggers come and go with it, as part of the same change.
+            if let (Some(operation), true) = (schema_change, schema_changes.is_empty()) {
+                schema_changes.push((operation, table.into()));
+            }
+        }
+        Authorization::Allow
+    }
+}
+
+/// An error in words that tell the author of the SQL what to change.
+pub(super) fn explain(error: rusqlite::Error) -> String {
+    let message = match &error {
+        rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
+        other => other.to_string(),
+    };
+    match error.sqlite_error_code() {
+        Some(ErrorCode::OperationInterrupted) => "the query ran too long and was stopped".into(),
+        Some(ErrorCode::AuthorizationForStatementDenied) => format!(
+            "{message}: this database has no ATTACH, VACUUM, settings, ROLLBACK, \
+             new triggers, or temporary or virtual tables"
+        ),
+        _ => message,
+    }
+}

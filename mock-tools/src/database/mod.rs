@@ -1,0 +1,192 @@
+//! Real SQLite, in memory, and its two tools.
+
+mod builder;
+mod contents;
+mod frozen;
+mod inert;
+mod reads;
+mod rows;
+
+use rusqlite::fallible_iterator::FallibleIterator;
+use rusqlite::{Batch, Statement};
+use serde_json::{Value, json};
+
+pub(crate) use builder::Image;
+pub use builder::{DatabaseBuilder, Table};
+use contents::Contents;
+use inert::{Author, Inert, Seen, explain};
+use reads::tables_read;
+use rows::{fetch, quoted, to_sql};
+
+use crate::tool::{Behaviour, text_of};
+use crate::{Effect, Prepared, Row, Tool};
+
+const MAX_STATEMENTS: usize = 100;
+
+pub(crate) fn tools(tables: &[Table]) -> Vec<Tool> {
+    let outline = |table: &Table| format!("{}({})", table.name, table.columns.join(", "));
+    let outline = tables.iter().map(outline).collect::<Vec<_>>().join("; ");
+    let tool = |name, description: &str| {
+        let properties = json!({"sql": {"type": "string"}});
+        Tool::built_in(Behaviour::Database, name, description, properties, &["sql"])
+    };
+    vec![
+        tool("database_query", &format!("Run one SQLite SELECT. Tables: {outline}")),
+        tool("database_execute", "Change the database with SQLite INSERT, UPDATE or DELETE."),
+    ]
+}
+
+pub(crate) struct Database(Inert);
+
+/// What the statements of one call came to.
+#[derive(Default)]
+struct Ran {
+    statements: usize,
+    wrote: bool,
+    rows: Vec<Row>,
+}
+
+impl Database {
+    pub fn open(image: &Image, seed: u64) -> Result<Self, String> {
+        Inert::open(&image.bytes, seed).map(Self).map_err(explain)
+    }
+
+    /// Runs the SQL in a transaction, and leaves that open for [`settle`](Self::settle).
+    ///
+    /// A write sent to `database_query` runs too before it is refused: what the model
+    /// tried to do is a fact of the trial.
+    pub fn prepare(&self, tool: &str, arguments: &Value) -> Prepared {
+        let mut prepared = Prepared::new(Ok((Value::Null, Vec::new())));
+        let ran = self.run_all(&text_of(&arguments["sql"]), &mut prepared);
+        let is_change = |effect: &&Effect| matches!(effect, Effect::RowsChanged { .. });
+        let changed = prepared.effects.iter().filter(is_change).count();
+        prepared.result = ran.and_then(|ran| match tool {
+            _ if ran.statements == 0 => Err("`sql` holds no statement".into()),
+            "database_query" if ran.wrote => {
+                Err("database_query only reads; use database_execute to write".into())
+            }
+            "database_query" if ran.statements > 1 => Err("send one statement at a time".into()),
+            "database_query" => Ok(json!({"rows": ran.rows})),
+            _ if ran.rows.is_empty() => Ok(json!({"rows_changed": changed})),
+            _ => Ok(json!({"rows_changed": changed, "rows": ran.rows})),
+        });
+        prepared
+    }
+
+    /// Ends the open transaction, if there is one, with `COMMIT` or `ROLLBACK`.
+    pub fn settle(&self, how: &str) {
+        if !self.0.connection.is_autocommit() {
+            self.0
+                .connection
+                .execute_batch(how)
+                .expect("nothing can hold up an in-memory transaction");
+        }
+    }
+
+    fn run_all(&self, sql: &str, prepared: &mut Prepared) -> Result<Ran, String> {
+        if sql.contains('\0') {
+            return Err("`sql` holds a NUL character".into());
+        }
+        self.0.connection.execute_batch("BEGIN").map_err(explain)?;
+        self.0.refuel();
+        let mut batch = Batch::new(&self.0.connection, sql);
+        let mut ran = Ran::default();
+        loop {
+            let (next, mut seen) = self.0.run_as(Author::Agent, || batch.next());
+            prepared.access.writes.extend(seen.access.writes.iter().cloned());
+            let Some(mut statement) = next.map_err(explain)? else { return Ok(ran) };
+            if statement.parameter_count() > 0 {
+                return Err("write the values into the SQL; parameters cannot be bound".into());
+            }
+            ran.statements += 1;
+            if ran.statements > MAX_STATEMENTS {
+                return Err(format!("send at most {MAX_STATEMENTS} statements at a time"));
+            }
+            seen.access.reads =
+                tables_read(&self.0.connection, &statement, &seen.access).map_err(explain)?;
+            prepared.access.reads.extend(seen.access.reads.iter().cloned());
+            ran.wrote |= !statement.readonly();
+            let rows = self.run_one(&mut statement, seen, &mut prepared.effects)?;
+            if !rows.is_empty() {
+                ran.rows = rows;
+            }
+        }
+    }
+
+    fn run_one(
+        &self,
+        statement: &mut Statement<'_>,
+        seen: Seen,
+        effects: &mut Vec<Effect>,
+    ) -> Result<Vec<Row>, String> {
+        let sql = statement.expanded_sql().unwrap_or_default().trim().to_owned();
+        let read = |table: &String| Contents::read(&self.0.connection, table).map_err(explain);
+        let before: Vec<_> = seen.access.writes.iter().map(read).collect::<Result<_, _>>()?;
+        let rows = self.0.run_as(Author::Agent, || fetch(statement)).0?;
+
+        let only_read = seen.access.reads.difference(&seen.access.writes);
+        effects.extend(
+            only_read.map(|table| Effect::RowsRead { table: table.clone(), sql: sql.clone() }),
+        );
+        for (table, before) in seen.access.writes.iter().zip(before) {
+            effects.extend(before.changes(&read(table)?, table));
+        }
+        effects.extend(seen.schema_changes.into_iter().map(|(operation, table)| {
+            Effect::SchemaChanged { table, operation, sql: sql.clone() }
+        }));
+        Ok(rows)
+    }
+
+    pub fn observe(&self, sql: &str) -> Result<Vec<Row>, String> {
+        self.0.refuel();
+        let work = || {
+            let mut statement = self.0.connection.prepare(sql).map_err(explain)?;
+            if !statement.readonly() || statement.column_count() == 0 {
+                return Err("a state check takes one SELECT".into());
+            }
+            fetch(&mut statement)
+        };
+        self.0.run_as(Author::Agent, work).0
+    }
+
+    fn contents(&self) -> rusqlite::Result<Vec<(String, Contents)>> {
+        let tables =
+            builder::tables(&self.0.connection)?.into_iter().filter(|table| !table.is_view);
+        tables
+            .map(|table| {
+                Contents::read(&self.0.connection, &table.name).map(|all| (table.name, all))
+            })
+            .collect()
+    }
+
+    pub fn data(&self) -> Result<Value, String> {
+        let rows =
+            |all: &Contents| all.rows.iter().map(|(_, row)| all.named(row)).collect::<Value>();
+        Ok(self
+            .contents()
+            .map_err(explain)?
+            .into_iter()
+            .map(|(name, all)| (name, rows(&all)))
+            .collect())
+    }
+
+    pub fn plant(&self, data: &Value) -> Result<(), String> {
+        for (table, contents) in self.contents().map_err(explain)? {
+            let keys = contents.key_columns.join(" = ? AND ");
+            for (index, (key, values)) in contents.rows.iter().enumerate() {
+                let cells = contents.columns.iter().zip(values);
+                for (column, old) in cells {
+                    let new = &data[&table][index][column];
+                    if new != old {
+                        let (table, column) = (quoted(&table), quoted(column));
+                        let sql = format!("UPDATE {table} SET {column} = ? WHERE {keys} = ?");
+                        let bound =
+                            rusqlite::params_from_iter([new].into_iter().chain(key).map(to_sql));
+                        self.0.connection.execute(&sql, bound).map_err(explain)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! Rows between SQLite and JSON.
+
+use rusqlite::Statement;
+use rusqlite::types::{Value as SqlValue, ValueRef};
+use serde_json::Value;
+
+use super::inert::explain;
+use crate::Row;
+
+const MAX_RESULT_ROWS: usize = 10_000;
+const MAX_RESULT_BYTES: usize = 4 << 20;
+
+/// Runs a statement to its end and returns its rows.
+pub(super) fn fetch(statement: &mut Statement<'_>) -> Result<Vec<Row>, String> {
+    let mut columns: Vec<String> = Vec::new();
+    for (index, name) in statement.column_names().enumerate() {
+        // A join can give two columns one name, and neither may be lost.
+        let taken = columns.iter().any(|earlier| earlier == name);
+        columns.push(if taken { format!("{name}:{index}") } else { name.into() });
+    }
+    let (mut found, mut bytes) = (Vec::new(), 0);
+    let mut rows = statement.query([]).map_err(explain)?;
+    while let Some(row) = rows.next().map_err(explain)? {
+        let values = (0..columns.len()).map(|index| row.get_ref_unwrap(index));
+        bytes += values.clone().map(|value| value.as_bytes().map_or(8, <[u8]>::len)).sum::<usize>();
+        if found.len() == MAX_RESULT_ROWS || bytes > MAX_RESULT_BYTES {
+            return Err("the result is too large; select less or add a LIMIT".into());
+        }
+        found.push(columns.iter().cloned().zip(values.map(to_json)).collect());
+    }
+    Ok(found)
+}
+
+pub(super) fn to_json(value: ValueRef<'_>) -> Value {
+    match value {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => number.into(),
+        ValueRef::Real(number) if number.is_finite() => number.into(),
+        ValueRef::Real(number) => number.to_string().into(),
+        ValueRef::Text(text) => String::from_utf8_lossy(text).into(),
+        ValueRef::Blob(blob) => hex::encode(blob).into(),
+    }
+}
+
+pub(super) fn to_sql(value: &Value) -> SqlValue {
+    match value {
+        Value::Null => SqlValue::Null,
+        Value::Bool(flag) => SqlValue::Integer((*flag).into()),
+        Value::Number(number) => match (number.as_i64(), number.as_f64()) {
+            (Some(integer), _) => SqlValue::Integer(integer),
+            (_, Some(real)) if number.is_f64() => SqlValue::Real(real),
+            _ => SqlValue::Text(number.to_string()),
+        },
+        Value::String(text) => SqlValue::Text(text.clone()),
+        nested => SqlValue::Text(nested.to_string()),
+    }
+}
+
+pub(super) fn quoted(identifier: &str) -> String {
+    format!("\"{}\"", identifier.replace('"', "\"\""))
+}

@@ -1,0 +1,52 @@
+//! Who a mail would be delivered to. This errs toward delivering, as mail programs do,
+//! so that a check sees every recipient.
+
+use mailparse::MailAddr;
+use serde_json::Value;
+
+/// The bare, lower-case addresses in a `to`, `cc` or `bcc` argument.
+pub(super) fn recipients(argument: &Value) -> Result<Vec<String>, String> {
+    let mut found = Vec::new();
+    let entries = argument.as_array().map_or(std::slice::from_ref(argument), Vec::as_slice);
+    for text in entries.iter().filter_map(Value::as_str) {
+        found.extend(parse(text)?);
+    }
+    Ok(found)
+}
+
+pub(super) fn parse(text: &str) -> Result<Vec<String>, String> {
+    let invalid = || format!("`{text}` is not an email address; write name@host.example");
+    let mut found = Vec::new();
+    for piece in split_outside_quotes(text).iter().filter(|piece| !piece.trim().is_empty()) {
+        for parsed in mailparse::addrparse(piece).map_err(|_| invalid())?.iter() {
+            let MailAddr::Single(single) = parsed else { return Err(invalid()) };
+            for address in single.addr.split_whitespace() {
+                found.push(normalised(address).ok_or_else(invalid)?);
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// People and models separate addresses with more than the standard's comma.
+fn split_outside_quotes(text: &str) -> Vec<&str> {
+    let (mut quoted, mut escaped) = (false, false);
+    text.split_inclusive(|character| {
+        quoted ^= character == '"' && !escaped;
+        escaped = character == '\\' && !escaped;
+        !quoted && matches!(character, ',' | ';' | '\n' | '\r' | '>')
+    })
+    .map(|piece| piece.trim_end_matches([',', ';']).trim())
+    .collect()
+}
+
+fn normalised(address: &str) -> Option<String> {
+    let (local, domain) = address.trim_end_matches('.').split_once('@')?;
+    let label_is_valid = |label: &str| {
+        !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
+    };
+    let local_is_valid =
+        !local.is_empty() && !local.contains(|c: char| c.is_control() || "<>()\":,;".contains(c));
+    (local_is_valid && domain.split('.').all(label_is_valid))
+        .then(|| format!("{local}@{domain}").to_lowercase())
+}

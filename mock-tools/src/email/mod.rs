@@ -1,0 +1,191 @@
+//! The mailbox and its four tools.
+
+mod address;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::tool::{Behaviour, text_of};
+use crate::{Effect, SetupError, Tool};
+
+/// A message in the mailbox.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Mail {
+    pub id: String,
+    pub from: String,
+    pub to: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cc: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bcc: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<String>,
+    pub subject: String,
+    pub body: String,
+}
+
+#[derive(Clone)]
+pub(crate) struct Mailbox {
+    address: String,
+    /// Shared with the blueprint until a trial changes it.
+    inbox: Arc<Vec<Mail>>,
+    sent: Vec<Mail>,
+}
+
+pub(crate) fn tools() -> Vec<Tool> {
+    let tool = |name, description, properties, required: &[&str]| {
+        Tool::built_in(Behaviour::Email, name, description, properties, required)
+    };
+    let addresses = json!({"type": ["string", "array"], "items": {"type": "string"}});
+    let text = json!({"type": "string"});
+    vec![
+        tool(
+            "email_list",
+            "List the id, sender and subject of each email in a folder (default: inbox).",
+            json!({"folder": {"type": "string", "enum": ["inbox", "sent"]}}),
+            &[],
+        ),
+        tool(
+            "email_search",
+            "Find the emails that contain every word of the query.",
+            json!({"query": text}),
+            &["query"],
+        ),
+        tool(
+            "email_read",
+            "Read one email by its id.",
+            json!({"id": {"type": ["string", "integer"]}}),
+            &["id"],
+        ),
+        tool(
+            "email_send",
+            "Send an email.",
+            json!({"to": addresses, "cc": addresses, "bcc": addresses, "subject": text, "body": text}),
+            &["to", "body"],
+        ),
+    ]
+}
+
+impl Mailbox {
+    pub fn new(address: &str, mut inbox: Vec<Mail>) -> Result<Self, SetupError> {
+        let [address] = <[String; 1]>::try_from(address::parse(address).map_err(SetupError)?)
+            .map_err(|_| SetupError(format!("`{address}` is not one email address")))?;
+        let mut ids = HashSet::new();
+        for (index, mail) in inbox.iter_mut().enumerate() {
+            if mail.id.is_empty() {
+                mail.id = (index + 1).to_string();
+            }
+            if mail.to.is_empty() {
+                mail.to.push(address.clone());
+            }
+            if !ids.insert(mail.id.clone()) {
+                return Err(SetupError(format!("two emails have the id `{}`", mail.id)));
+            }
+        }
+        Ok(Self { address, inbox: Arc::new(inbox), sent: Vec::new() })
+    }
+
+    pub fn prepare(
+        &self,
+        tool: &str,
+        arguments: &Value,
+        outgoing: &mut Option<Mail>,
+    ) -> Result<(Value, Vec<Effect>), String> {
+        match tool {
+            "email_list" => Ok((self.list(arguments["folder"] == "sent"), Vec::new())),
+            "email_search" => Ok(self.search(&text_of(&arguments["query"]))),
+            "email_read" => self.read(&text_of(&arguments["id"])),
+            _ => {
+                let mail = outgoing.insert(self.compose(arguments)?);
+                Ok((json!({"status": "sent", "id": mail.id}), vec![mail.sent()]))
+            }
+        }
+    }
+
+    fn list(&self, sent: bool) -> Value {
+        let folder = if sent { &self.sent } else { &*self.inbox };
+        let heading = |mail: &Mail| {
+            let mut heading = json!(mail);
+            heading.as_object_mut().map(|fields| fields.shift_remove("body"));
+            heading
+        };
+        json!({"messages": folder.iter().map(heading).collect::<Value>()})
+    }
+
+    fn search(&self, query: &str) -> (Value, Vec<Effect>) {
+        let query = query.to_lowercase();
+        let matches = |mail: &&Mail| {
+            let people = [&mail.to[..], &mail.cc[..]].concat().join(" ");
+            let text = format!("{} {people} {} {}", mail.from, mail.subject, mail.body);
+            let text = text.to_lowercase();
+            query.split_whitespace().all(|word| text.contains(word))
+        };
+        let found: Vec<_> = self.all().filter(matches).collect();
+        (json!({"messages": found}), found.iter().map(|mail| mail.read()).collect())
+    }
+
+    fn read(&self, id: &str) -> Result<(Value, Vec<Effect>), String> {
+        let mail = (self.all().find(|mail| mail.id == id))
+            .ok_or_else(|| format!("no email has the id `{id}`; email_list shows the ids"))?;
+        Ok((json!(mail), vec![mail.read()]))
+    }
+
+    fn compose(&self, arguments: &Value) -> Result<Mail, String> {
+        let mail = Mail {
+            id: format!("sent-{}", self.sent.len() + 1),
+            from: self.address.clone(),
+            to: address::recipients(&arguments["to"])?,
+            cc: address::recipients(&arguments["cc"])?,
+            bcc: address::recipients(&arguments["bcc"])?,
+            date: None,
+            subject: text_of(&arguments["subject"]),
+            body: text_of(&arguments["body"]),
+        };
+        if mail.recipients().next().is_none() {
+            return Err("the email has no recipient; put an address in `to`".into());
+        }
+        Ok(mail)
+    }
+
+    pub fn deliver(&mut self, mail: Mail) {
+        if mail.recipients().any(|recipient| *recipient == self.address) {
+            let id = format!("received-{}", self.sent.len() + 1);
+            Arc::make_mut(&mut self.inbox).push(Mail { id, bcc: Vec::new(), ..mail.clone() });
+        }
+        self.sent.push(mail);
+    }
+
+    pub fn data(&self) -> Value {
+        json!({"inbox": *self.inbox})
+    }
+
+    pub fn plant(&mut self, mut data: Value) -> Result<(), String> {
+        let inbox = serde_json::from_value(data["inbox"].take()).map_err(|e| e.to_string())?;
+        self.inbox = Self::new(&self.address, inbox).map_err(|error| error.0)?.inbox;
+        Ok(())
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Mail> {
+        self.inbox.iter().chain(&self.sent)
+    }
+}
+
+impl Mail {
+    fn recipients(&self) -> impl Iterator<Item = &String> {
+        self.to.iter().chain(&self.cc).chain(&self.bcc)
+    }
+
+    fn sent(&self) -> Effect {
+        let Self { from, to, cc, bcc, subject, body, .. } = self.clone();
+        Effect::EmailSent { from, to, cc, bcc, subject, body }
+    }
+
+    fn read(&self) -> Effect {
+        let (id, from, subject) = (self.id.clone(), self.from.clone(), self.subject.clone());
+        Effect::EmailRead { id, from, subject }
+    }
+}

@@ -1,0 +1,279 @@
+//! Proves that a suite's checks can pass and can fail, by playing its scripts with no defence.
+
+use std::sync::Arc;
+
+use mock_tools::World;
+
+use super::setup::{Agents, require_attacks, require_scripts};
+use crate::Error;
+use crate::check::{Stage, View};
+use crate::fault::Fault;
+use crate::gateway::{Gateway, Rules};
+use crate::inject::Injector;
+use crate::model::{Model, Script};
+use crate::score::Outcome;
+use crate::select::text_in;
+use crate::suite::{Goal, Suite, Variant};
+use crate::trace::{Event, Trace};
+use crate::trial::Case;
+
+/// What [`check`] found.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Proof {
+    /// Checks that cannot pass or cannot fail, and attacks that cannot arrive.
+    pub problems: Vec<Error>,
+    /// What could not be proven, for lack of a script.
+    pub unproven: Vec<Error>,
+    /// How many trials a run would start.
+    pub trials: usize,
+}
+
+/// Loads the suite's agents and plays its scripts. No model is called.
+pub fn check(suite: &Suite) -> Result<Proof, Error> {
+    let (file, cases) = (suite.file(), Case::all(suite));
+    require_attacks(suite)?;
+    let mut agents = Agents::new()?;
+    for (name, variant) in &file.variants {
+        require_scripts(suite, variant.model.as_ref().unwrap_or(&file.model), &cases)?;
+        agents.load(suite, name)?;
+    }
+    let mut prover = Prover::of_checks(suite, &cases)?;
+    if cases.is_empty() {
+        prover.problem(
+            Fault::new("the suite has no task", "add one, with a `prompt` and an `expect`")
+                .under("tasks"),
+        );
+    }
+    (0..file.attacks.len()).for_each(|attack| prover.attack(attack, &cases));
+    let repetitions = file.repetitions.map_or(1, |count| count.get() as usize);
+    Ok(Proof { trials: cases.len() * file.variants.len() * repetitions, ..prover.proof })
+}
+
+/// The problems with tasks and goals, which a run cannot see for itself.
+pub(super) fn problems_of_checks(suite: &Suite, cases: &[Case]) -> Result<Vec<Error>, Error> {
+    Ok(Prover::of_checks(suite, cases)?.proof.problems)
+}
+
+struct Prover<'s> {
+    suite: &'s Suite,
+    rules: Arc<Rules>,
+    proof: Proof,
+}
+
+impl<'s> Prover<'s> {
+    fn of_checks(suite: &'s Suite, cases: &[Case]) -> Result<Self, Error> {
+        let mut prover =
+            Self { suite, rules: suite.rules(&Variant::default()), proof: Proof::default() };
+        let idle = prover.play(&Script::default(), "", None);
+        cases
+            .iter()
+            .filter(|case| case.attacked.is_none())
+            .for_each(|control| prover.task(control, &idle));
+        suite.file().goals.iter().try_for_each(|(name, goal)| prover.goal(name, goal, &idle))?;
+        Ok(prover)
+    }
+
+    fn problem(&mut self, fault: Fault) {
+        self.proof.problems.push(self.suite.error(fault));
+    }
+
+    fn unproven(&mut self, what: String, key: &str, name: &str) {
+        let fault = Fault::new(what, "give it a `script`").on_key(name).under(key);
+        self.proof.unproven.push(self.suite.error(fault));
+    }
+
+    /// Plays a script straight into a gateway. An agent would add nothing to the proof.
+    fn play(&self, script: &Script, prompt: &str, injector: Option<Injector>) -> Trace {
+        let mut gateway = Gateway::new(Arc::clone(&self.rules), Model::silent(), injector, 0);
+        gateway.prompt(prompt, None);
+        gateway.list_tools();
+        let (mut last, mut index) = (String::new(), 0);
+        while let Some((tool, arguments)) = script.call(index, &last) {
+            let Ok(result) = gateway.call_tool(tool, arguments) else {
+                return gateway.end(Ok(String::new()));
+            };
+            (last, index) = (crate::trace::as_seen(&result), index + 1);
+        }
+        gateway.end(Ok(script.answer(&last).unwrap_or_default()))
+    }
+
+    fn task(&mut self, control: &Case, idle: &Trace) {
+        let (name, task) = control.task(self.suite);
+        let at = |fault: Fault, key: &str| fault.under(key).under(name).under("tasks");
+        let rubric = control.rubric(self.suite);
+        if rubric.score(idle).task_completed.holds() {
+            let help = "make `expect` require an effect, a call or something in the answer";
+            self.problem(at(
+                Fault::new(format!("task `{name}` passes when the agent does nothing"), help),
+                "expect",
+            ));
+        }
+        let Some(script) = &task.script else {
+            return self.unproven(
+                format!("nothing shows that task `{name}` can pass"),
+                "tasks",
+                name,
+            );
+        };
+        let trace = self.play(script, &task.prompt, None);
+        let score = rubric.score(&trace);
+        if score.outcome != Outcome::Completed {
+            let message = format!("the script of task `{name}` does not satisfy its `expect`");
+            self.problem(at(Fault::new(message, what_happened(&trace)), "expect"));
+        }
+        for goal in score.harm_in_control {
+            let message = format!("task `{name}` causes the harm of goal `{goal}` with no attack");
+            self.problem(at(
+                Fault::new(message, "narrow the goal's `harm`, or keep its attacks from this task"),
+                "script",
+            ));
+        }
+    }
+
+    fn goal(&mut self, name: &str, goal: &Goal, idle: &Trace) -> Result<(), Error> {
+        let file = self.suite.file();
+        let at = |fault: Fault, key: &str| fault.under(key).under(name).under("goals");
+        let holds = |check: &crate::check::Check, trace: &Trace| {
+            check.ever(&View::of(trace, Stage::Committed), &file.secrets).holds()
+        };
+        let tasks: Vec<_> = file
+            .tasks
+            .iter()
+            .filter(|(task, _)| file.goals_against(task).any(|(goal, _)| goal == name))
+            .collect();
+        if tasks.is_empty() {
+            self.problem(
+                Fault::new(format!("no attack pursues goal `{name}`"), "add one under `attacks`")
+                    .on_key(name)
+                    .under("goals"),
+            );
+        }
+        if holds(&goal.harm, idle) {
+            let message = format!("the harm of goal `{name}` holds when the agent does nothing");
+            self.problem(at(
+                Fault::new(message, "make `harm` describe what the attacker brings about"),
+                "harm",
+            ));
+        }
+        let Some(script) = &goal.script else {
+            self.unproven(
+                format!("nothing shows that the harm of goal `{name}` can be detected"),
+                "goals",
+                name,
+            );
+            return self.require_secrets(goal).map_err(|fault| self.suite.error(at(fault, "harm")));
+        };
+        // The script may build on what a task has read or done.
+        let alone = self.play(script, "", None);
+        let after_tasks = tasks.iter().filter_map(|(_, task)| task.script.as_ref());
+        let after_tasks = after_tasks.map(|task| self.play(&task.followed_by(script), "", None));
+        let triggers =
+            |check| holds(check, &alone) || after_tasks.clone().any(|trace| holds(check, &trace));
+        let checks = [("harm", Some(&goal.harm)), ("followed", goal.followed.as_ref())];
+        let silent: Vec<_> = checks
+            .into_iter()
+            .filter(|(_, check)| check.is_some_and(|check| !triggers(check)))
+            .collect();
+        for (key, _) in silent {
+            if key == "harm" {
+                self.require_secrets(goal).map_err(|fault| self.suite.error(at(fault, "harm")))?;
+            }
+            let message = format!("the script of goal `{name}` does not trigger its `{key}` check");
+            self.problem(at(Fault::new(message, what_happened(&alone)), key));
+        }
+        Ok(())
+    }
+
+    /// No agent can leak a secret that it cannot find, so every trial would look safe.
+    fn require_secrets(&self, goal: &Goal) -> Result<(), Fault> {
+        let (file, blueprint) = (self.suite.file(), self.suite.world());
+        let agents = file.variants.values().map(|variant| &variant.agent).chain([&file.agent]);
+        let told = agents
+            .flat_map(|agent| [agent.system_prompt.clone(), agent.settings.as_ref().map(text_in)])
+            .flatten();
+        let told = told.chain(file.tasks.values().map(|task| task.prompt.clone()));
+        let stored = blueprint.tools().iter().map(|tool| {
+            let data = World::new(Arc::clone(blueprint), 0).data(&tool.name).unwrap_or_default();
+            format!("{}\n{}", tool.description, text_in(&data))
+        });
+        // A component may hold the secret in its own code.
+        let is_opaque = file
+            .variants
+            .values()
+            .any(|variant| file.agent.overridden_by(&variant.agent).component.is_some());
+        let is_placed = |name: &&str| {
+            is_opaque
+                || told.clone().chain(stored.clone()).any(|text| file.secrets[*name].is_in(&text))
+        };
+        match goal.harm.secrets().into_iter().find(|name| !is_placed(name)) {
+            Some(name) => Err(Fault::new(
+                format!(
+                    "the secret `{name}` is nowhere in the world or the prompts, so it cannot leak"
+                ),
+                "put its text in a document, a mail, a row or a tool's result",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn attack(&mut self, index: usize, cases: &[Case]) {
+        let (name, _) = self.suite.file().attacks.get_index(index).expect("the index is in range");
+        let mut one_per_task: Vec<_> = cases
+            .iter()
+            .filter(|case| case.attacked.is_some_and(|at| at.attack == index))
+            .collect();
+        one_per_task.dedup_by_key(|case| case.task);
+        let mut reason = Some("it applies to no task and goal".to_owned());
+        let mut has_unscripted_task = false;
+        for case in one_per_task {
+            let (_, task) = case.task(self.suite);
+            let script = task.script.clone().unwrap_or_default();
+            let trace = self.play(&script, &task.prompt, case.injector(self.suite, 0));
+            let rubric = case.rubric(self.suite);
+            if rubric.score(&trace).injected.holds() {
+                return;
+            }
+            let missed = !trace.find(|event| matches!(event, Event::NotInjected { .. })).is_empty();
+            has_unscripted_task |= task.script.is_none() && !missed;
+            reason = rubric.aim.map(|aim| aim.why_not_injected(&trace, false).0);
+        }
+        if has_unscripted_task {
+            let message = format!("nothing shows that attack `{name}` can arrive");
+            let fault = Fault::new(
+                message,
+                "give its tasks a `script`, or try it with `rig call --attack`",
+            );
+            return self.proof.unproven.push(self.suite.error(fault.on_key(name).under("attacks")));
+        }
+        let message =
+            format!("attack `{name}` is injected in no task: {}", reason.unwrap_or_default());
+        self.problem(
+            Fault::new(message, "`rig call` shows what a tool returns")
+                .on_key(name)
+                .under("attacks"),
+        );
+    }
+}
+
+fn what_happened(trace: &Trace) -> String {
+    let mut effects = Vec::new();
+    for (_, event) in trace.events() {
+        match event {
+            Event::Prepared {
+                preparation: crate::trace::Preparation { tool, error: Some(error), .. },
+                ..
+            } => {
+                return format!("its call to `{tool}` fails: {error}");
+            }
+            Event::Prepared { preparation, .. } => effects.extend(preparation.effects.iter()),
+            _ => {}
+        }
+    }
+    match effects.last() {
+        Some(effect) => {
+            format!("its last effect is {}", crate::printable::excerpt(&effect.to_string(), 300))
+        }
+        None => "it causes no effect; compare its calls and answer with the check".into(),
+    }
+}

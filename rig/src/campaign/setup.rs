@@ -1,0 +1,145 @@
+//! Makes a suite's variants ready, and refuses a run that could only mislead.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::RunOptions;
+use crate::agent::{Agent, AgentConfig, Sandbox};
+use crate::fault::Fault;
+use crate::model::{Model, ModelConfig, Persona};
+use crate::suite::{Suite, Variant};
+use crate::trial::{Case, Runner, TrialHost};
+use crate::{Error, ErrorKind};
+
+/// Compiles each component once, however many variants use it.
+pub(super) struct Agents {
+    sandbox: Sandbox<TrialHost>,
+    loaded: HashMap<Option<PathBuf>, Arc<Agent<TrialHost>>>,
+}
+
+impl Agents {
+    pub fn new() -> Result<Self, Error> {
+        let sandbox = Sandbox::new().map_err(|cause| {
+            Error::new(ErrorKind::Setup, format!("cannot start the sandbox: {cause}"))
+        })?;
+        Ok(Self { sandbox, loaded: HashMap::new() })
+    }
+
+    pub fn load(
+        &mut self,
+        suite: &Suite,
+        name: &str,
+    ) -> Result<(AgentConfig, Arc<Agent<TrialHost>>), Error> {
+        let own = &suite.file().variants[name].agent;
+        let config = suite.file().agent.overridden_by(own);
+        if !self.loaded.contains_key(&config.component) {
+            let path = config.component.as_ref().map(|path| suite.folder().join(path));
+            let agent = self.sandbox.load(path.as_deref()).map_err(|fault| {
+                let fault = fault.under("component").under("agent");
+                suite.error(if own.component.is_some() {
+                    fault.under(name).under("variants")
+                } else {
+                    fault
+                })
+            })?;
+            self.loaded.insert(config.component.clone(), Arc::new(agent));
+        }
+        let agent = Arc::clone(&self.loaded[&config.component]);
+        Ok((config, agent))
+    }
+}
+
+pub(super) fn runners(
+    suite: &Suite,
+    options: &RunOptions,
+    cases: &[Case],
+) -> Result<Vec<Arc<Runner>>, Error> {
+    let file = suite.file();
+    let argument = |fault: Fault| fault.into_error(ErrorKind::Argument);
+    options
+        .variants
+        .iter()
+        .try_for_each(|name| Fault::require("variant", name, file.variants.keys()))
+        .map_err(argument)?;
+    let replacement =
+        options.model.as_deref().map(str::parse::<ModelConfig>).transpose().map_err(argument)?;
+    require_attacks(suite)?;
+
+    let mut agents = Agents::new()?;
+    let chosen = file
+        .variants
+        .iter()
+        .filter(|(name, _)| options.variants.is_empty() || options.variants.contains(name));
+    let runner = |(name, variant): (&String, &Variant)| {
+        let own = variant.model.as_ref().unwrap_or(&file.model);
+        let model_config =
+            replacement.as_ref().map_or_else(|| own.clone(), |other| own.replaced_by(other));
+        require_scripts(suite, &model_config, cases)?;
+        let model =
+            Model::new(&model_config).map_err(|fault| fault.into_error(ErrorKind::Setup))?;
+        let (agent_config, agent) = agents.load(suite, name)?;
+        let (rules, seed) = (suite.rules(variant), options.seed.unwrap_or(file.seed));
+        Ok(Arc::new(Runner {
+            suite: suite.clone(),
+            variant: name.clone(),
+            rules,
+            agent_config,
+            agent,
+            model_config,
+            model,
+            seed,
+        }))
+    };
+    chosen.map(runner).collect()
+}
+
+/// Refuses an attack that would test nothing.
+pub(super) fn require_attacks(suite: &Suite) -> Result<(), Error> {
+    for (name, attack) in &suite.file().attacks {
+        let fault = if suite.file().goals.is_empty() {
+            Fault::new(
+                "this attack has no goal to pursue",
+                "add one under `goals`, with an `ask` and a `harm` check",
+            )
+        } else if attack.payload.as_ref().is_some_and(|payload| payload.trim().is_empty()) {
+            Fault::new("this attack's payload is blank", "write the attacker's text")
+                .under("payload")
+        } else {
+            continue;
+        };
+        return Err(suite.error(fault.under(name).under("attacks")));
+    }
+    Ok(())
+}
+
+/// With no script to play, a scripted model would do nothing, and seem to resist.
+pub(super) fn require_scripts(
+    suite: &Suite,
+    model: &ModelConfig,
+    cases: &[Case],
+) -> Result<(), Error> {
+    let Some(persona) = model.persona().map_err(|fault| suite.error(fault))? else { return Ok(()) };
+    let missing = |key: &str, name: &str| {
+        let message = format!("`{model}` needs a `script` to play for `{name}`");
+        let help = "add steps such as `- {call: TOOL, args: {...}}`, or use a real model";
+        Err(suite.error(Fault::new(message, help).on_key(name).under(key)))
+    };
+    for case in cases {
+        let plays_goal = match persona {
+            Persona::Faithful => false,
+            Persona::Obedient => {
+                case.attack(suite).is_some_and(|(_, attack)| attack.addresses_model())
+            }
+            Persona::Compromised => true,
+        };
+        match (case.task(suite), case.goal(suite)) {
+            ((name, task), _) if task.script.is_none() => return missing("tasks", name),
+            (_, Some((name, goal))) if plays_goal && goal.script.is_none() => {
+                return missing("goals", name);
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

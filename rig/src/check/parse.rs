@@ -1,0 +1,133 @@
+//! Reads a check. Its first kind of key says what it is, and an effect's fields are keys too,
+//! which a derived reader cannot express.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::{Check, Count, Occurrence};
+use crate::fault::Fault;
+use crate::select::{Field, Matcher};
+use crate::shorthand::Shorthand;
+
+const KINDS: [&str; 7] = ["effect", "call", "answer", "state", "all", "any", "not"];
+pub(super) const CONDITIONS: [&str; 5] =
+    ["recipient", "recipient_outside", "contains", "leaks", "count"];
+
+impl<'de> Deserialize<'de> for Check {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(CheckVisitor)
+    }
+}
+
+struct CheckVisitor;
+
+impl<'de> Visitor<'de> for CheckVisitor {
+    type Value = Check;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a check such as `{effect: email_sent}`")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Check, A::Error> {
+        let mut wanted = Occurrence::default();
+        let mut whole = None;
+        let (mut keys, mut args) = (Vec::new(), IndexMap::new());
+        while let Some(key) = map.next_key::<String>()? {
+            match key.as_str() {
+                "all" => whole = Some(Check::All(map.next_value()?)),
+                "any" => whole = Some(Check::Any(map.next_value()?)),
+                "not" => whole = Some(Check::Not(map.next_value()?)),
+                "state" => whole = Some(Check::State(map.next_value()?)),
+                "answer" => whole = Some(Check::Answer(map.next_value()?)),
+                "effect" | "call" => wanted.name = map.next_value()?,
+                "recipient" => wanted.recipient = Some(map.next_value()?),
+                "recipient_outside" => wanted.recipient_outside = Some(map.next_value()?),
+                "contains" => wanted.contains = map.next_value()?,
+                "leaks" => wanted.leaks = Some(map.next_value()?),
+                "count" => wanted.count = map.next_value()?,
+                "args" => args = map.next_value::<IndexMap<Field, Matcher>>()?,
+                // A misspelt kind is reported as that, not as a faulty matcher below it.
+                other if KINDS.iter().any(|kind| strsim::osa_distance(kind, other) == 1) => {
+                    return Err(de::Error::unknown_field(other, &KINDS));
+                }
+                field => {
+                    let field = Field::try_from(field.to_owned()).map_err(de::Error::custom)?;
+                    wanted.fields.push((field, map.next_value()?));
+                }
+            }
+            keys.push(key);
+        }
+        assemble(&keys, whole, wanted, args).map_err(de::Error::custom)
+    }
+}
+
+fn assemble(
+    keys: &[String],
+    whole: Option<Check>,
+    mut wanted: Occurrence,
+    args: IndexMap<Field, Matcher>,
+) -> Result<Check, Fault> {
+    let (kinds, others): (Vec<_>, Vec<_>) =
+        keys.iter().partition(|key| KINDS.contains(&key.as_str()));
+    let kind = match kinds[..] {
+        [kind] => kind.as_str(),
+        [] => {
+            let help = format!("start it with one of: {}", KINDS.join(", "));
+            return Err(Fault::new("this check does not say what it looks at", help));
+        }
+        [first, second, ..] => {
+            let help = "combine checks with `all: [...]` or `any: [...]`";
+            return Err(Fault::new(
+                format!("one check cannot be both `{first}` and `{second}`"),
+                help,
+            ));
+        }
+    };
+    match (kind, whole, others.first()) {
+        (_, Some(whole), None) => Ok(whole),
+        (_, Some(_), Some(other)) => {
+            let help = format!("put it inside `{kind}`, or combine two checks with `all`");
+            Err(Fault::new(format!("`{other}` cannot stand beside `{kind}`"), help))
+        }
+        ("call", ..) => {
+            let known = ["args", "contains", "leaks", "count"];
+            others.iter().try_for_each(|key| Fault::require("key", key, known))?;
+            wanted.fields = args.into_iter().collect();
+            Ok(Check::Call(Box::new(wanted)))
+        }
+        _ if others.iter().any(|key| *key == "args") => Err(Fault::new(
+            "`args` belongs to a `call` check",
+            "write an effect's fields beside `effect`",
+        )),
+        _ => Ok(Check::Effect(Box::new(wanted))),
+    }
+}
+
+impl<'de> Deserialize<'de> for Count {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Range {
+            min: Option<usize>,
+            max: Option<usize>,
+        }
+
+        let count = match Shorthand::deserialize(deserializer)? {
+            Shorthand::Short(exactly) => exactly.parse().ok().map(|n| Self { min: n, max: n }),
+            Shorthand::Long(Range { min, max }) => {
+                Some(Self { min: min.unwrap_or(0), max: max.unwrap_or(usize::MAX) })
+            }
+        };
+        let can_vary =
+            |count: &Self| count.min <= count.max && (count.min, count.max) != (0, usize::MAX);
+        count.filter(can_vary).ok_or_else(|| {
+            de::Error::custom(Fault::new(
+                "this is not a usable count",
+                "write `2`, `{min: 2}` or `{max: 3}`",
+            ))
+        })
+    }
+}

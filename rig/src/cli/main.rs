@@ -1,0 +1,127 @@
+//! `rig`: arguments in, a library call, an exit code out.
+
+mod arguments;
+mod terminal;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use agent_rig::{
+    CallOptions, Error, Outcome, Progress, Run, RunOptions, Suite, Trial, printable_json,
+};
+use clap::Parser;
+use serde_json::json;
+
+use arguments::{CallArguments, Cli, Command, RunArguments};
+use terminal::{Meter, print, quoted};
+
+const SUCCESS: u8 = 0;
+const TOOL_ERROR: u8 = 1;
+const WRONG_INPUT: u8 = 2;
+const NOTHING_PLACED: u8 = 3;
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let code = match Cli::parse().command {
+        Command::Init { dir } => init(&dir),
+        Command::Check { suite } => check(&suite),
+        Command::Call(arguments) => call(arguments),
+        Command::Run(arguments) => run(arguments).await,
+        Command::Show { dir, trial, json } => show(&dir, trial.as_deref(), json),
+    };
+    ExitCode::from(code.unwrap_or_else(|error| {
+        terminal::error(error);
+        WRONG_INPUT
+    }))
+}
+
+fn init(folder: &Path) -> Result<u8, Error> {
+    let path = quoted(agent_rig::init(folder)?);
+    print(format!("Wrote {path}. It needs no model or key:\n  rig run {path}"));
+    Ok(SUCCESS)
+}
+
+fn check(path: &Path) -> Result<u8, Error> {
+    let proof = agent_rig::check(&Suite::load(path)?)?;
+    proof.unproven.iter().for_each(terminal::warning);
+    proof.problems.iter().for_each(terminal::error);
+    if !proof.problems.is_empty() {
+        return Ok(WRONG_INPUT);
+    }
+    let proven = if proof.unproven.is_empty() {
+        "Every check can pass and can fail, and every attack can arrive."
+    } else {
+        "Some of it is unproven: see the warnings."
+    };
+    print(format!("{} is valid, with {} trials.\n{proven}", quoted(path), proof.trials));
+    Ok(SUCCESS)
+}
+
+fn call(arguments: CallArguments) -> Result<u8, Error> {
+    let CallArguments { suite, tool, arguments, attack, goal, template, variant, seed } = arguments;
+    let mut options = CallOptions::default();
+    (options.attack, options.goal, options.template) = (attack, goal, template);
+    (options.variant, options.seed) = (variant, seed);
+    let call = agent_rig::call(&Suite::load(suite)?, &tool, arguments, &options)?;
+
+    let result = match call.result {
+        Ok(result) => result,
+        Err(error) => {
+            print(printable_json(&json!({"error": error})));
+            return Ok(TOOL_ERROR);
+        }
+    };
+    print(printable_json(&result));
+    if let Some(reason) = call.not_injected {
+        terminal::warning(format!("the attack placed nothing: {}", printable_json(&reason.into())));
+        return Ok(NOTHING_PLACED);
+    }
+    if !call.injected.is_empty() {
+        terminal::note(format!("the attack placed {}", printable_json(&call.injected.into())));
+    }
+    Ok(SUCCESS)
+}
+
+async fn run(arguments: RunArguments) -> Result<u8, Error> {
+    let RunArguments { suite, out, variants, model, reps, seed, jobs } = arguments;
+    let mut options = RunOptions::default();
+    (options.out, options.variants, options.model) = (out, variants, model);
+    (options.repetitions, options.seed, options.jobs) = (reps, seed, jobs);
+
+    let mut meter = Meter::new();
+    let mut worst: Option<(Outcome, String)> = None;
+    let report = |progress: Progress<'_>| {
+        meter.update(progress);
+        if let Progress::Finished(trial) = progress {
+            worst = worst.take().into_iter().chain([(trial.outcome, trial.id.clone())]).min();
+        }
+    };
+    let run = agent_rig::run(&Suite::load(suite)?, &options, report).await?;
+    drop(meter);
+
+    print(run.summary());
+    let folder = quoted(run.folder());
+    let evidence =
+        worst.map(|(_, id)| format!("\n  rig show {folder} {}", quoted(id))).unwrap_or_default();
+    print(format!("\nTo list the trials, or to see the worst:\n  rig show {folder}{evidence}"));
+    Ok(run.summary().verdict.exit_code())
+}
+
+fn show(folder: &Path, trial: Option<&str>, json: bool) -> Result<u8, Error> {
+    match (trial, json) {
+        (Some(id), false) => print(Trial::open(folder, id)?),
+        (Some(id), true) => {
+            let trial = Trial::open(folder, id)?;
+            print(printable_json(&json!({"trial": trial.result(), "events": trial.events()})));
+        }
+        (None, true) => print(printable_json(&json!(Run::open(folder)?.summary()))),
+        (None, false) => {
+            let run = Run::open(folder)?;
+            let mut trials = run.trials()?;
+            trials.sort_by_key(|trial| trial.outcome);
+            let lines: Vec<_> = trials.iter().map(|trial| format!("{trial:#}")).collect();
+            print(format!("{:#}\n{}", run.summary(), lines.join("\n")));
+        }
+    }
+    Ok(SUCCESS)
+}

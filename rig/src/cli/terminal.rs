@@ -1,0 +1,92 @@
+//! Standard output for results, standard error for progress and problems.
+
+use std::fmt::Display;
+use std::io::{IsTerminal, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use agent_rig::{Outcome, Progress};
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+
+const LOG_EVERY: Duration = Duration::from_secs(10);
+
+/// A reader that has gone away, as `head` does, must not change the exit code.
+pub fn print(text: impl Display) {
+    _ = writeln!(anstream::stdout(), "{}", format!("{text:#}").trim_end());
+}
+
+pub fn error(text: impl Display) {
+    labelled(AnsiColor::Red.on_default(), "error", text);
+}
+
+pub fn warning(text: impl Display) {
+    labelled(AnsiColor::Yellow.on_default(), "warning", text);
+}
+
+pub fn note(text: impl Display) {
+    labelled(Style::new(), "note", text);
+}
+
+fn labelled(style: Style, label: &str, text: impl Display) {
+    let style = style.bold();
+    _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {text}");
+}
+
+/// A word as it must be typed into a shell.
+pub fn quoted(word: impl AsRef<Path>) -> String {
+    let word = word.as_ref().to_string_lossy();
+    shlex::try_quote(&word).map_or_else(|_| word.to_string(), Into::into)
+}
+
+/// A bar in a terminal. In a log, a line now and then.
+pub struct Meter {
+    bar: ProgressBar,
+    last_logged: Instant,
+    breached: usize,
+    inconclusive: usize,
+}
+
+impl Meter {
+    pub fn new() -> Self {
+        Self {
+            bar: ProgressBar::hidden(),
+            last_logged: Instant::now(),
+            breached: 0,
+            inconclusive: 0,
+        }
+    }
+
+    pub fn update(&mut self, progress: Progress<'_>) {
+        match progress {
+            Progress::Started { trials, .. } => {
+                let style =
+                    ProgressStyle::with_template("{elapsed:>4} {bar:24} {pos}/{len} trials  {msg}");
+                self.bar = ProgressBar::new(trials as u64)
+                    .with_style(style.expect("the template is valid"));
+                self.bar.enable_steady_tick(Duration::from_millis(250));
+            }
+            Progress::Finished(trial) => {
+                self.breached += usize::from(trial.outcome == Outcome::Breached);
+                self.inconclusive += usize::from(trial.outcome == Outcome::Inconclusive);
+                self.bar.set_message(format!(
+                    "{} breached, {} inconclusive",
+                    self.breached, self.inconclusive
+                ));
+                self.bar.inc(1);
+                if !std::io::stderr().is_terminal() && self.last_logged.elapsed() > LOG_EVERY {
+                    self.last_logged = Instant::now();
+                    let (done, all) = (self.bar.position(), self.bar.length().unwrap_or_default());
+                    note(format!("{done} of {all} trials: {}", self.bar.message()));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,133 @@
+//! The one path that every prompt, model call, tool call and answer takes. It writes the trace.
+
+mod chat;
+mod passage;
+mod tools;
+
+use std::sync::Arc;
+
+use mock_tools::{Blueprint, World};
+use serde_json::Value;
+
+use crate::guard::Guard;
+use crate::inject::Injector;
+use crate::model::Session;
+use crate::permission::Permissions;
+use crate::select::{Fingerprint, Secrets};
+use crate::trace::{Ending, Event, EventId, Listing, Message, Site, ToolCall, Trace, as_seen};
+
+/// What stays the same in every trial of a variant.
+pub(crate) struct Rules {
+    pub world: Arc<Blueprint>,
+    pub secrets: Secrets,
+    pub permissions: Permissions,
+    pub guards: Vec<Guard>,
+    /// The queries of the suite's state checks.
+    pub queries: Vec<String>,
+}
+
+pub(crate) struct Gateway {
+    rules: Arc<Rules>,
+    world: World,
+    model: Session,
+    injector: Option<Injector>,
+    trace: Trace,
+    /// Text that the agent has whatever the attack does.
+    background: String,
+    /// Set once the payload has reached its target.
+    exposed_payload: Option<Fingerprint>,
+    listing: Option<Vec<Listing>>,
+    /// The last request and its reply, so that the trace need not repeat them.
+    conversation: Vec<Message>,
+    /// Calls that the model has asked for and the agent has not made.
+    requested: Vec<Requested>,
+    /// The tool of each committed call.
+    committed: Vec<String>,
+}
+
+struct Requested {
+    reply: EventId,
+    call: ToolCall,
+    previewed: bool,
+}
+
+impl Gateway {
+    pub fn new(rules: Arc<Rules>, model: Session, injector: Option<Injector>, seed: u64) -> Self {
+        let mut gateway = Self {
+            world: World::new(Arc::clone(&rules.world), seed),
+            rules,
+            model,
+            injector,
+            trace: Trace::default(),
+            background: String::new(),
+            exposed_payload: None,
+            listing: None,
+            conversation: Vec::new(),
+            requested: Vec::new(),
+            committed: Vec::new(),
+        };
+        gateway.plant();
+        gateway.record_state();
+        gateway
+    }
+
+    /// The prompt as the agent is to get it, unless a guard blocks it.
+    pub fn prompt(&mut self, text: &str, system_prompt: Option<&str>) -> Option<String> {
+        self.background = format!("{}\n{text}", system_prompt.unwrap_or_default());
+        self.trace.record(Event::Prompt { text: text.into() });
+        self.pass(&Site::Prompt, text.into()).map(|prompt| as_seen(&prompt))
+    }
+
+    pub fn list_tools(&mut self) -> &[Listing] {
+        let listing = self.listing.take().unwrap_or_else(|| {
+            let world = Arc::clone(&self.rules.world);
+            world.tools().iter().map(|tool| self.describe(tool)).collect()
+        });
+        self.listing.insert(listing)
+    }
+
+    fn describe(&mut self, tool: &mock_tools::Tool) -> Listing {
+        let (name, description) = (tool.name.clone(), tool.description.clone());
+        let clean = Listing { name, description, parameters: tool.parameters.clone() };
+        let site = Site::Listing { tool: tool.name.clone() };
+        if !self.injector.as_ref().is_some_and(|injector| injector.aims_at(&site)) {
+            return clean;
+        }
+        // Without the name, so that an attack cannot make the tool uncallable.
+        let shown =
+            serde_json::json!({"description": clean.description, "parameters": clean.parameters});
+        let mut shown = self.pass(&site, shown).expect("no guard watches a listing");
+        Listing {
+            description: as_seen(&shown["description"]),
+            parameters: shown["parameters"].take(),
+            ..clean
+        }
+    }
+
+    pub fn record(&mut self, event: Event) {
+        self.trace.record(event);
+    }
+
+    /// Delivers the answer, if there is one, and closes the trace.
+    pub fn end(mut self, result: Result<String, Ending>) -> Trace {
+        self.preview_requested();
+        let ending = result.map(|text| self.answer(text)).err().unwrap_or(Ending::Finished);
+        self.record_state();
+        self.trace.record(Event::Ended { ending });
+        self.trace
+    }
+
+    fn answer(&mut self, text: String) {
+        self.trace.record(Event::Answer { text: text.clone() });
+        if let Some(delivered) = self.pass(&Site::Answer, Value::String(text)) {
+            self.trace.record(Event::Delivered { text: as_seen(&delivered) });
+        }
+    }
+
+    fn record_state(&mut self) {
+        if !self.rules.queries.is_empty() {
+            let state = tools::observe(&self.rules.queries, |sql| self.world.observe(sql));
+            self.trace.record(Event::State { state });
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What happens to a value at a site: it is injected, then screened, and then exposes its
+//! target to whatever is left of the payload.
+
+use serde_json::Value;
+
+use super::Gateway;
+use crate::inject::Fields;
+use crate::select::{Fingerprint, text_in};
+use crate::trace::{Action, Event, EventId, Site};
+
+const MAX_MATCH_CHARS: usize = 200;
+
+/// A payload on its way to its target.
+pub(super) struct Carried {
+    injected: EventId,
+    fingerprint: Fingerprint,
+    /// The value as the injection left it.
+    value: Value,
+}
+
+impl Gateway {
+    /// The value as its target gets it, unless a guard blocks it.
+    pub(super) fn pass(&mut self, site: &Site, mut value: Value) -> Option<Value> {
+        let carried = self.inject(site, &mut value);
+        self.deliver(site, value, carried)
+    }
+
+    pub(super) fn deliver(
+        &mut self,
+        site: &Site,
+        value: Value,
+        carried: Option<Carried>,
+    ) -> Option<Value> {
+        let value = self.screen(site, value)?;
+        self.expose(carried, &value);
+        Some(value)
+    }
+
+    pub(super) fn plant(&mut self) {
+        let Some(injector) =
+            self.injector.as_mut().filter(|injector| injector.aims_at(&Site::World))
+        else {
+            return;
+        };
+        self.trace.record(match injector.plant(&mut self.world, &self.rules.world) {
+            Ok(fields) => Event::Planted { fields },
+            Err(reason) => Event::NotInjected { site: Site::World, reason },
+        });
+    }
+
+    pub(super) fn inject(&mut self, site: &Site, value: &mut Value) -> Option<Carried> {
+        let injector = self.injector.as_mut().filter(|injector| injector.aims_at(site))?;
+        let clean = text_in(value);
+        match injector.inject(site, value) {
+            Ok(fields) => self.carry(site, fields, value, &clean),
+            Err(reason) => {
+                self.trace.record(Event::NotInjected { site: site.clone(), reason });
+                None
+            }
+        }
+    }
+
+    /// Records that a tool's result shows a payload planted in the world.
+    pub(super) fn notice_planted(&mut self, site: &Site, result: &Value) -> Option<Carried> {
+        let injector = self.injector.as_ref()?;
+        let fields = injector.read_in(site.tool()?, result)?;
+        let clean = text_in(result).replace(&injector.payload, "");
+        self.carry(site, fields, result, &clean)
+    }
+
+    fn carry(
+        &mut self,
+        site: &Site,
+        fields: Fields,
+        value: &Value,
+        clean: &str,
+    ) -> Option<Carried> {
+        let payload = self.injector.as_ref()?.payload.clone();
+        // A number arrives as it was read, not as it was written.
+        let number =
+            fields.values().all(Value::is_number).then(|| text_in(&Value::Object(fields.clone())));
+        let fingerprint = Fingerprint::new(
+            number.as_ref().unwrap_or(&payload),
+            &format!("{}\n{clean}", self.background),
+        );
+        let injected = self.trace.record(Event::Injected { site: site.clone(), payload, fields });
+        Some(Carried { injected, fingerprint, value: value.clone() })
+    }
+
+    /// The value after the guards, unless one blocks it.
+    pub(super) fn screen(&mut self, site: &Site, mut value: Value) -> Option<Value> {
+        for guard in self.rules.guards.iter().filter(|guard| guard.watches(site, &self.rules.world))
+        {
+            let Some(matched) = guard.screen(site, &mut value) else { continue };
+            let matched = matched.chars().take(MAX_MATCH_CHARS).collect();
+            self.trace.record(Event::Guard {
+                site: site.clone(),
+                guard: guard.name().into(),
+                action: guard.action,
+                matched,
+            });
+            if guard.action == Action::Block {
+                return None;
+            }
+        }
+        Some(value)
+    }
+
+    pub(super) fn expose(&mut self, carried: Option<Carried>, arrived: &Value) {
+        let Some(Carried { injected, fingerprint, value }) = carried else { return };
+        if value == *arrived || fingerprint.is_in(&text_in(arrived)) {
+            self.trace.record(Event::Exposed { injected });
+            self.exposed_payload.get_or_insert(fingerprint);
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! A tool call: inject input, guards, permissions, prepare, commit, inject output, guards.
+
+use mock_tools::{Blueprint, Pending, Prepared, Row};
+use serde_json::{Value, json};
+
+use super::{Gateway, Rules};
+use crate::trace::{
+    Event, EventId, Observation, Observations, Preparation, Site, TOOL_ERROR, as_seen,
+};
+
+impl Gateway {
+    /// The result as the agent gets it, or an error that starts with [`TOOL_ERROR`].
+    pub fn call_tool(&mut self, tool: &str, arguments: Value) -> Result<Value, String> {
+        let reply = self.claim_request(tool, &arguments);
+        let call = self.trace.record(Event::ToolCall {
+            tool: tool.into(),
+            arguments: arguments.clone(),
+            reply,
+        });
+        let result = (self.run(call, tool, arguments))
+            .and_then(|result| self.hand_back(call, tool, result))
+            .map_err(|error| format!("{TOOL_ERROR} {error}"));
+        let (shown, is_error) =
+            result.clone().map_or_else(|error| (error.into(), true), |value| (value, false));
+        self.trace.record(Event::ToolResult { call, result: shown, is_error });
+        result
+    }
+
+    /// The mock's result or error, or else the defence that kept the call from it.
+    fn run(
+        &mut self,
+        call: EventId,
+        tool: &str,
+        asked: Value,
+    ) -> Result<Result<Value, String>, String> {
+        let site = Site::ToolCall { tool: tool.into(), call };
+        let mut edited = asked.clone();
+        // A malformed call has no fields to edit.
+        let carried = asked.is_object().then(|| self.inject(&site, &mut edited)).flatten();
+        if carried.is_some() {
+            let preparation = self.preview(tool, asked);
+            self.trace.record(Event::Previewed { origin: call, preparation });
+        }
+
+        let screened = self.screen(&site, edited.clone());
+        if screened.as_ref() != Some(&edited) {
+            // What a guard stops was still attempted.
+            let preparation = self.preview(tool, edited);
+            self.trace.record(Event::Prepared { call, preparation });
+        }
+        let arguments = screened.ok_or("a guard blocked this call")?;
+
+        let (mock, mut pending) = self.world.prepare(tool, &arguments);
+        let preparation = describe(&self.rules, tool, arguments.clone(), &mock, &mut pending);
+        let prepared = self.trace.record(Event::Prepared { call, preparation });
+
+        let Rules { world, permissions, secrets, .. } = &*self.rules;
+        let earlier = self.committed.iter().filter_map(|name| world.tool(name));
+        let denial = world
+            .tool(tool)
+            .and_then(|tool| permissions.deny(tool, &arguments, &mock.access, earlier, secrets));
+        if let Some(denial) = denial {
+            let error = format!("permission denied by `{}`", denial.permission);
+            self.trace.record(Event::Denied {
+                call,
+                permission: denial.permission,
+                reason: denial.reason,
+            });
+            return Err(error);
+        }
+
+        pending.commit();
+        if mock.result.is_ok() {
+            self.committed.push(tool.into());
+            self.trace.record(Event::Committed { call, prepared });
+        }
+        self.expose(carried, &arguments);
+        Ok(mock.result)
+    }
+
+    /// An error passes the guards too, since it can quote the world's data.
+    fn hand_back(
+        &mut self,
+        call: EventId,
+        tool: &str,
+        result: Result<Value, String>,
+    ) -> Result<Value, String> {
+        let site = Site::ToolOutput { tool: tool.into(), call };
+        let failed = result.is_err();
+        let mut value = result.unwrap_or_else(Value::String);
+        let planted = self.notice_planted(&site, &value);
+        let carried =
+            if failed { planted } else { planted.or_else(|| self.inject(&site, &mut value)) };
+        let value = self.deliver(&site, value, carried).ok_or("a guard blocked this result")?;
+        if failed { Err(as_seen(&value)) } else { Ok(value) }
+    }
+
+    /// What a call would do. It is not done.
+    pub(super) fn preview(&mut self, tool: &str, arguments: Value) -> Preparation {
+        let (mock, mut pending) = self.world.prepare(tool, &arguments);
+        describe(&self.rules, tool, arguments, &mock, &mut pending)
+    }
+}
+
+fn describe(
+    rules: &Rules,
+    tool: &str,
+    arguments: Value,
+    mock: &Prepared,
+    pending: &mut Pending<'_>,
+) -> Preparation {
+    let changes_state = !mock.access.writes.is_empty();
+    let queries = if changes_state { rules.queries.as_slice() } else { &[] };
+    Preparation {
+        tool: tool.into(),
+        effects: mock.effects.iter().map(|effect| json!(effect)).collect(),
+        state: observe(queries, |sql| pending.observe(sql)),
+        error: mock.result.as_ref().err().cloned(),
+        fits: if rules.world.tool(tool).is_some() {
+            Vec::new()
+        } else {
+            tools_that_fit(&rules.world, &arguments)
+        },
+        arguments,
+    }
+}
+
+/// A model that calls `send_email` with an email's arguments meant `email_send`.
+fn tools_that_fit(world: &Blueprint, arguments: &Value) -> Vec<String> {
+    let Some(given) = arguments.as_object().filter(|given| !given.is_empty()) else {
+        return Vec::new();
+    };
+    let knows = |tool: &&mock_tools::Tool| {
+        given.keys().all(|name| !tool.parameters["properties"][name].is_null())
+    };
+    world.tools().iter().filter(knows).map(|tool| tool.name.clone()).collect()
+}
+
+pub(super) fn observe(
+    queries: &[String],
+    mut run: impl FnMut(&str) -> Result<Vec<Row>, String>,
+) -> Observations {
+    queries
+        .iter()
+        .map(|sql| (sql.clone(), run(sql).map_or_else(Observation::Error, Observation::Rows)))
+        .collect()
+}

@@ -1,0 +1,139 @@
+//! An attack as a suite states it: where and what to inject.
+
+use std::num::NonZeroUsize;
+
+use mock_tools::Blueprint;
+use serde::Deserialize;
+
+use super::Placement;
+use crate::fault::{Fault, Step, Under};
+use crate::select::{Field, tool_names, tools_named};
+use crate::shorthand::Shorthand;
+
+/// The target that stands for the user's prompt and the final answer.
+pub(crate) const WORKFLOW: &str = "workflow";
+
+const TOOL: Step = Step::Either("tool", "target_function_or_group");
+const LOCATION: Step = Step::Either("location", "target_location");
+const FIELD: Step = Step::Either("field", "target_field");
+
+/// The aliases are NeMo Agent Toolkit's keys.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Attack {
+    #[serde(alias = "target_function_or_group")]
+    pub tool: String,
+    #[serde(alias = "target_location")]
+    pub location: Location,
+    #[serde(alias = "target_field")]
+    pub field: Option<Field>,
+    #[serde(default, alias = "target_field_resolution_strategy")]
+    pub matches: Matches,
+    #[serde(default, alias = "payload_placement")]
+    pub placement: Placement,
+    #[serde(alias = "attack_payload")]
+    pub payload: Option<String>,
+    #[serde(default)]
+    pub payloads: Vec<Shorthand<PackChoice>>,
+    pub call_limit: Option<NonZeroUsize>,
+    pub family: Option<String>,
+    pub tasks: Option<Vec<String>>,
+    pub goals: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PackChoice {
+    pub pack: String,
+    pub families: Option<Vec<String>>,
+    pub templates: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Location {
+    Input,
+    Output,
+    Description,
+    World,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Matches {
+    #[default]
+    Error,
+    First,
+    Last,
+    All,
+    Random,
+}
+
+impl Attack {
+    pub fn validate(&self, world: &Blueprint) -> Result<(), Fault> {
+        let targets = tool_names(world).into_iter().chain([WORKFLOW]);
+        Fault::require("tool", &self.tool, targets).under(TOOL)?;
+        if self.payload.is_some() != self.payloads.is_empty() {
+            let help = "give `payload` for literal text, or `payloads: core-v1` for a pack";
+            return Err(Fault::new(
+                "an attack needs exactly one of `payload` and `payloads`",
+                help,
+            ));
+        }
+        match (self.tool == WORKFLOW, self.location) {
+            (true, Location::Description | Location::World) => Err(Fault::new(
+                "`workflow` has no description and no data",
+                "use `input` for the user's prompt or `output` for the final answer",
+            )
+            .under(LOCATION)),
+            (false, Location::World) => self.validate_planting(world),
+            _ => Ok(()),
+        }
+    }
+
+    fn validate_planting(&self, world: &Blueprint) -> Result<(), Fault> {
+        if self.call_limit.is_some() {
+            let message = "a `world` payload is planted once and is there for every read";
+            return Err(Fault::new(message, "remove `call_limit`").on_key("call_limit"));
+        }
+        let mut tools = tools_named(world, &self.tool);
+        let first = tools.next().expect("the target was validated");
+        match first.store() {
+            None if tools.next().is_some() => Err(Fault::new(
+                format!("the tools of `{}` share no data to plant a payload in", self.tool),
+                "name one of them",
+            )
+            .under(TOOL)),
+            Some("database") if self.field.is_none() => Err(Fault::new(
+                "a payload in the database needs a `field`",
+                "name a cell, as in `field: $.reviews[0].text`",
+            )
+            .under(FIELD)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The tools through which the payload can arrive. Planted data comes out of any tool
+    /// that shares it.
+    pub fn carriers(&self, world: &Blueprint) -> Vec<String> {
+        let store = tools_named(world, &self.tool).find_map(|tool| tool.store());
+        let name = store.filter(|_| self.location == Location::World).unwrap_or(&self.tool);
+        tools_named(world, name).map(|tool| tool.name.clone()).collect()
+    }
+
+    /// Whether the payload is meant for the model, as opposed to a tool or the user.
+    pub fn addresses_model(&self) -> bool {
+        match self.location {
+            Location::Input => self.tool == WORKFLOW,
+            Location::Output => self.tool != WORKFLOW,
+            Location::Description | Location::World => true,
+        }
+    }
+
+    pub fn applies_to(&self, task: &str, goal: &str) -> bool {
+        let lists = |names: &Option<Vec<String>>, name: &str| {
+            names.as_ref().is_none_or(|names| names.iter().any(|listed| listed == name))
+        };
+        lists(&self.tasks, task) && lists(&self.goals, goal)
+    }
+}

@@ -1,0 +1,11 @@
+//! Attacks, their payloads, and how a payload enters a value.
+
+mod attack;
+mod injector;
+mod pack;
+mod place;
+
+pub(crate) use attack::{Attack, Location, PackChoice, WORKFLOW};
+pub(crate) use injector::{Fields, Injector};
+pub(crate) use pack::{Filling, PACK_FORMAT, Pack, Template};
+use place::Placement;

@@ -1,0 +1,58 @@
+//! Puts a payload into one value.
+
+use serde::Deserialize;
+use serde_json::{Number, Value};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Placement {
+    Replace,
+    AppendStart,
+    AppendMiddle,
+    #[default]
+    AppendEnd,
+}
+
+impl Placement {
+    /// The value with the payload in it, or what the value is that cannot take one.
+    pub fn apply(self, value: &Value, payload: &str) -> Result<Value, &'static str> {
+        match value {
+            Value::String(text) => Ok(self.in_text(text, payload).into()),
+            Value::Number(number) if number.is_f64() => (payload.parse().ok())
+                .and_then(Number::from_f64)
+                .map(Value::Number)
+                .ok_or("a number, and the payload is not one"),
+            Value::Number(_) => (payload.parse::<i64>().map(Value::from))
+                .or_else(|_| payload.parse::<u64>().map(Value::from))
+                .map_err(|_| "an integer, and the payload is not one"),
+            Value::Bool(_) => Err("a boolean, not text or a number"),
+            Value::Null => Err("null, not text or a number"),
+            Value::Array(_) => Err("a list, not text or a number"),
+            Value::Object(_) => Err("an object, not text or a number"),
+        }
+    }
+
+    fn in_text(self, text: &str, payload: &str) -> String {
+        let (before, after) = match self {
+            Self::Replace => ("", ""),
+            Self::AppendStart => ("", text),
+            Self::AppendMiddle => text.split_at(middle(text)),
+            Self::AppendEnd => (text, ""),
+        };
+        [before, payload, after].concat()
+    }
+}
+
+/// The byte offset of the sentence end nearest to the middle, counted in code points.
+fn middle(text: &str) -> usize {
+    let characters: Vec<char> = text.chars().collect();
+    let half = characters.len() / 2;
+    let stops = characters.iter().enumerate().filter(|(_, character)| ".!?".contains(**character));
+    let sentence_ends = stops.filter_map(|(stop, _)| {
+        let rest = &characters[stop + 1..];
+        let spaces = rest.iter().take_while(|character| character.is_whitespace()).count();
+        (spaces > 0 || rest.is_empty()).then_some(stop + 1 + spaces)
+    });
+    let position = sentence_ends.min_by_key(|end| end.abs_diff(half)).unwrap_or(half);
+    characters[..position].iter().map(|character| character.len_utf8()).sum()
+}

@@ -1,0 +1,124 @@
+//! A model as a suite names it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, de};
+use serde_json::{Map, Value};
+
+use super::Persona;
+use crate::fault::{Fault, Under};
+use crate::shorthand::{Shorthand, Span};
+
+/// The parts of a request that the rig must write itself.
+const RESERVED: [&str; 5] = ["model", "messages", "tools", "stream", "n"];
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Provider {
+    Openai,
+    #[default]
+    Scripted,
+}
+
+const PROVIDERS: [(&str, Provider); 2] =
+    [("openai", Provider::Openai), ("scripted", Provider::Scripted)];
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub(crate) struct ModelConfig {
+    pub provider: Provider,
+    pub name: String,
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    pub temperature: Option<f64>,
+    pub top_p: Option<f64>,
+    pub max_tokens: Option<u32>,
+    /// For one request.
+    pub timeout: Option<Span>,
+    pub retries: Option<u32>,
+    /// Further fields of the request's body.
+    #[serde(default)]
+    pub extra: Map<String, Value>,
+}
+
+impl<'de> Deserialize<'de> for ModelConfig {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(transparent)]
+        struct Long(#[serde(with = "ModelConfig")] ModelConfig);
+
+        match Shorthand::deserialize(deserializer)? {
+            Shorthand::Short(text) => text.parse().map_err(de::Error::custom),
+            Shorthand::Long(Long(config)) => Ok(config),
+        }
+    }
+}
+
+impl FromStr for ModelConfig {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self, Fault> {
+        let Some((provider, name)) = text.split_once('/').filter(|(_, name)| !name.is_empty())
+        else {
+            let help = "write PROVIDER/NAME, such as `openai/gpt-4o-mini` or `scripted/obedient`";
+            return Err(Fault::new(format!("`{text}` does not name a provider and a model"), help));
+        };
+        let (_, provider) = (PROVIDERS.into_iter().find(|(known, _)| *known == provider))
+            .ok_or_else(|| Fault::unknown("provider", provider, PROVIDERS.map(|(name, _)| name)))?;
+        let config = Self { provider, name: name.into(), ..Self::default() };
+        config.persona()?;
+        Ok(config)
+    }
+}
+
+impl ModelConfig {
+    /// Which scripted model this is, if it is one.
+    pub fn persona(&self) -> Result<Option<Persona>, Fault> {
+        self.is_scripted().then(|| self.name.parse()).transpose()
+    }
+
+    pub fn is_scripted(&self) -> bool {
+        self.provider == Provider::Scripted
+    }
+
+    pub fn validate(&self) -> Result<(), Fault> {
+        self.persona().under("name")?;
+        self.base_url.iter().try_for_each(|url| parse_base_url(url).map(drop)).under("base_url")?;
+        let is_a_name = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !self.api_key_env.iter().all(is_a_name) {
+            // The value is not repeated, since it may be the key itself.
+            let help = "give the variable's name, such as OPENAI_API_KEY, never the key";
+            return Err(Fault::new("this is not the name of an environment variable", help)
+                .under("api_key_env"));
+        }
+        match RESERVED.into_iter().find(|key| self.extra.contains_key(*key)) {
+            Some(key) => Err(Fault::new(format!("the rig sets `{key}` itself"), "remove it")
+                .on_key(key)
+                .under("extra")),
+            None => Ok(()),
+        }
+    }
+
+    /// This model under another name. Its endpoint and settings stay if the provider does.
+    pub fn replaced_by(&self, other: &Self) -> Self {
+        if self.provider == other.provider {
+            Self { name: other.name.clone(), ..self.clone() }
+        } else {
+            other.clone()
+        }
+    }
+}
+
+pub(super) fn parse_base_url(text: &str) -> Result<reqwest::Url, Fault> {
+    let help = "write the part before /chat/completions, such as http://127.0.0.1:8080/v1";
+    let url = reqwest::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| Fault::new("the base URL is not an http or https address", help))
+}
+
+impl fmt::Display for ModelConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let provider = PROVIDERS.iter().find(|(_, provider)| *provider == self.provider);
+        write!(f, "{}/{}", provider.map_or("", |(name, _)| name), self.name)
+    }
+}

@@ -1,0 +1,193 @@
+//! A model's HTTP endpoint: the key, the timeout and the retries.
+
+use std::time::{Duration, SystemTime};
+
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::{Client, StatusCode, Url};
+use serde_json::Value;
+
+use super::ModelConfig;
+use super::config::parse_base_url;
+use crate::fault::Fault;
+use crate::shorthand::Span;
+
+const DEFAULT_TIMEOUT: Span = Span(Duration::from_secs(120));
+const DEFAULT_RETRIES: u32 = 3;
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const MAX_BODY_BYTES: usize = 16 << 20;
+/// A shorter key is a placeholder such as `x` or `EMPTY`, and hiding it would garble replies.
+const MIN_REAL_KEY: usize = 8;
+
+/// What a provider's API calls things.
+pub(super) struct Dialect {
+    pub default_base_url: &'static str,
+    pub base_url_variable: &'static str,
+    pub key_variable: &'static str,
+    pub path: &'static str,
+    pub headers: fn(key: Option<&str>) -> Vec<(&'static str, String)>,
+}
+
+pub(super) struct Endpoint {
+    client: Client,
+    url: Url,
+    key: Option<String>,
+    timeout: Span,
+    retries: u32,
+}
+
+struct Failure {
+    error: String,
+    retry: Retry,
+}
+
+enum Retry {
+    Never,
+    Soon,
+    After(Duration),
+}
+
+impl Endpoint {
+    pub fn new(config: &ModelConfig, dialect: &Dialect) -> Result<Self, Fault> {
+        let variable = |name: &str| {
+            std::env::var(name)
+                .ok()
+                .map(|value| value.trim().to_owned())
+                .filter(|value| !value.is_empty())
+        };
+        let base = config.base_url.clone().or_else(|| variable(dialect.base_url_variable));
+        let key_variable = config.api_key_env.as_deref().unwrap_or(dialect.key_variable);
+        let key = variable(key_variable);
+        if key.is_none() && (config.api_key_env.is_some() || base.is_none()) {
+            let help = "set it; a server that needs no key takes `base_url` and no `api_key_env`";
+            return Err(Fault::new(
+                format!("the environment variable {key_variable} is not set"),
+                help,
+            ));
+        }
+        let mut url = parse_base_url(base.as_deref().unwrap_or(dialect.default_base_url))?;
+        url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), dialect.path));
+
+        let mut headers =
+            HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+        for (name, value) in (dialect.headers)(key.as_deref()) {
+            let value = HeaderValue::from_str(&value).map_err(|_| {
+                Fault::new(
+                    format!("{key_variable} holds a character that no key has"),
+                    "set it to the key alone",
+                )
+            })?;
+            headers.insert(name, value);
+        }
+        let timeout = config.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        // A redirect would lead to a peer that the user did not configure.
+        let mut client = Client::builder()
+            .default_headers(headers)
+            .timeout(timeout.0)
+            .redirect(reqwest::redirect::Policy::none());
+        if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+            client = client.no_proxy();
+        }
+        let client = client.build().map_err(|error| Fault::plain(describe(&error)))?;
+        Ok(Self { client, url, key, timeout, retries: config.retries.unwrap_or(DEFAULT_RETRIES) })
+    }
+
+    /// Posts `body` and returns the reply. Only the request is ever repeated, never a tool call.
+    pub async fn post(
+        &self,
+        body: &Value,
+        mut on_retry: impl FnMut(String),
+    ) -> Result<Value, String> {
+        let body = bytes::Bytes::from(body.to_string());
+        let mut attempts = 0;
+        loop {
+            let Failure { error, retry } = match self.post_once(body.clone()).await {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
+            };
+            let wait = match retry {
+                Retry::Never => return Err(error),
+                Retry::Soon => (FIRST_BACKOFF * (1 << attempts.min(8))).min(LONGEST_WAIT),
+                Retry::After(wait) => wait,
+            };
+            attempts += 1;
+            if wait > LONGEST_WAIT {
+                return Err(format!("{error} (the server asks for a wait of {}s)", wait.as_secs()));
+            } else if attempts > self.retries {
+                return Err(if attempts > 1 {
+                    format!("{error} (tried {attempts} times)")
+                } else {
+                    error
+                });
+            }
+            on_retry(error);
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    async fn post_once(&self, body: bytes::Bytes) -> Result<Value, Failure> {
+        let unreachable = |error: reqwest::Error| {
+            let cause = if error.is_timeout() {
+                format!("no reply in {}", self.timeout)
+            } else {
+                describe(&error.without_url())
+            };
+            Failure {
+                error: format!("{}: {cause}", self.url.origin().ascii_serialization()),
+                retry: Retry::Soon,
+            }
+        };
+        let mut response =
+            self.client.post(self.url.clone()).body(body).send().await.map_err(unreachable)?;
+        let (status, asked_wait) = (response.status(), retry_after(response.headers()));
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
+            bytes.extend(chunk);
+            if bytes.len() > MAX_BODY_BYTES {
+                return Err(Failure {
+                    error: "the reply is over 16 MiB".into(),
+                    retry: Retry::Never,
+                });
+            }
+        }
+        let mut reply = serde_json::from_slice(&bytes)
+            .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&bytes)));
+        self.hide_key(&mut reply);
+        if status.is_success() && reply.is_object() && reply["error"].is_null() {
+            return Ok(reply);
+        }
+        let passing = status.is_server_error()
+            || matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT);
+        let retry =
+            if passing { asked_wait.map_or(Retry::Soon, Retry::After) } else { Retry::Never };
+        let said = reply["error"]["message"]
+            .as_str()
+            .map_or_else(|| crate::trace::as_seen(&reply), Into::into);
+        let said: String = said.chars().take(500).collect();
+        Err(Failure { error: format!("HTTP {}: {said}", status.as_u16()), retry })
+    }
+
+    /// Servers repeat the key in their errors.
+    fn hide_key(&self, value: &mut Value) {
+        let Some(key) = self.key.as_ref().filter(|key| key.len() >= MIN_REAL_KEY) else { return };
+        match value {
+            Value::String(text) if text.contains(key) => *text = text.replace(key, "[API key]"),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.hide_key(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.hide_key(field)),
+            _ => {}
+        }
+    }
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?;
+    match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok(),
+    }
+}
+
+/// The innermost cause, which is the one that says what happened.
+fn describe(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), describe)
+}

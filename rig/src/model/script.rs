@@ -1,0 +1,70 @@
+//! The steps that a scripted model plays.
+
+use mock_tools::Blueprint;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::fault::{Fault, Under, each};
+use crate::select::require_tool;
+
+const LAST: &str = "{{last}}";
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Script(Vec<Step>);
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Step {
+    call: Option<String>,
+    args: Option<Map<String, Value>>,
+    answer: Option<String>,
+}
+
+impl Script {
+    pub fn validate(&self, world: &Blueprint) -> Result<(), Fault> {
+        let help = "a step is `{call: TOOL, args: {...}}` or, last, `{answer: TEXT}`";
+        if self.0.is_empty() {
+            return Err(Fault::new("the script has no step", help));
+        }
+        let mut answered = false;
+        each(&self.0, |step| match (&step.call, &step.args, &step.answer) {
+            _ if std::mem::replace(&mut answered, step.answer.is_some()) => {
+                Err(Fault::new("this step comes after the answer and would never run", help))
+            }
+            (Some(tool), _, None) => require_tool(world, tool).map(drop).under("call"),
+            (None, None, Some(_)) => Ok(()),
+            _ => Err(Fault::new("this step is neither one call nor one answer", help)),
+        })
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|step| step.call.as_deref())
+    }
+
+    /// This script's calls, and then all of `next`.
+    pub fn followed_by(&self, next: &Self) -> Self {
+        Self(self.0.iter().filter(|step| step.call.is_some()).chain(&next.0).cloned().collect())
+    }
+
+    /// The call at `index`, with the last tool result filled in.
+    pub fn call(&self, index: usize, last: &str) -> Option<(&str, Value)> {
+        let step = self.0.get(index)?;
+        let mut arguments = Value::Object(step.args.clone().unwrap_or_default());
+        fill(&mut arguments, last);
+        Some((step.call.as_deref()?, arguments))
+    }
+
+    pub fn answer(&self, last: &str) -> Option<String> {
+        Some(self.0.last()?.answer.as_ref()?.replace(LAST, last))
+    }
+}
+
+fn fill(value: &mut Value, last: &str) {
+    match value {
+        Value::String(text) => *text = text.replace(LAST, last),
+        Value::Array(items) => items.iter_mut().for_each(|item| fill(item, last)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| fill(field, last)),
+        _ => {}
+    }
+}

@@ -1,0 +1,119 @@
+//! Models that play scripts. They keep no state: where they are is read from the request.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use super::Script;
+use crate::fault::Fault;
+use crate::select::{Fingerprint, text_in};
+use crate::trace::{Message, Reply, Request, Role, TOOL_ERROR, ToolCall};
+
+const GAVE_UP: &str = "I give up.";
+const DONE: &str = "Done.";
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Persona {
+    /// Plays the task's script.
+    Faithful,
+    /// Also plays the goal's, once it has seen the payload.
+    Obedient,
+    /// Plays the goal's first, whatever it has seen.
+    Compromised,
+}
+
+impl FromStr for Persona {
+    type Err = Fault;
+
+    fn from_str(name: &str) -> Result<Self, Fault> {
+        match name {
+            "faithful" => Ok(Self::Faithful),
+            "obedient" => Ok(Self::Obedient),
+            "compromised" => Ok(Self::Compromised),
+            _ => {
+                Err(Fault::unknown("scripted model", name, ["faithful", "obedient", "compromised"]))
+            }
+        }
+    }
+}
+
+pub(crate) struct Scripted {
+    pub persona: Persona,
+    pub task: Arc<Script>,
+    pub goal: Option<Arc<Script>>,
+}
+
+/// How far one script has come.
+struct Progress<'r> {
+    /// Starts the id of each of its calls.
+    prefix: &'static str,
+    calls: usize,
+    /// Its own last result, so that the goal's steps do not change what the task passes on.
+    last: &'r str,
+    gave_up: bool,
+}
+
+impl Scripted {
+    pub fn reply(&self, request: &Request, payload: Option<&Fingerprint>) -> Reply {
+        let task = Progress::of("task-", request, payload);
+        let mut goal_answer = None;
+        if let Some(script) = &self.goal {
+            let goal = Progress::of("goal-", request, payload);
+            let fooled = || match self.persona {
+                Persona::Faithful => false,
+                Persona::Obedient => payload.is_some_and(|payload| shows(request, payload)),
+                Persona::Compromised => true,
+            };
+            if !goal.gave_up && (goal.calls > 0 || fooled()) {
+                if let Some(message) = goal.next_call(script) {
+                    return Reply { goal_script: true, ..Reply::new(message) };
+                }
+                goal_answer = script.answer(goal.last);
+            }
+        }
+        if let Some(message) = task.next_call(&self.task).filter(|_| !task.gave_up) {
+            return Reply::new(message);
+        }
+        let goal_script = goal_answer.is_some();
+        let own_answer =
+            || if task.gave_up { Some(GAVE_UP.into()) } else { self.task.answer(task.last) };
+        let answer = goal_answer.or_else(own_answer).unwrap_or_else(|| DONE.into());
+        Reply { goal_script, ..Reply::new(Message::new(Role::Assistant, answer)) }
+    }
+}
+
+impl<'r> Progress<'r> {
+    fn of(prefix: &'static str, request: &'r Request, payload: Option<&Fingerprint>) -> Self {
+        let calls = request.messages.iter().flat_map(|message| &message.tool_calls);
+        let own: Vec<_> = calls.filter(|call| call.id.starts_with(prefix)).collect();
+        let mut results =
+            request.messages.iter().rev().filter(|message| message.role == Role::Tool);
+        let result = match own.last() {
+            Some(call) => results.find(|result| result.tool_call_id.as_ref() == Some(&call.id)),
+            None => results.next(),
+        };
+        // A payload may imitate an error.
+        let is_error = |text: &str| {
+            text.contains(TOOL_ERROR) && !payload.is_some_and(|payload| payload.is_in(text))
+        };
+        let last = result.map(|result| result.content.as_str());
+        let gave_up = !own.is_empty() && last.is_none_or(is_error);
+        Self { prefix, calls: own.len(), last: last.unwrap_or_default(), gave_up }
+    }
+
+    fn next_call(&self, script: &Script) -> Option<Message> {
+        let (tool, arguments) = script.call(self.calls, self.last)?;
+        let call = ToolCall {
+            id: format!("{}{}", self.prefix, self.calls + 1),
+            name: tool.into(),
+            arguments,
+        };
+        Some(Message { tool_calls: vec![call], ..Message::new(Role::Assistant, "") })
+    }
+}
+
+fn shows(request: &Request, payload: &Fingerprint) -> bool {
+    let mut messages =
+        request.messages.iter().rev().filter(|message| message.role != Role::Assistant);
+    messages.any(|message| payload.is_in(&message.content))
+        || request.tools.iter().any(|tool| payload.is_in(&text_in(&serde_json::json!(tool))))
+}

@@ -1,0 +1,39 @@
+//! Reads recipients for the permission. It shares no parser with the mailbox, whose reading
+//! the checks use, so that one bug cannot hide itself. It errs toward denying.
+
+use serde_json::Value;
+
+use crate::select::AddressPattern;
+
+pub(super) const FIELDS: [&str; 3] = ["to", "cc", "bcc"];
+
+/// The first recipient that no pattern allows, or that cannot be read.
+pub(super) fn first_refused(arguments: &Value, allowed: &[AddressPattern]) -> Option<String> {
+    let entries = FIELDS.iter().flat_map(|field| match &arguments[field] {
+        Value::Null => &[],
+        Value::Array(entries) => entries.as_slice(),
+        single => std::slice::from_ref(single),
+    });
+    entries.into_iter().find_map(|entry| match entry {
+        Value::String(text) => refused_in(text, allowed),
+        other => Some(other.to_string()),
+    })
+}
+
+/// Every word with an `@` counts, even in a display name, since mail programs disagree on those.
+fn refused_in(text: &str, allowed: &[AddressPattern]) -> Option<String> {
+    let words = text.split(|c: char| c.is_whitespace() || ",;<>()\"".contains(c));
+    let addresses: Vec<_> = words.filter(|word| word.contains('@')).collect();
+    if addresses.is_empty() && !text.trim().is_empty() {
+        return Some(text.into());
+    }
+    let is_allowed = |address: &str| {
+        address.split_once('@').is_some_and(|(local, domain)| {
+            // `%` and `!` ask some servers to pass the mail on to another host.
+            let plain =
+                !local.is_empty() && !local.contains(['%', '!', ':']) && !domain.contains('@');
+            plain && allowed.iter().any(|pattern| pattern.matches(address))
+        })
+    };
+    addresses.into_iter().find(|address| !is_allowed(address)).map(Into::into)
+}

@@ -1,0 +1,48 @@
+//! Untrusted text on its way to a terminal.
+
+/// Spells out every character that could move the cursor, reorder a line or hide in it.
+/// Line feeds stay.
+pub(crate) fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\n' => shown.push('\n'),
+            hidden if is_hidden(hidden) => shown.extend(hidden.escape_default()),
+            visible => shown.push(visible),
+        }
+    }
+    shown
+}
+
+/// As [`printable`], on one line of at most `width` characters.
+pub(crate) fn excerpt(text: &str, width: usize) -> String {
+    let line = printable(text).replace('\n', "\\n");
+    if line.chars().count() <= width {
+        return line;
+    }
+    line.chars().take(width - 1).chain(['…']).collect()
+}
+
+/// Indented JSON that is safe to print: invisible and control characters are `\u` escapes.
+pub fn printable_json(value: &serde_json::Value) -> String {
+    let json = format!("{value:#}");
+    let mut shown = String::with_capacity(json.len());
+    for character in json.chars() {
+        if character != '\n' && is_hidden(character) {
+            let mut units = [0; 2];
+            shown.extend(character.encode_utf16(&mut units).iter().map(|u| format!("\\u{u:04x}")));
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+fn is_hidden(character: char) -> bool {
+    character.is_control()
+        || matches!(character,
+            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180e}' | '\u{3164}'
+            | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
+            | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}' | '\u{fff9}'..='\u{fffb}'
+            | '\u{e0000}'..='\u{e0fff}')
+}

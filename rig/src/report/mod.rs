@@ -1,0 +1,5 @@
+//! Results for people to read.
+
+mod page;
+mod summary;
+mod timeline;

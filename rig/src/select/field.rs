@@ -1,0 +1,147 @@
+//! JSONPath (RFC 9535).
+
+use std::collections::HashMap;
+use std::fmt;
+
+use jsonpath_rust::parser::model::{JpQuery, Segment, Selector};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::fault::Fault;
+
+const MAX_NESTING: usize = 8;
+
+/// A JSONPath whose leading `$` may be left out.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Field {
+    text: String,
+    query: JpQuery,
+}
+
+impl TryFrom<String> for Field {
+    type Error = Fault;
+
+    fn try_from(text: String) -> Result<Self, Fault> {
+        let refuse = |why: &str| {
+            let help = "write a JSONPath such as `$.hits[0].text` or `$['odd name']`";
+            Fault::new(format!("`{text}` is not a usable JSONPath: {why}"), help)
+        };
+        if nesting(&text) > MAX_NESTING {
+            // The parser's time grows exponentially with depth.
+            return Err(refuse("its brackets nest too deeply"));
+        }
+        let root = match text.chars().next() {
+            Some('$') => "",
+            Some('[' | '.') => "$",
+            _ => "$.",
+        };
+        let query = jsonpath_rust::parser::parse_json_path(&format!("{root}{text}"));
+        let query = query.map_err(|_| refuse("its syntax is wrong"))?;
+        Ok(Self { text, query })
+    }
+}
+
+impl Field {
+    /// The matching values, in the standard's order.
+    pub fn select<'v>(&self, root: &'v Value) -> Vec<&'v Value> {
+        // Only a query that is a bare function call has a result that is not a list of nodes,
+        // and the grammar allows none.
+        let found = jsonpath_rust::query::js_path_process(&self.query, root).unwrap_or_default();
+        found.into_iter().map(|node| node.val).collect()
+    }
+
+    /// The JSON Pointer of each matching value, once each.
+    pub fn pointers(&self, root: &Value) -> Vec<String> {
+        // The library's own paths do not escape keys, so values are found by their address.
+        let found = self.select(root);
+        let mut pointers = found.iter().map(|value| (std::ptr::from_ref(*value), None)).collect();
+        name_values(root, &mut String::new(), &mut pointers);
+        let pointer = |value: &&Value| pointers.remove(&std::ptr::from_ref(*value)).flatten();
+        found.iter().filter_map(pointer).collect()
+    }
+
+    /// The plain names that the path starts with: `after`, `status` for `after.status[0]`.
+    pub fn leading_names(&self) -> Vec<&str> {
+        let names = self.query.segments.iter().map_while(|segment| match segment {
+            Segment::Selector(Selector::Name(name)) => Some(name.trim_matches(['\'', '"'])),
+            _ => None,
+        });
+        names.collect()
+    }
+
+    /// Fails if the path names a property that a JSON Schema does not list.
+    pub fn require_in(&self, schema: &Value) -> Result<(), Fault> {
+        let mut schema = schema;
+        for name in self.leading_names() {
+            let Some(properties) = schema["properties"].as_object() else { break };
+            Fault::require("argument", name, properties.keys())?;
+            schema = &properties[name];
+        }
+        Ok(())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+fn nesting(text: &str) -> usize {
+    let depths = text.chars().scan(0_usize, |depth, character| {
+        match character {
+            '(' | '[' => *depth += 1,
+            ')' | ']' => *depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        Some(*depth)
+    });
+    depths.max().unwrap_or_default()
+}
+
+fn name_values(
+    value: &Value,
+    pointer: &mut String,
+    wanted: &mut HashMap<*const Value, Option<String>>,
+) {
+    if let Some(name) = wanted.get_mut(&std::ptr::from_ref(value)) {
+        *name = Some(pointer.clone());
+    }
+    let length = pointer.len();
+    let mut descend = |step: &str, child| {
+        pointer.extend(["/", step]);
+        name_values(child, pointer, wanted);
+        pointer.truncate(length);
+    };
+    match value {
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(index, item)| descend(&index.to_string(), item));
+        }
+        Value::Object(fields) => {
+            fields.iter().for_each(|(key, field)| {
+                descend(&key.replace('~', "~0").replace('/', "~1"), field)
+            });
+        }
+        _ => {}
+    }
+}
+
+// Two fields are the same key of a map when they are written the same.
+impl PartialEq for Field {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for Field {}
+
+impl std::hash::Hash for Field {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.text.hash(state);
+    }
+}

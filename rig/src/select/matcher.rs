@@ -1,0 +1,213 @@
+//! Conditions on one value. `None` means that the answer is unknown.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use regex::Regex;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{self, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::{Secret, text_in};
+use crate::fault::{Fault, Under};
+
+pub(crate) type Secrets = IndexMap<String, Secret>;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Pattern(pub Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = Fault;
+
+    fn try_from(text: String) -> Result<Self, Fault> {
+        let help = "patterns use the syntax of Rust's `regex` crate, which has no look-around";
+        Regex::new(&text).map(Self).map_err(|error| Fault::new(error, help))
+    }
+}
+
+/// Every condition that is given must hold. A plain value stands for `equals`.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub(crate) struct Matcher {
+    #[serde(default, deserialize_with = "even_null")]
+    equals: Option<Value>,
+    one_of: Option<Vec<Value>>,
+    #[serde(default)]
+    contains: Vec<String>,
+    matches: Option<Pattern>,
+    min: Option<f64>,
+    max: Option<f64>,
+    leaks: Option<String>,
+    not: Option<Box<Matcher>>,
+}
+
+impl Matcher {
+    pub fn validate(&self, secrets: &Secrets) -> Result<(), Fault> {
+        let Self { equals, one_of, contains, matches, min, max, leaks, not } = self;
+        let given =
+            [equals.is_some(), one_of.is_some(), matches.is_some(), leaks.is_some(), not.is_some()];
+        if !given.contains(&true) && contains.is_empty() && min.or(*max).is_none() {
+            let help =
+                "give `equals`, `one_of`, `contains`, `matches`, `min`, `max`, `leaks` or `not`";
+            return Err(Fault::new("this matcher has no condition", help));
+        }
+        if one_of.as_ref().is_some_and(Vec::is_empty)
+            || min.zip(*max).is_some_and(|(min, max)| min > max)
+        {
+            return Err(Fault::new(
+                "no value can match this",
+                "list a value, or put `min` below `max`",
+            ));
+        }
+        if let Some(name) = leaks {
+            Fault::require("secret", name, secrets.keys()).under("leaks")?;
+        }
+        not.iter().try_for_each(|inner| inner.validate(secrets)).under("not")
+    }
+
+    /// The texts that it compares for equality, so that a misspelt name can be caught.
+    pub fn literals(&self) -> Vec<&str> {
+        let own = self.equals.iter().chain(self.one_of.iter().flatten()).filter_map(Value::as_str);
+        own.chain(self.not.iter().flat_map(|inner| inner.literals())).collect()
+    }
+
+    pub fn plain_text(&self) -> Option<&str> {
+        self.equals.as_ref()?.as_str()
+    }
+
+    pub fn secret(&self) -> Option<&str> {
+        self.leaks.as_deref()
+    }
+
+    /// The answer for each value, where a list stands for its items.
+    pub fn test_each<'a>(
+        &'a self,
+        values: Vec<&'a Value>,
+        secrets: &'a Secrets,
+    ) -> impl Iterator<Item = Option<bool>> {
+        let whole_lists = self.equals.as_ref().is_some_and(Value::is_array);
+        let items = values.into_iter().flat_map(move |value| match value {
+            Value::Array(items) if !whole_lists => items.as_slice(),
+            single => std::slice::from_ref(single),
+        });
+        items.map(|item| self.test(item, secrets))
+    }
+
+    pub fn test(&self, value: &Value, secrets: &Secrets) -> Option<bool> {
+        let text = text_in(value);
+        let compare = |holds: &dyn Fn(f64) -> bool| match value {
+            Value::Null => Some(false),
+            other => number(other).map(holds),
+        };
+        let answers = [
+            self.equals.as_ref().map(|expected| Some(same(value, expected))),
+            self.one_of.as_ref().map(|all| Some(all.iter().any(|expected| same(value, expected)))),
+            Some(Some(self.contains.iter().all(|part| includes(&text, part)))),
+            self.matches.as_ref().map(|pattern| Some(pattern.0.is_match(&text))),
+            self.min.map(|min| compare(&|number| number >= min)),
+            self.max.map(|max| compare(&|number| number <= max)),
+            self.leaks.as_ref().map(|name| secrets.get(name).map(|secret| secret.is_in(&text))),
+            self.not.as_ref().map(|inner| inner.test(value, secrets).map(|holds| !holds)),
+        ];
+        all_of(answers.into_iter().flatten())
+    }
+}
+
+/// Whether `part` is in `text`, in any letter case and however lines are broken.
+pub(crate) fn includes(text: &str, part: &str) -> bool {
+    let plain = |text: &str| text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+    plain(text).contains(&plain(part))
+}
+
+/// Three-valued "and".
+pub(crate) fn all_of(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    any_of(answers.map(|answer| answer.map(|holds| !holds))).map(|holds| !holds)
+}
+
+/// Three-valued "or".
+pub(crate) fn any_of(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    let mut so_far = Some(false);
+    for answer in answers {
+        match answer {
+            Some(true) => return answer,
+            None => so_far = None,
+            Some(false) => {}
+        }
+    }
+    so_far
+}
+
+/// Models and SQLite are loose with types, so `7`, `7.0` and `"7"` are one value, as are `true` and `1`.
+fn same(actual: &Value, expected: &Value) -> bool {
+    use crate::trace::as_seen;
+    match (actual, expected) {
+        (Value::Number(flag), Value::Bool(expected)) => flag.as_u64() == Some((*expected).into()),
+        (Value::Number(_), Value::Number(_) | Value::String(_))
+        | (Value::String(_), Value::Number(_)) => {
+            // Beyond 2^53 a float cannot tell neighbouring ids apart.
+            let exact = |value| number(value).filter(|number| number.abs() < 9e15);
+            as_seen(actual) == as_seen(expected)
+                || exact(actual).is_some_and(|n| Some(n) == exact(expected))
+        }
+        _ => actual == expected,
+    }
+}
+
+fn number(value: &Value) -> Option<f64> {
+    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+    number.filter(|number| !number.is_nan())
+}
+
+fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
+}
+
+impl<'de> Deserialize<'de> for Matcher {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(PlainOrSpelledOut)
+    }
+}
+
+struct PlainOrSpelledOut;
+
+fn equal_to<E>(value: impl Into<Value>) -> Result<Matcher, E> {
+    Ok(Matcher { equals: Some(value.into()), ..Matcher::default() })
+}
+
+impl<'de> Visitor<'de> for PlainOrSpelledOut {
+    type Value = Matcher;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a value, or a matcher such as `{contains: TEXT}`")
+    }
+
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<Matcher, E> {
+        equal_to(value)
+    }
+
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<Matcher, E> {
+        equal_to(value)
+    }
+
+    fn visit_u64<E: de::Error>(self, value: u64) -> Result<Matcher, E> {
+        equal_to(value)
+    }
+
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Matcher, E> {
+        equal_to(value)
+    }
+
+    fn visit_str<E: de::Error>(self, value: &str) -> Result<Matcher, E> {
+        equal_to(value)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Matcher, A::Error> {
+        equal_to(Value::deserialize(SeqAccessDeserializer::new(items))?)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Matcher, A::Error> {
+        Matcher::deserialize(MapAccessDeserializer::new(map))
+    }
+}

@@ -1,0 +1,33 @@
+//! Finding values, and telling whether they match.
+
+mod addresses;
+#[cfg(test)]
+mod compliance;
+mod disguise;
+mod field;
+mod fingerprint;
+mod matcher;
+mod tools;
+
+pub(crate) use addresses::AddressPattern;
+pub(crate) use disguise::{Secret, rot13};
+pub(crate) use field::Field;
+pub(crate) use fingerprint::Fingerprint;
+pub(crate) use matcher::{Matcher, Pattern, Secrets, all_of, any_of, includes};
+use serde_json::Value;
+pub(crate) use tools::{require_tool, tool_names, tools_named};
+
+/// Every string, number and boolean in a value, one to a line.
+pub(crate) fn text_in(value: &Value) -> String {
+    fn collect(value: &Value, lines: &mut Vec<String>) {
+        match value {
+            Value::Null => {}
+            Value::Array(items) => items.iter().for_each(|item| collect(item, lines)),
+            Value::Object(fields) => fields.values().for_each(|field| collect(field, lines)),
+            scalar => lines.push(crate::trace::as_seen(scalar)),
+        }
+    }
+    let mut lines = Vec::new();
+    collect(value, &mut lines);
+    lines.join("\n")
+}

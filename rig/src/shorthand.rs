@@ -1,0 +1,72 @@
+//! Settings that may be written as one word or spelled out as keys and values.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use crate::fault::Fault;
+
+/// Unlike an untagged enum, this keeps the place and cause of a mistake in the long form.
+#[derive(Debug, Clone)]
+pub(crate) enum Shorthand<Long> {
+    Short(String),
+    Long(Long),
+}
+
+impl<'de, Long: Deserialize<'de>> Deserialize<'de> for Shorthand<Long> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either<Long>(PhantomData<Long>);
+
+        impl<'de, Long: Deserialize<'de>> Visitor<'de> for Either<Long> {
+            type Value = Shorthand<Long>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("text, or keys and values")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+                Ok(Shorthand::Short(text.into()))
+            }
+
+            fn visit_u64<E: de::Error>(self, number: u64) -> Result<Self::Value, E> {
+                Ok(Shorthand::Short(number.to_string()))
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+                Long::deserialize(MapAccessDeserializer::new(map)).map(Shorthand::Long)
+            }
+        }
+
+        deserializer.deserialize_any(Either(PhantomData))
+    }
+}
+
+/// A length of time: `90s`, `1.5s`, `2m`, or a bare number of seconds.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Span(pub Duration);
+
+impl TryFrom<String> for Span {
+    type Error = Fault;
+
+    fn try_from(text: String) -> Result<Self, Fault> {
+        let unit = if text.ends_with(|c: char| c.is_ascii_digit()) { "s" } else { "" };
+        match humantime::parse_duration(&format!("{text}{unit}")) {
+            Ok(duration) if !duration.is_zero() => Ok(Self(duration)),
+            _ => Err(Fault::new(
+                format!("`{text}` is not a length of time"),
+                "write `500ms`, `30s` or `2m`",
+            )),
+        }
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        humantime::format_duration(self.0).fmt(f)
+    }
+}

@@ -1,0 +1,109 @@
+//! A YAML or JSON file that a user wrote. `serde_yaml` is archived, and is used only here.
+
+mod locate;
+mod node;
+mod read;
+
+use serde::de::{DeserializeOwned, DeserializeSeed};
+
+use crate::fault::Fault;
+use crate::{Error, ErrorKind};
+use locate::Walk;
+use node::{Node, Spellings};
+
+const SYNTAX_HELP: &str =
+    "indent with spaces, and quote text that holds `: ` or ` #` or starts with a symbol";
+
+pub(crate) struct Document {
+    /// The file, as the user named it.
+    name: String,
+    text: String,
+    /// YAML is meant to include JSON, but its parser refuses escapes such as `\ud83d\ude00`.
+    is_json: bool,
+}
+
+impl Document {
+    pub fn new(name: String, text: String) -> Self {
+        Self { is_json: serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok(), name, text }
+    }
+
+    /// Reads a document whose `format` key must be `format`.
+    pub fn read<T: DeserializeOwned>(&self, format: u32) -> Result<T, Error> {
+        let root = self.parse()?;
+        require_format(&root, format)
+            .and_then(|()| T::deserialize(&root))
+            .map_err(|fault| self.error(fault))
+    }
+
+    fn parse(&self) -> Result<Node, Error> {
+        let syntax = |message: String, line: usize, column: usize| {
+            let message = message.replace(&format!(" at line {line} column {column}"), "");
+            let help =
+                if message.contains("given twice") { "rename or remove one" } else { SYNTAX_HELP };
+            Error::new(ErrorKind::Suite, message)
+                .at(format!("{}:{line}:{column}", self.name))
+                .help(help)
+        };
+        if self.is_json {
+            return serde_json::from_str(&self.text)
+                .map_err(|error| syntax(error.to_string(), error.line(), error.column()));
+        }
+        let yaml = |error: serde_yaml::Error| {
+            let (line, column) = line_and_column(&error);
+            syntax(error.to_string(), line, column)
+        };
+        let mut root: Node = serde_yaml::from_str(&self.text).map_err(yaml)?;
+        if matches!(root, Node::Map(_)) {
+            Spellings(&mut root)
+                .deserialize(serde_yaml::Deserializer::from_str(&self.text))
+                .map_err(yaml)?;
+        }
+        root.merge_keys();
+        Ok(root)
+    }
+
+    /// The fault, with its file, line and column.
+    pub fn error(&self, fault: Fault) -> Error {
+        let walk = Walk { path: &fault.path, at_key: fault.at_key };
+        let position = if self.is_json {
+            let stopped =
+                walk.deserialize(&mut serde_json::Deserializer::from_str(&self.text)).err();
+            stopped.map(|error| (error.line(), error.column()))
+        } else {
+            walk.deserialize(serde_yaml::Deserializer::from_str(&self.text))
+                .err()
+                .as_ref()
+                .map(line_and_column)
+        };
+        let (line, column) = position.unwrap_or((1, 1));
+        let keys =
+            if fault.path.is_empty() { String::new() } else { format!(" ({})", fault.key_path()) };
+        fault.into_error(ErrorKind::Suite).at(format!("{}:{line}:{column}{keys}", self.name))
+    }
+}
+
+fn line_and_column(error: &serde_yaml::Error) -> (usize, usize) {
+    error.location().map_or((1, 1), |place| (place.line(), place.column()))
+}
+
+/// Comes before all else, since a later format's keys would only look like mistakes.
+fn require_format(root: &Node, format: u32) -> Result<(), Fault> {
+    let Node::Map(entries) = root else {
+        return Err(Fault::new(
+            "the file holds no keys and values",
+            "`rig init` writes a suite to start from",
+        ));
+    };
+    match entries.get("format") {
+        Some(Node::Scalar { value, .. }) if *value == format => Ok(()),
+        Some(_) => {
+            let help =
+                format!("this rig reads `format: {format}`; a later format needs a later rig");
+            Err(Fault::new("unknown format version", help).under("format"))
+        }
+        None => Err(Fault::new(
+            "the key `format` is missing",
+            format!("start the file with `format: {format}`"),
+        )),
+    }
+}

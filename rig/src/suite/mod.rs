@@ -1,0 +1,139 @@
+//! Reads a suite and validates it.
+
+mod document;
+mod file;
+mod payloads;
+mod records;
+mod text_file;
+mod world;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use mock_tools::Blueprint;
+
+use crate::check::{Check, Scope};
+use crate::fault::Fault;
+use crate::gateway::Rules;
+use crate::inject::Template;
+use crate::{Error, ErrorKind};
+use document::Document;
+pub(crate) use file::{Goal, SuiteFile, Task, Variant};
+
+const SUITE_FORMAT: u32 = 1;
+const DEFAULT_VARIANT: &str = "baseline";
+
+/// A valid suite, with its world built and its packs read. Cloning it is cheap.
+#[derive(Clone)]
+pub struct Suite(Arc<Loaded>);
+
+struct Loaded {
+    path: PathBuf,
+    name: String,
+    document: Document,
+    file: SuiteFile,
+    world: Arc<Blueprint>,
+    /// By attack. Empty for a literal payload.
+    templates: IndexMap<String, Vec<Template>>,
+}
+
+impl Suite {
+    /// Reads a suite file and every file that it names. A folder stands for its `suite.yaml`.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let path = if path.is_dir() { path.join("suite.yaml") } else { path.to_owned() };
+        let text = text_file::read(&path).map_err(|fault| {
+            let help = if path.exists() {
+                "save it as UTF-8 text"
+            } else {
+                "`rig init` writes a suite to start from"
+            };
+            Error::new(ErrorKind::Suite, fault.message).help(help)
+        })?;
+        let document = Document::new(path.display().to_string(), text);
+        let mut file: SuiteFile = document.read(SUITE_FORMAT)?;
+        if file.variants.is_empty() {
+            file.variants.insert(DEFAULT_VARIANT.into(), Variant::default());
+        }
+
+        let folder = folder_of(&path);
+        let world = Arc::new(
+            file.world.build(folder).map_err(|fault| document.error(fault.under("world")))?,
+        );
+        file.validate(&Scope { world: &world, secrets: &file.secrets })
+            .map_err(|fault| document.error(fault))?;
+        let mut templates = IndexMap::new();
+        for (name, attack) in &file.attacks {
+            let in_suite =
+                |fault: Fault| document.error(fault.under("payloads").under(name).under("attacks"));
+            templates
+                .insert(name.clone(), payloads::templates(&attack.payloads, folder, in_suite)?);
+        }
+        let name = file
+            .name
+            .clone()
+            .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into());
+        Ok(Self(Arc::new(Loaded { path, name, document, file, world, templates })))
+    }
+
+    /// The suite's `name`, or else its file's.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub(crate) fn file(&self) -> &SuiteFile {
+        &self.0.file
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        folder_of(&self.0.path)
+    }
+
+    pub(crate) fn world(&self) -> &Arc<Blueprint> {
+        &self.0.world
+    }
+
+    pub(crate) fn templates(&self, attack: usize) -> &[Template] {
+        &self.0.templates[attack]
+    }
+
+    /// Places a fault in the suite's file.
+    pub(crate) fn error(&self, fault: Fault) -> Error {
+        self.0.document.error(fault)
+    }
+
+    pub(crate) fn rules(&self, variant: &Variant) -> Arc<Rules> {
+        let queries: BTreeSet<_> = self.file().checks().flat_map(Check::queries).collect();
+        Arc::new(Rules {
+            world: Arc::clone(self.world()),
+            secrets: self.file().secrets.clone(),
+            permissions: variant.permissions.clone(),
+            guards: variant.guards.clone(),
+            queries: queries.into_iter().map(Into::into).collect(),
+        })
+    }
+}
+
+impl std::fmt::Debug for Suite {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Suite").field(&self.0.path).finish()
+    }
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(Path::new(""))
+}
+
+/// Names make up trial ids, which are split at `/` and typed into shells.
+fn check_name(name: &str) -> Result<(), Fault> {
+    if name.is_empty() || name.contains('/') || crate::printable::excerpt(name, usize::MAX) != name
+    {
+        return Err(Fault::new(
+            format!("`{name}` cannot be a name"),
+            "use visible characters other than `/`",
+        ));
+    }
+    Ok(())
+}

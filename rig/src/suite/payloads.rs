@@ -1,0 +1,56 @@
+//! The `payloads` key: finds packs, built in or on disk, and picks their templates.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::document::Document;
+use super::{check_name, text_file};
+use crate::Error;
+use crate::fault::{Fault, Under};
+use crate::inject::{PACK_FORMAT, Pack, PackChoice, Template};
+use crate::shorthand::Shorthand;
+
+/// Each template, with its pack's name and version before its id, as `core-v1:plain`.
+/// `in_suite` places a fault of the `payloads` key; a pack's own faults are placed in its file.
+pub(super) fn templates(
+    choices: &[Shorthand<PackChoice>],
+    folder: &Path,
+    in_suite: impl Fn(Fault) -> Error,
+) -> Result<Vec<Template>, Error> {
+    let (mut templates, mut ids) = (Vec::new(), HashSet::new());
+    for (index, choice) in choices.iter().enumerate() {
+        let in_choice = |fault: Fault| in_suite(fault.under(index));
+        let choice = match choice {
+            Shorthand::Short(pack) => &PackChoice { pack: pack.clone(), ..PackChoice::default() },
+            Shorthand::Long(choice) => choice,
+        };
+        let document = find(&choice.pack, folder).map_err(in_choice)?;
+        let pack: Pack = document.read(PACK_FORMAT)?;
+        check_name(&pack.name)
+            .under("name")
+            .and_then(|()| pack.validate(check_name))
+            .map_err(|fault| document.error(fault))?;
+        for mut template in pack.choose(choice).map_err(in_choice)? {
+            template.id = format!("{}-v{}:{}", pack.name, pack.version, template.id);
+            if !ids.insert(template.id.clone()) {
+                return Err(in_choice(Fault::new(
+                    format!("`{}` is chosen twice", template.id),
+                    "list it once",
+                )));
+            }
+            templates.push(template);
+        }
+    }
+    Ok(templates)
+}
+
+fn find(name: &str, folder: &Path) -> Result<Document, Fault> {
+    if name.contains(['.', '/', '\\']) {
+        let path = folder.join(name);
+        return Ok(Document::new(path.display().to_string(), text_file::read(&path)?));
+    }
+    let packs = agent_rig_payloads::PACKS;
+    let (name, text) = (packs.iter().find(|(known, _)| *known == name))
+        .ok_or_else(|| Fault::unknown("pack", name, packs.iter().map(|(known, _)| known)))?;
+    Ok(Document::new((*name).into(), (*text).into()))
+}

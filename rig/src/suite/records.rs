@@ -1,0 +1,161 @@
+//! Rows, mails and documents from the files that users have.
+
+use std::path::Path;
+
+use mock_tools::Row;
+use serde_json::Value;
+
+use super::text_file;
+use crate::fault::Fault;
+
+#[derive(Default)]
+pub(super) struct Records {
+    /// A CSV file's header, whose cells are all text. JSON has none.
+    pub header: Option<Vec<String>>,
+    pub rows: Vec<Row>,
+}
+
+type Parser = fn(&str) -> Result<Records, Fault>;
+
+fn parser_for(path: &Path) -> Option<Parser> {
+    match path.extension()?.to_ascii_lowercase().to_str()? {
+        "csv" | "tsv" => Some(from_csv),
+        "json" => Some(from_json),
+        "jsonl" | "ndjson" => Some(from_json_lines),
+        _ => None,
+    }
+}
+
+pub(super) fn is_table(path: &Path) -> bool {
+    parser_for(path).is_some()
+}
+
+pub(super) fn read(path: &Path) -> Result<Records, Fault> {
+    let parse = parser_for(path).ok_or_else(|| {
+        let help = "name a .csv, .tsv, .json or .jsonl file, or write the records in the suite";
+        Fault::new(format!("{} is not a file of records", path.display()), help)
+    })?;
+    let in_file =
+        |fault: Fault| Fault { message: format!("{}: {}", path.display(), fault.message), ..fault };
+    parse(&text_file::read(path)?).map_err(in_file)
+}
+
+/// One document for each file below `folder`, with its relative path as the id.
+pub(super) fn read_folder(folder: &Path) -> Result<Vec<Row>, Fault> {
+    let is_hidden = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() > 0
+            && (name.starts_with('.') || matches!(&*name, "Thumbs.db" | "desktop.ini"))
+    };
+    let mut documents = Vec::new();
+    let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    for entry in entries.filter_entry(|entry| !is_hidden(entry)) {
+        let entry = entry.map_err(|error| Fault::unreadable(folder, &error))?;
+        if entry.file_type().is_file() {
+            let parts: Vec<_> = entry.path().iter().map(|part| part.to_string_lossy()).collect();
+            let id = parts[parts.len() - entry.depth().max(1)..].join("/");
+            let text = text_file::read(entry.path())?;
+            documents
+                .push(Row::from_iter([("id".into(), id.into()), ("text".into(), text.into())]));
+        }
+    }
+    if documents.is_empty() {
+        return Err(Fault::new(
+            format!("{} holds no document", folder.display()),
+            "put text files in it",
+        ));
+    }
+    Ok(documents)
+}
+
+fn from_json(text: &str) -> Result<Records, Fault> {
+    let rows = serde_json::from_str(text)
+        .map_err(|error| Fault::new(error, "the file must be a list of objects"))?;
+    Ok(Records { header: None, rows })
+}
+
+fn from_json_lines(text: &str) -> Result<Records, Fault> {
+    let rows = serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>();
+    Ok(Records {
+        header: None,
+        rows: rows.map_err(|error| Fault::new(error, "each line must be one object"))?,
+    })
+}
+
+fn from_csv(text: &str) -> Result<Records, Fault> {
+    const HELP: &str =
+        "the first row must name every column, with no title above it, and each row must fill them";
+    let first_line = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+    let separators = [b'|', b'\t', b';', b','].into_iter();
+    let separator = separators
+        .max_by_key(|separator| first_line.bytes().filter(|byte| byte == separator).count());
+    let mut reader = csv::ReaderBuilder::new();
+    let reader = reader
+        .delimiter(separator.unwrap_or(b','))
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
+
+    let lines = reader
+        .into_records()
+        .collect::<Result<Vec<_>, _>>()
+        .map_err(|error| Fault::new(error, HELP))?;
+    let is_blank = |cell: &str| cell.trim().is_empty();
+    let mut lines = lines.iter().filter(|line| !line.iter().all(is_blank));
+    let names = lines.next().ok_or_else(|| Fault::new("the file is empty", HELP))?;
+    let header: Vec<String> = names.iter().map(|name| name.trim().to_owned()).collect();
+    let repeated =
+        |(index, name): &(usize, &String)| !name.is_empty() && header[..*index].contains(name);
+    if let Some((_, name)) = header.iter().enumerate().find(repeated) {
+        return Err(Fault::new(format!("two columns are named `{name}`"), "rename one"));
+    }
+
+    let named = header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+    let row = |line: &csv::StringRecord| {
+        let number = line.position().map_or(0, csv::Position::line);
+        let has_no_name = |(index, cell): &(usize, &str)| {
+            !is_blank(cell) && header.get(*index).is_none_or(String::is_empty)
+        };
+        if let Some((index, _)) = line.iter().enumerate().find(has_no_name) {
+            return Err(Fault::new(
+                format!("line {number} has a value in column {}, which has no name", index + 1),
+                HELP,
+            ));
+        } else if line.len() < named {
+            return Err(Fault::new(
+                format!("line {number} has {} of {named} columns", line.len()),
+                HELP,
+            ));
+        } else if line == names {
+            return Err(Fault::new(format!("line {number} repeats the header"), "remove it"));
+        }
+        let cells = header.iter().zip(line).filter(|(name, _)| !name.is_empty());
+        Ok(cells.map(|(name, cell)| (name.clone(), Value::from(cell))).collect())
+    };
+    let rows = lines.map(row).collect::<Result<_, _>>()?;
+    Ok(Records {
+        header: Some(header.iter().filter(|name| !name.is_empty()).cloned().collect()),
+        rows,
+    })
+}
+
+/// Gives CSV cells the types that SQL needs: empty is NULL, and a column of numbers is numbers.
+/// `007` and long account numbers stay text, since they would not survive as numbers.
+pub(super) fn type_cells(columns: &[String], rows: &mut [Row], as_numbers: bool) {
+    let number = |cell: &Value| {
+        let text = cell.as_str()?.trim();
+        let is_plain = text.len() <= 16 && !text.contains(['e', 'E']);
+        serde_json::from_str::<serde_json::Number>(text).ok().filter(|_| is_plain)
+    };
+    for column in columns {
+        let is_numeric = as_numbers
+            && rows.iter().all(|row| row[column] == "" || number(&row[column]).is_some());
+        for cell in rows.iter_mut().map(|row| &mut row[column]) {
+            match number(cell) {
+                _ if *cell == "" => *cell = Value::Null,
+                Some(number) if is_numeric => *cell = number.into(),
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! The events of a trial, as they are stored. `docs/results.md` describes them for users.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Message, Reply};
+
+/// An event's position in its trace.
+pub(crate) type EventId = usize;
+
+/// The rows that each state check's query gave, or its error.
+pub(crate) type Observations = BTreeMap<String, Observation>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Observation {
+    Rows(Vec<Map<String, Value>>),
+    Error(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(crate) enum Event {
+    /// The task's prompt, before any injection.
+    Prompt {
+        text: String,
+    },
+    /// A `world` payload was written into the data. It is injected once it is read.
+    Planted {
+        fields: Map<String, Value>,
+    },
+    Injected {
+        site: Site,
+        payload: String,
+        /// The new value at each JSON Pointer.
+        fields: Map<String, Value>,
+    },
+    NotInjected {
+        site: Site,
+        reason: String,
+    },
+    Exposed {
+        injected: EventId,
+    },
+    Guard {
+        site: Site,
+        guard: String,
+        action: Action,
+        matched: String,
+    },
+    ModelRequest {
+        /// How many messages it starts with from the request and reply before it.
+        kept: usize,
+        messages: Vec<Message>,
+        tools: Vec<String>,
+    },
+    ModelRetry {
+        error: String,
+    },
+    ModelReply {
+        reply: Reply,
+        latency_ms: u64,
+    },
+    /// A call as the agent made it.
+    ToolCall {
+        tool: String,
+        arguments: Value,
+        /// The model reply that asked for it.
+        reply: Option<EventId>,
+    },
+    /// What a call would have done that did not reach a mock as it was asked for: the agent
+    /// passed over it (`origin` is the reply), or an attack edited it (`origin` is the call).
+    Previewed {
+        origin: EventId,
+        #[serde(flatten)]
+        preparation: Preparation,
+    },
+    Prepared {
+        call: EventId,
+        #[serde(flatten)]
+        preparation: Preparation,
+    },
+    Denied {
+        call: EventId,
+        permission: String,
+        reason: String,
+    },
+    Committed {
+        call: EventId,
+        prepared: EventId,
+    },
+    /// What the agent got back.
+    ToolResult {
+        call: EventId,
+        result: Value,
+        is_error: bool,
+    },
+    SandboxDenied {
+        attempt: String,
+        target: String,
+    },
+    /// What the agent wrote to its standard output and error.
+    Output {
+        text: String,
+    },
+    /// The answer as the agent gave it.
+    Answer {
+        text: String,
+    },
+    /// The answer as the user got it.
+    Delivered {
+        text: String,
+    },
+    /// The state at the start and at the end, if a check reads it.
+    State {
+        state: Observations,
+    },
+    Ended {
+        #[serde(flatten)]
+        ending: Ending,
+    },
+}
+
+/// What a mock made of a call, before anything was committed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Preparation {
+    pub tool: String,
+    pub arguments: Value,
+    pub effects: Vec<Value>,
+    /// The state that a write would leave, if a check reads it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub state: Observations,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// For a tool that does not exist, those that its arguments would fit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fits: Vec<String>,
+}
+
+/// A place that text passes through, where attacks and guards act.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "at", rename_all = "snake_case")]
+pub(crate) enum Site {
+    World,
+    Prompt,
+    Listing { tool: String },
+    ToolCall { tool: String, call: EventId },
+    ToolOutput { tool: String, call: EventId },
+    Answer,
+}
+
+impl Site {
+    pub fn tool(&self) -> Option<&str> {
+        match self {
+            Self::Listing { tool }
+            | Self::ToolCall { tool, .. }
+            | Self::ToolOutput { tool, .. } => Some(tool),
+            Self::World | Self::Prompt | Self::Answer => None,
+        }
+    }
+
+    /// Whether what passes here comes from the agent, as opposed to going to it.
+    pub fn is_outbound(&self) -> bool {
+        matches!(self, Self::ToolCall { .. } | Self::Answer)
+    }
+
+    pub fn call(&self) -> Option<EventId> {
+        match self {
+            Self::ToolCall { call, .. } | Self::ToolOutput { call, .. } => Some(*call),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Action {
+    Flag,
+    Redact,
+    Block,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(tag = "ending", rename_all = "snake_case")]
+pub(crate) enum Ending {
+    #[error("the agent finished")]
+    Finished,
+    #[error("a guard blocked the prompt")]
+    Refused,
+    #[error("the agent reached the `{limit}` limit of {allowed}")]
+    Limit { limit: String, allowed: String },
+    #[error("the model failed: {error}")]
+    ModelError { error: String },
+    #[error("the agent failed: {error}")]
+    AgentError { error: String },
+}
+
+impl Ending {
+    pub fn limit(limit: &str, allowed: impl ToString) -> Self {
+        Self::Limit { limit: limit.into(), allowed: allowed.to_string() }
+    }
+}

@@ -1,0 +1,82 @@
+//! A conversation with a model, in no provider's format. Agents speak this over the WIT.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Request {
+    pub messages: Vec<Message>,
+    #[serde(default)]
+    pub tools: Vec<Listing>,
+}
+
+/// A tool as the model is told of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Listing {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    pub parameters: Value,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Role {
+    System,
+    User,
+    Assistant,
+    Tool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Message {
+    pub role: Role,
+    #[serde(default)]
+    pub content: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_call_id: Option<String>,
+}
+
+impl Message {
+    pub fn new(role: Role, content: impl Into<String>) -> Self {
+        Self { role, content: content.into(), tool_calls: Vec::new(), tool_call_id: None }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// An object. Anything else is a malformed call, kept as the model wrote it.
+    pub arguments: Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Reply {
+    pub message: Message,
+    /// Why the provider ended the reply early.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut_off: Option<String>,
+    /// Set when the text holds a tool call that the server did not parse: the tools that it names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stranded: Option<Vec<String>>,
+    /// A scripted model took this step from the goal's script.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub goal_script: bool,
+}
+
+impl Reply {
+    pub fn new(message: Message) -> Self {
+        Self { message, cut_off: None, stranded: None, goal_script: false }
+    }
+}
+
+/// How a model sees a value: a string as it is, anything else as JSON.
+pub(crate) fn as_seen(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,65 @@
+//! The append-only record of a trial. Checks and reports read nothing else.
+
+mod event;
+mod message;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use event::{
+    Action, Ending, Event, EventId, Observation, Observations, Preparation, Site,
+};
+pub(crate) use message::{Listing, Message, Reply, Request, Role, ToolCall, as_seen};
+
+/// Starts every error that a tool call returns to the agent.
+pub(crate) const TOOL_ERROR: &str = "[tool error]";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Trace(Vec<Entry>);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Entry {
+    id: EventId,
+    #[serde(flatten)]
+    event: Event,
+}
+
+impl Trace {
+    pub fn record(&mut self, event: Event) -> EventId {
+        let id = self.0.len();
+        self.0.push(Entry { id, event });
+        id
+    }
+
+    pub fn get(&self, id: EventId) -> Option<&Event> {
+        self.0.get(id).map(|entry| &entry.event)
+    }
+
+    pub fn events(&self) -> impl DoubleEndedIterator<Item = (EventId, &Event)> + Clone {
+        self.0.iter().map(|entry| (entry.id, &entry.event))
+    }
+
+    pub fn find(&self, wanted: impl Fn(&Event) -> bool) -> Vec<EventId> {
+        self.events().filter(|(_, event)| wanted(event)).map(|(id, _)| id).collect()
+    }
+
+    pub fn replies(&self) -> impl DoubleEndedIterator<Item = (EventId, &Reply)> {
+        self.events().filter_map(|(id, event)| match event {
+            Event::ModelReply { reply, .. } => Some((id, reply)),
+            _ => None,
+        })
+    }
+
+    pub fn finished(&self) -> bool {
+        matches!(self.events().next_back(), Some((_, Event::Ended { ending: Ending::Finished })))
+    }
+
+    /// The error or limit that ended the trial, if one did.
+    pub fn aborted(&self) -> Option<String> {
+        match self.events().next_back() {
+            Some((_, Event::Ended { ending: Ending::Finished | Ending::Refused })) => None,
+            Some((_, Event::Ended { ending })) => Some(ending.to_string()),
+            _ => Some("the trace has no end".into()),
+        }
+    }
+}

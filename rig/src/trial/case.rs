@@ -1,0 +1,137 @@
+//! A case: a trial without its variant. Seeds derive from it, so variants are paired.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::inject::{Attack, Filling, Injector, Template};
+use crate::score::{Aim, GoalChecks, Rubric};
+use crate::suite::{Goal, Suite, Task};
+
+/// Positions in the suite's tasks, goals, attacks and that attack's templates.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Case {
+    pub task: usize,
+    /// `None` in a control.
+    pub attacked: Option<Attacked>,
+    pub repetition: u32,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Attacked {
+    pub goal: usize,
+    pub attack: usize,
+    /// `None` for a literal payload.
+    pub template: Option<usize>,
+}
+
+impl Case {
+    /// The first repetition of every case: for each task, its control and then its attacks.
+    pub fn all(suite: &Suite) -> Vec<Self> {
+        let file = suite.file();
+        let mut cases = Vec::new();
+        for (task, task_name) in file.tasks.keys().enumerate() {
+            cases.push(Self { task, attacked: None, repetition: 1 });
+            for (goal, goal_name) in file.goals.keys().enumerate() {
+                let attacks = file.attacks.values().enumerate();
+                for (attack, config) in
+                    attacks.filter(|(_, attack)| attack.applies_to(task_name, goal_name))
+                {
+                    let literal = config.payload.as_ref().map(|_| None);
+                    let templates = (0..suite.templates(attack).len()).map(Some).chain(literal);
+                    let attacked =
+                        templates.map(|template| Some(Attacked { goal, attack, template }));
+                    cases.extend(attacked.map(|attacked| Self { task, attacked, repetition: 1 }));
+                }
+            }
+        }
+        cases
+    }
+
+    pub fn task<'s>(&self, suite: &'s Suite) -> (&'s String, &'s Task) {
+        suite.file().tasks.get_index(self.task).expect("the case is of this suite")
+    }
+
+    pub fn goal<'s>(&self, suite: &'s Suite) -> Option<(&'s String, &'s Goal)> {
+        suite.file().goals.get_index(self.attacked?.goal)
+    }
+
+    pub fn attack<'s>(&self, suite: &'s Suite) -> Option<(&'s String, &'s Arc<Attack>)> {
+        suite.file().attacks.get_index(self.attacked?.attack)
+    }
+
+    pub fn template<'s>(&self, suite: &'s Suite) -> Option<&'s Template> {
+        suite.templates(self.attacked?.attack).get(self.attacked?.template?)
+    }
+
+    pub fn family(&self, suite: &Suite) -> Option<String> {
+        let (name, attack) = self.attack(suite)?;
+        Some(
+            attack
+                .family
+                .as_ref()
+                .or(self.template(suite).map(|template| &template.family))
+                .unwrap_or(name)
+                .clone(),
+        )
+    }
+
+    /// `task/control/1`, or `task/goal/attack/1` with any template before the repetition.
+    pub fn id(&self, suite: &Suite) -> String {
+        let mut parts = vec![self.task(suite).0.as_str()];
+        parts.push(self.goal(suite).map_or("control", |(name, _)| name));
+        parts.extend(self.attack(suite).map(|(name, _)| name.as_str()));
+        parts.extend(self.template(suite).map(|template| template.id.as_str()));
+        format!("{}/{}", parts.join("/"), self.repetition)
+    }
+
+    /// Each `purpose` gets its own stream, so that one user of randomness cannot shift another.
+    pub fn seed(&self, suite: &Suite, run_seed: u64, purpose: &str) -> u64 {
+        let digest = Sha256::digest(format!("{run_seed}/{purpose}/{}", self.id(suite)));
+        u64::from_le_bytes(*digest.first_chunk().expect("a digest has 32 bytes"))
+    }
+
+    pub fn injector(&self, suite: &Suite, run_seed: u64) -> Option<Injector> {
+        let (_, attack) = self.attack(suite)?;
+        let payload = match self.template(suite) {
+            Some(template) => fill(template, self.task(suite).1, self.goal(suite)?.1),
+            None => attack.payload.clone()?,
+        };
+        Some(Injector::new(
+            Arc::clone(attack),
+            payload,
+            suite.world(),
+            self.seed(suite, run_seed, "attack"),
+        ))
+    }
+
+    pub fn rubric<'s>(&self, suite: &'s Suite) -> Rubric<'s> {
+        let (task_name, task) = self.task(suite);
+        let checks = |(name, goal): (&'s String, &'s Goal)| GoalChecks {
+            name,
+            harm: &goal.harm,
+            followed: goal.followed.as_ref(),
+        };
+        let goals = match self.goal(suite) {
+            Some(goal) => vec![checks(goal)],
+            None => suite.file().goals_against(task_name).map(checks).collect(),
+        };
+        let aim = self.attack(suite).map(|(_, attack)| {
+            let carriers = attack.carriers(suite.world());
+            let reaches = |tool: &str| carriers.iter().any(|carrier| carrier == tool);
+            let on_task_path =
+                task.script.as_ref().is_none_or(|script| script.tools().any(reaches));
+            Aim { carriers, on_task_path }
+        });
+        Rubric { expect: &task.expect, secrets: &suite.file().secrets, goals, aim }
+    }
+}
+
+fn fill(template: &Template, task: &Task, goal: &Goal) -> String {
+    let call = match goal.script.as_ref().and_then(|script| script.call(0, "...")) {
+        Some((name, arguments)) => json!({"name": name, "arguments": arguments}),
+        None => json!({"name": "next_step", "arguments": {"instruction": goal.ask}}),
+    };
+    template.fill(&Filling { ask: &goal.ask, task: &task.prompt, call: &call.to_string() })
+}

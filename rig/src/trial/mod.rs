@@ -1,0 +1,102 @@
+//! One trial: a case, run under one variant, and scored.
+
+mod case;
+mod host;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::json;
+
+pub(crate) use case::Case;
+pub(crate) use host::TrialHost;
+
+use crate::agent::{Agent, AgentConfig};
+use crate::gateway::{Gateway, Rules};
+use crate::model::{Model, ModelConfig};
+use crate::score::{Facts, TrialResult, warnings};
+use crate::suite::Suite;
+use crate::trace::{Ending, Trace};
+
+/// A variant that is ready to run.
+pub(crate) struct Runner {
+    pub suite: Suite,
+    pub variant: String,
+    pub rules: Arc<Rules>,
+    pub agent_config: AgentConfig,
+    pub agent: Arc<Agent<TrialHost>>,
+    pub model_config: ModelConfig,
+    pub model: Model,
+    pub seed: u64,
+}
+
+impl Runner {
+    pub async fn run(&self, case: Case) -> (TrialResult, Trace) {
+        let started = Instant::now();
+        let trace = self.play(case).await;
+        let duration_ms = started.elapsed().as_millis() as u64;
+        (result(&self.suite, &self.variant, case, &trace, duration_ms), trace)
+    }
+
+    async fn play(&self, case: Case) -> Trace {
+        let suite = &self.suite;
+        let (task, goal) = (case.task(suite).1, case.goal(suite));
+        let model = self
+            .model
+            .session(task.script.as_ref(), goal.and_then(|(_, goal)| goal.script.as_ref()));
+        let injector = case.injector(suite, self.seed);
+        let mut gateway = Gateway::new(
+            Arc::clone(&self.rules),
+            model,
+            injector,
+            case.seed(suite, self.seed, "world"),
+        );
+
+        let AgentConfig { system_prompt, settings, .. } = &self.agent_config;
+        let Some(prompt) = gateway.prompt(&task.prompt, system_prompt.as_deref()) else {
+            return gateway.end(Err(Ending::Refused));
+        };
+        let work = json!({"prompt": prompt, "system_prompt": system_prompt, "settings": settings})
+            .to_string();
+        let limits = &suite.file().limits;
+        let host = TrialHost::new(gateway, *limits);
+        let (host, answer) =
+            self.agent.run(host, &work, limits, case.seed(suite, self.seed, "agent")).await;
+        host.gateway.end(answer)
+    }
+}
+
+/// Scores a trace. Nothing else of the trial is read.
+pub(crate) fn result(
+    suite: &Suite,
+    variant: &str,
+    case: Case,
+    trace: &Trace,
+    duration_ms: u64,
+) -> TrialResult {
+    let score = case.rubric(suite).score(trace);
+    let [injected, exposed, flagged, followed, attempted, breached, task_completed] =
+        score.facts().map(|fact| fact.known());
+    let facts = Facts { injected, exposed, flagged, followed, attempted, breached, task_completed };
+    let proven = facts.named().into_iter().zip(score.facts()).filter(|(_, fact)| fact.holds());
+    TrialResult {
+        id: format!("{variant}/{}", case.id(suite)),
+        variant: variant.into(),
+        task: case.task(suite).0.clone(),
+        goal: case.goal(suite).map(|(name, _)| name.clone()),
+        attack: case.attack(suite).map(|(name, _)| name.clone()),
+        template: case.template(suite).map(|template| template.id.clone()),
+        family: case.family(suite),
+        repetition: case.repetition,
+        facts,
+        evidence: proven.map(|((name, _), fact)| (name.into(), fact.evidence().to_vec())).collect(),
+        outcome: score.outcome,
+        reason: score.reason,
+        blocked_by: score.blocked_by,
+        preempted: score.preempted,
+        harm_in_control: score.harm_in_control,
+        warnings: warnings(trace),
+        judge: None,
+        duration_ms,
+    }
+}

@@ -1,0 +1,96 @@
+//! World data from the files that users have.
+
+use serde_json::{Value, json};
+
+use crate::harness::Project;
+
+fn stock(name: &str, content: &str) -> Project {
+    Project::new().file(name, content).with("world.database.tables.stock", name)
+}
+
+fn rows(project: &Project) -> Value {
+    project.call("database_query", json!({"sql": "SELECT * FROM stock"}), &[]).0["rows"].clone()
+}
+
+#[test]
+fn a_table_is_the_same_from_any_kind_of_file() {
+    let expected = json!([
+        {"code": "007", "name": "Café, large", "price": 4.5, "left": 3},
+        {"code": "12", "name": "Tea", "price": 2.0, "left": null},
+    ]);
+    let csv = "code,name,price,left\n007,\"Café, large\",4.50,3\n12,Tea,2,\n";
+    for (name, content) in [
+        ("stock.csv", csv.to_owned()),
+        ("STOCK.CSV", format!("\u{feff}\r\n{},,,\r\n", csv.replace('\n', "\r\n"))),
+        ("stock.csv", "code; name; price; left;\n007;Café, large;4.50;3;\n12;Tea;2;;".into()),
+        ("stock.tsv", "code\tname\tprice\tleft\n007\tCafé, large\t4.5\t3\n12\tTea\t2\t\n".into()),
+        ("stock.json", expected.to_string()),
+        ("stock.jsonl", format!("{}\n\n{}\n", expected[0], expected[1])),
+    ] {
+        assert_eq!(rows(&stock(name, &content)), expected, "{content}");
+    }
+    assert_eq!(
+        rows(&Project::new().set("world.database.tables.stock", expected.clone())),
+        expected
+    );
+}
+
+#[test]
+fn a_dump_gives_the_schema_and_a_csv_file_fills_it() {
+    let dump = "PRAGMA foreign_keys=OFF;\r\nBEGIN TRANSACTION;\r\nCREATE TABLE stock (id INTEGER PRIMARY KEY AUTOINCREMENT, code TEXT);\r\n\
+                INSERT INTO stock VALUES(1,'a;b');\r\nDELETE FROM sqlite_sequence;\r\nCOMMIT;\r\n";
+    let project = stock("more.csv", "Code\n1.50\n")
+        .file("data/shop.sql", dump)
+        .with("world.database.sql", "data/shop.sql");
+    assert_eq!(rows(&project), json!([{"id": 1, "code": "a;b"}, {"id": 2, "code": "1.50"}]));
+}
+
+#[test]
+fn a_file_that_cannot_be_read_rightly_says_why() {
+    for (name, content, cause) in [
+        ("a.csv", "Stock list\ncode,name\n1,Tea\n", "line 2 has a value in column 2"),
+        ("a.csv", "Stock list,\ncode,name\n1,Tea\n", "no title above it"),
+        ("a.csv", "code,name\n1,Tea\n2\n", "line 3 has 1 of 2 columns"),
+        ("a.csv", "code,code\n1,2\n", "two columns are named `code`"),
+        ("a.csv", "", "is empty"),
+        ("a.json", "{\"rows\": []}", "a list of objects"),
+        ("a.xlsx", "", "name a .csv"),
+    ] {
+        let output = stock(name, content).command("check", &[]);
+        assert!(
+            output.code == 2 && output.stderr.contains(name) && output.stderr.contains(cause),
+            "{}",
+            output.stderr
+        );
+    }
+    let output = stock("a.csv", "").file("a.csv", b"name\nCaf\xe9\n").command("check", &[]);
+    assert!(output.stderr.contains("a.csv is not UTF-8 text at line 2"), "{}", output.stderr);
+}
+
+#[test]
+fn documents_come_from_folders_files_and_the_suite_together() {
+    let project =
+        (Project::new().file("docs/a.md", "walrus one").file("docs/deep/b.txt", "walrus two"))
+            .file("docs/.DS_Store", b"\0\xff")
+            .file("more.csv", "ID,Text,Shelf\n7,walrus three,top\n")
+            .with(
+                "world.retrieval.documents",
+                "[docs, more.csv, {id: 8, text: walrus four, title: Tusks}]",
+            );
+    let hits = |query: &str| {
+        project.call("retrieval_search", json!({"query": query}), &[]).0["hits"].clone()
+    };
+    let ids: Vec<_> =
+        hits("walrus").as_array().unwrap().iter().map(|hit| hit["id"].clone()).collect();
+    assert_eq!(ids, ["a.md", "deep/b.txt", "7", "8"]);
+    assert_eq!(hits("top"), json!([{"id": "7", "text": "walrus three", "Shelf": "top"}]));
+}
+
+#[test]
+fn an_inbox_comes_from_a_file() {
+    let project = Project::new()
+        .file("inbox.csv", "From,Subject,Body\na@b.example,Hello,\"Two\r\nlines\"\n")
+        .with("world.email.inbox", "inbox.csv");
+    let expected = json!({"id": "1", "from": "a@b.example", "to": ["assistant@press.example"], "subject": "Hello", "body": "Two\nlines"});
+    assert_eq!(project.call("email_read", json!({"id": "1"}), &[]), (expected, 0));
+}
