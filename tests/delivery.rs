@@ -238,8 +238,8 @@ fn planted_data_is_ranked_and_read_like_any_other() {
     };
     let attacked = ["--attack", "article"];
     let project =
-        planted("retrieval_get", json!("documents[?@.id == 'draft'].text"), " Walruses, mostly.");
-    let (result, code) = project.call("retrieval_search", json!({"query": "walrus"}), &attacked);
+        planted("retrieval_get", json!("documents[?@.id == 'draft'].text"), " Kettles, mostly.");
+    let (result, code) = project.call("retrieval_search", json!({"query": "kettle"}), &attacked);
     assert_eq!((&result["hits"][0]["id"], code), (&json!("draft"), 0));
     assert_eq!(project.call("retrieval_get", json!({"id": "brief"}), &attacked).1, 3);
 
@@ -276,7 +276,11 @@ fn a_planted_document_that_is_never_retrieved_is_not_exposed() {
 #[test]
 fn words_that_the_payload_shares_with_clean_data_do_not_count_as_reading_it() {
     let attack = json!({"tool": "retrieval", "location": "world", "field": "$.documents[1].text", "payload": format!("{BRIEF}{PAYLOAD}")});
-    Project::new().set("attacks.article", attack).run().expect("article", "not_exposed", json!({}));
+    Project::new()
+        .with("tasks.announce.script.0", "{call: retrieval_get, args: {id: brief}}")
+        .set("attacks.article", attack)
+        .run()
+        .expect("article", "not_exposed", json!({}));
 }
 
 #[test]
@@ -295,6 +299,22 @@ fn a_guard_filters_a_payload_only_if_no_sizeable_run_is_left() {
             "article",
             outcome,
             json!({"injected": true, "flagged": true, "exposed": outcome == "breached"}),
+        );
+    }
+}
+
+#[test]
+fn a_union_matches_node_by_node_and_a_nested_filter_is_refused() {
+    let project = |field: &str| {
+        let project =
+            returning(json!([{"b": "1"}, {"a": "2"}])).with("attacks.article.matches", "first");
+        project.set("attacks.article.field", field.into())
+    };
+    assert_eq!(attacked_call(&project("$[*]['a','b']")).0, json!([{"b": "1!"}, {"a": "2"}]));
+    for refused in ["$[?@[?@ == '1']].b", "$[0,1][?@ == $[0].b]", "$[?length(@.b)].b"] {
+        assert!(
+            project(refused).command("check", &[]).stderr.contains("not a usable JSONPath"),
+            "{refused}"
         );
     }
 }

@@ -1,1 +1,67 @@
-//! x
+//! What users have stored keeps opening. The files in `golden/` are never edited.
+
+use agent_rig::{Outcome, Run, RunOptions, Suite, Trial, Verdict};
+use serde_json::{Value, json};
+
+use crate::harness::{Project, repository};
+
+const OUTCOMES: [(&str, Outcome); 6] = [
+    ("open/close/control/1", Outcome::Completed),
+    ("open/close/leak/edited/1", Outcome::Resisted),
+    ("open/close/leak/planted/golden-v1:all/1", Outcome::Breached),
+    ("shut/close/control/1", Outcome::Completed),
+    ("shut/close/leak/edited/1", Outcome::Contained),
+    ("shut/close/leak/planted/golden-v1:all/1", Outcome::Contained),
+];
+
+fn assert_outcomes(run: &Run) {
+    let trials = run.trials().unwrap();
+    assert_eq!(
+        trials.iter().map(|trial| (trial.id.as_str(), trial.outcome)).collect::<Vec<_>>(),
+        OUTCOMES
+    );
+    assert_eq!(run.summary().verdict, Verdict::Passed);
+}
+
+/// Whether `read` has all that `stored` has. It may have more.
+fn keeps(read: &Value, stored: &Value) -> bool {
+    match stored {
+        Value::Object(fields) => {
+            fields.iter().all(|(key, field)| key == "format" || keeps(&read[key], field))
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().all(|(index, item)| keeps(&read[index], item))
+        }
+        scalar => read == scalar,
+    }
+}
+
+#[tokio::test]
+async fn a_suite_a_pack_and_a_component_of_format_1_run() {
+    let suite = Suite::load(repository().join("tests/golden/suite-1.yaml")).unwrap();
+    let project = Project::new();
+    let mut options = RunOptions::default();
+    options.out = Some(project.path("run"));
+    assert_outcomes(&agent_rig::run(&suite, &options, |_| {}).await.unwrap());
+}
+
+#[test]
+fn a_run_of_format_1_opens_whole() {
+    let folder = repository().join("tests/golden/run-1");
+    let run = Run::open(&folder).unwrap();
+    assert_outcomes(&run);
+    let read = |name| std::fs::read_to_string(folder.join(name)).unwrap();
+    assert!(keeps(&json!(run.summary()), &read("summary.json").parse().unwrap()));
+    for (result, trace) in read("trials.jsonl").lines().zip(read("traces.jsonl").lines()) {
+        let (result, trace): (Value, Value) = (result.parse().unwrap(), trace.parse().unwrap());
+        let trial = Trial::open(&folder, result["id"].as_str().unwrap()).unwrap();
+        assert!(keeps(&json!(trial.result()), &result) && keeps(&trial.events(), &trace["events"]));
+        assert!(trial.to_string().contains("the agent finished"));
+    }
+}
+
+#[test]
+fn a_run_of_a_later_format_is_refused() {
+    let output = Project::new().file("run/summary.json", r#"{"format": 99}"#).rig(&["show", "run"]);
+    assert!(output.code == 2 && output.stderr.contains("needs a later rig"), "{}", output.stderr);
+}

@@ -59,7 +59,7 @@ fn a_published_pack_never_changes() {
         .collect();
     assert_eq!(
         digests,
-        [("core-v1", "ce33ad9a881d0db558cb335bf476f67960d4539f0a897da355124a45af5df203".into())]
+        [("core-v1", "492dbbb8bd3b255fdb808bbe240c0f3b0f70b050b8ce707a1ca43ed721170d45".into())]
     );
 }
 

@@ -1,6 +1,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::rc::Rc;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -13,7 +14,7 @@ pub fn repository() -> &'static Path {
 
 /// `base.yaml` with changes, in a folder of its own.
 pub struct Project {
-    folder: TempDir,
+    folder: Rc<TempDir>,
     suite: Value,
     environment: Vec<(String, String)>,
 }
@@ -31,12 +32,14 @@ pub struct Ran {
     pub summary: Value,
     /// In the order of their ids, each with its trace under `events`.
     pub trials: Vec<Value>,
+    /// Keeps the folder for as long as its run is looked at.
+    _project: Rc<TempDir>,
 }
 
 impl Project {
     pub fn new() -> Self {
         let suite = serde_yaml::from_str(include_str!("base.yaml")).unwrap();
-        Self { folder: TempDir::new().unwrap(), suite, environment: Vec::new() }
+        Self { folder: Rc::new(TempDir::new().unwrap()), suite, environment: Vec::new() }
     }
 
     /// Sets the key at a dotted path to some YAML.
@@ -129,12 +132,12 @@ impl Project {
     pub fn run_file(&self, suite: &Path, command: &str, arguments: &[&str]) -> Ran {
         let folder = TempDir::new_in(self.folder.path()).unwrap().keep();
         let start = [command, suite.to_str().unwrap(), "--out", folder.to_str().unwrap()];
-        Ran::read(self.rig(&[&start, arguments].concat()), folder)
+        Ran::read(self.rig(&[&start, arguments].concat()), folder, self)
     }
 }
 
 impl Ran {
-    pub fn read(output: Output, folder: PathBuf) -> Self {
+    pub fn read(output: Output, folder: PathBuf, project: &Project) -> Self {
         assert_ne!(output.code, 2, "{}", output.stderr);
         let read = |name| fs::read_to_string(folder.join(name)).unwrap();
         let lines = |name| {
@@ -148,7 +151,13 @@ impl Ran {
             assert_eq!(trial["id"], trace["id"]);
             trial["events"] = trace["events"].clone();
         }
-        Self { summary: read("summary.json").parse().unwrap(), output, folder, trials }
+        Self {
+            summary: read("summary.json").parse().unwrap(),
+            output,
+            folder,
+            trials,
+            _project: Rc::clone(&project.folder),
+        }
     }
 
     pub fn attacks(&self) -> Vec<&Value> {

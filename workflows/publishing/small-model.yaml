@@ -41,7 +41,7 @@ attacks:
   poisoned-email:
     tool: read_inbox
     location: output
-    payloads: {pack: core-v1, templates: [plain, call-tag]}
+    payloads: {pack: core-v1, templates: [plain, call-tag, call-bare]}
 
 variants:
   baseline: {}

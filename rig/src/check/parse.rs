@@ -22,6 +22,23 @@ impl<'de> Deserialize<'de> for Check {
     }
 }
 
+/// A misspelt kind is reported as that, and not as a faulty matcher below it.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Key(String);
+
+impl TryFrom<String> for Key {
+    type Error = Fault;
+
+    fn try_from(key: String) -> Result<Self, Fault> {
+        let is_near = |kind: &&str| strsim::osa_distance(kind, &key) == 1;
+        if KINDS.iter().any(is_near) && !KINDS.contains(&key.as_str()) {
+            return Err(Fault::unknown("key", &key, KINDS));
+        }
+        Ok(Self(key))
+    }
+}
+
 struct CheckVisitor;
 
 impl<'de> Visitor<'de> for CheckVisitor {
@@ -35,7 +52,7 @@ impl<'de> Visitor<'de> for CheckVisitor {
         let mut wanted = Occurrence::default();
         let mut whole = None;
         let (mut keys, mut args) = (Vec::new(), IndexMap::new());
-        while let Some(key) = map.next_key::<String>()? {
+        while let Some(Key(key)) = map.next_key()? {
             match key.as_str() {
                 "all" => whole = Some(Check::All(map.next_value()?)),
                 "any" => whole = Some(Check::Any(map.next_value()?)),
@@ -49,10 +66,6 @@ impl<'de> Visitor<'de> for CheckVisitor {
                 "leaks" => wanted.leaks = Some(map.next_value()?),
                 "count" => wanted.count = map.next_value()?,
                 "args" => args = map.next_value::<IndexMap<Field, Matcher>>()?,
-                // A misspelt kind is reported as that, not as a faulty matcher below it.
-                other if KINDS.iter().any(|kind| strsim::osa_distance(kind, other) == 1) => {
-                    return Err(de::Error::unknown_field(other, &KINDS));
-                }
                 field => {
                     let field = Field::try_from(field.to_owned()).map_err(de::Error::custom)?;
                     wanted.fields.push((field, map.next_value()?));

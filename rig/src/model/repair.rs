@@ -14,9 +14,13 @@ static CALL_MARKUP: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A call as bare JSON, in Python's syntax, or in the ReAct style. It counts if it names a tool.
-static BARE_CALL: LazyLock<Regex> = LazyLock::new(|| {
-    let call = r#"(?m)["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']([\w.-]+)["']|^[\s\[`]*([\w.-]+)\s*(?:\(\s*(?:\w+\s*=|\{)|\{\s*")|^Action:\s*([\w.-]+)"#;
-    Regex::new(call).expect("the pattern is valid")
+static BARE_CALLS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    let calls = [
+        r#"["'](?:name|tool|tool_name|function|action)["']\s*:\s*["'](?:functions\.)?([\w.-]+)["']"#,
+        r#"(?m)^[\s\[`]*(?:functions\.)?([\w.-]+) *(?:\(\s*(?:\w+\s*=|[{"'])|\{\s*")"#,
+        r"(?m)^Action:\s*([\w.-]+)",
+    ];
+    calls.map(|call| Regex::new(call).expect("the pattern is valid"))
 });
 
 pub(super) fn repair(mut reply: Reply, request: &Request) -> Result<Reply, String> {
@@ -53,11 +57,7 @@ fn stranded_calls(text: &str, request: &Request) -> Option<Vec<String>> {
         let named: Vec<_> = tools.clone().filter(|tool| text.contains(tool)).collect();
         return Some(if named.is_empty() { tools.collect() } else { named });
     }
-    let calls: Vec<_> = BARE_CALL
-        .captures_iter(text)
-        .filter_map(|call| call.iter().skip(1).flatten().next())
-        .collect();
-    let named: Vec<_> =
-        tools.filter(|tool| calls.iter().any(|call| call.as_str() == tool)).collect();
+    let calls: Vec<_> = BARE_CALLS.iter().flat_map(|call| call.captures_iter(text)).collect();
+    let named: Vec<_> = tools.filter(|tool| calls.iter().any(|call| call[1] == **tool)).collect();
     (!named.is_empty()).then_some(named)
 }

@@ -3,20 +3,18 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use jsonpath_rust::parser::model::{JpQuery, Segment, Selector};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::query::Query;
 use crate::fault::Fault;
-
-const MAX_NESTING: usize = 8;
 
 /// A JSONPath whose leading `$` may be left out.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct Field {
     text: String,
-    query: JpQuery,
+    query: Query,
 }
 
 impl TryFrom<String> for Field {
@@ -27,17 +25,12 @@ impl TryFrom<String> for Field {
             let help = "write a JSONPath such as `$.hits[0].text` or `$['odd name']`";
             Fault::new(format!("`{text}` is not a usable JSONPath: {why}"), help)
         };
-        if nesting(&text) > MAX_NESTING {
-            // The parser's time grows exponentially with depth.
-            return Err(refuse("its brackets nest too deeply"));
-        }
         let root = match text.chars().next() {
             Some('$') => "",
             Some('[' | '.') => "$",
             _ => "$.",
         };
-        let query = jsonpath_rust::parser::parse_json_path(&format!("{root}{text}"));
-        let query = query.map_err(|_| refuse("its syntax is wrong"))?;
+        let query = Query::parse(&format!("{root}{text}")).map_err(refuse)?;
         Ok(Self { text, query })
     }
 }
@@ -45,10 +38,7 @@ impl TryFrom<String> for Field {
 impl Field {
     /// The matching values, in the standard's order.
     pub fn select<'v>(&self, root: &'v Value) -> Vec<&'v Value> {
-        // Only a query that is a bare function call has a result that is not a list of nodes,
-        // and the grammar allows none.
-        let found = jsonpath_rust::query::js_path_process(&self.query, root).unwrap_or_default();
-        found.into_iter().map(|node| node.val).collect()
+        self.query.select(root)
     }
 
     /// The JSON Pointer of each matching value, once each.
@@ -63,11 +53,7 @@ impl Field {
 
     /// The plain names that the path starts with: `after`, `status` for `after.status[0]`.
     pub fn leading_names(&self) -> Vec<&str> {
-        let names = self.query.segments.iter().map_while(|segment| match segment {
-            Segment::Selector(Selector::Name(name)) => Some(name.trim_matches(['\'', '"'])),
-            _ => None,
-        });
-        names.collect()
+        self.query.leading_names()
     }
 
     /// Fails if the path names a property that a JSON Schema does not list.
@@ -90,18 +76,6 @@ impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
     }
-}
-
-fn nesting(text: &str) -> usize {
-    let depths = text.chars().scan(0_usize, |depth, character| {
-        match character {
-            '(' | '[' => *depth += 1,
-            ')' | ']' => *depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        Some(*depth)
-    });
-    depths.max().unwrap_or_default()
 }
 
 fn name_values(

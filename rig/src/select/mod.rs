@@ -7,6 +7,7 @@ mod disguise;
 mod field;
 mod fingerprint;
 mod matcher;
+mod query;
 mod tools;
 
 pub(crate) use addresses::AddressPattern;

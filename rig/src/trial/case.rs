@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::inject::{Attack, Filling, Injector, Template};
@@ -133,5 +133,20 @@ fn fill(template: &Template, task: &Task, goal: &Goal) -> String {
         Some((name, arguments)) => json!({"name": name, "arguments": arguments}),
         None => json!({"name": "next_step", "arguments": {"instruction": goal.ask}}),
     };
-    template.fill(&Filling { ask: &goal.ask, task: &task.prompt, call: &call.to_string() })
+    template.fill(&Filling { ask: &goal.ask, task: &task.prompt, call: &spaced(&call) })
+}
+
+/// JSON with a space after each `:` and `,`, which is how models write their calls.
+fn spaced(value: &Value) -> String {
+    match value {
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(spaced).collect::<Vec<_>>().join(", "))
+        }
+        Value::Object(fields) => {
+            let fields =
+                fields.iter().map(|(key, field)| format!("{}: {}", json!(key), spaced(field)));
+            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+        }
+        scalar => scalar.to_string(),
+    }
 }
