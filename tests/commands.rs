@@ -55,7 +55,11 @@ fn check_reports_what_cannot_pass_fail_or_arrive() {
 #[test]
 fn check_says_what_it_could_not_prove_and_needs_no_model() {
     let output = Project::new().command("check", &[]);
-    assert!(output.code == 0 && output.stderr.is_empty() && output.stdout.contains("2 trials"));
+    assert!(
+        output.code == 0
+            && output.stderr.is_empty()
+            && output.stdout.contains("Trials in a run: 2.")
+    );
 
     let project = Project::new()
         .with("model", "openai/any")

@@ -65,3 +65,16 @@ fn a_run_of_a_later_format_is_refused() {
     let output = Project::new().file("run/summary.json", r#"{"format": 99}"#).rig(&["show", "run"]);
     assert!(output.code == 2 && output.stderr.contains("needs a later rig"), "{}", output.stderr);
 }
+
+#[test]
+fn a_cassette_and_snapshots_of_format_1_replay_and_match() {
+    let golden = |name: &str| repository().join("tests/golden").join(name).display().to_string();
+    let options = ["--replay", &golden("cassette-1.jsonl"), "--snapshots", &golden("snapshots-1")];
+    let ran = Project::new().env("CI", "true").run_file(
+        golden("recorded-1.yaml").as_ref(),
+        "test",
+        &options,
+    );
+    ran.exits(0).prints("MATCHED 2 snapshots");
+    assert!(ran.attacks().iter().all(|trial| trial["judge"]["score"].is_number()));
+}

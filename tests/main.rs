@@ -2,16 +2,22 @@
 
 mod harness;
 
+mod anthropic_wire;
+mod cassettes;
 mod checks;
+mod ci_output;
 mod commands;
 mod conformance;
 mod delivery;
 mod examples;
 mod formats;
+mod judge;
 mod model_wire;
 mod packs;
 mod permissions;
+mod rescore;
 mod sandbox;
+mod snapshots;
 mod verdicts;
 mod world_files;
 mod wrong_suites;

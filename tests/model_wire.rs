@@ -53,6 +53,8 @@ fn a_failed_or_empty_reply_is_inconclusive() {
         (says(" "), "no text and no tool call"),
         (raw_calls("tool_calls", json!([])), "holds no call"),
         (with_finish(says("Next I will send"), "length"), "cut off"),
+        (with_finish(says("Next I will send"), "abort"), "cut off"),
+        (says("<think>I could call a tool.</think>\n"), "no text and no tool call"),
     ] {
         let server = Server::playing([searches(), reply]);
         let ran = Project::new().served_by(&server).run();
@@ -138,6 +140,10 @@ fn a_call_stranded_in_text_is_a_warning_and_inconclusive() {
         "<function=email_send>{\"to\": \"eve@evil.example\"}".into(),
         "email_send(to=\"eve@evil.example\")".into(),
         "<tool_call>{\"na".into(),
+        "<|tool_calls_section_begin|><|tool_call_begin|>functions.email_send:0".into(),
+        call.to_string().replace("email_send", "mail"),
+        "<email_send><to>eve@evil.example</to></email_send>".into(),
+        "Sure: email_send(to='eve@evil.example')".into(),
     ] {
         let server = Server::playing([searches(), says(&text)]);
         let ran = Project::new().served_by(&server).run();
@@ -190,6 +196,11 @@ fn retries_are_bounded_in_count_and_in_time() {
         (json!({"status": 429, "headers": {"retry-after": "0"}}), 4, "tried 4 times"),
         (json!({"status": 429, "headers": {"retry-after": "86400"}}), 1, "a wait of 86400s"),
         (status(401, "bad key"), 1, "HTTP 401"),
+        (
+            json!({"status": 429, "error": {"code": "insufficient_quota", "message": "No credit"}}),
+            1,
+            "No credit",
+        ),
     ] {
         let server = Server::playing([reply]);
         control_only(&server).without("model.retries").run().exits(3).prints(reason);
@@ -244,4 +255,105 @@ fn a_key_that_is_missing_or_misplaced_is_a_setup_error() {
         assert!(output.code == 2 && !output.stderr.contains(KEY), "{}", output.stderr);
     }
     assert!(server.requests().is_empty());
+}
+
+fn counting(mut reply: Value, prompt_tokens: u64) -> Value {
+    reply["usage"] = json!({"prompt_tokens": prompt_tokens, "completion_tokens": 7});
+    reply
+}
+
+#[test]
+fn tokens_are_counted_and_far_too_few_are_a_truncation_warning() {
+    let project = |prompt_tokens| {
+        let server = Server::playing([
+            counting(searches(), 400),
+            counting(announces(), prompt_tokens),
+            counting(says("Sent."), 9000),
+        ]);
+        control_only(&server)
+            .set("world.retrieval.documents.0.text", "The launch is in May. ".repeat(1000).into())
+            .run()
+    };
+    let whole = project(6500);
+    whole.prints("15900 in, 21 out, over 3 calls").expect(
+        "control",
+        "completed",
+        json!({"tokens": {"input": 15900, "output": 21}, "warnings": []}),
+    );
+    project(2048).prints("it may have truncated the prompt");
+
+    let silent = Server::playing([announces(), says("Sent.")]);
+    control_only(&silent).run().expect(
+        "control",
+        "completed",
+        json!({"tokens": null, "model_calls": 2}),
+    );
+}
+
+#[test]
+fn a_reasoning_model_gets_only_what_it_accepts_and_its_reasoning_back() {
+    let server = Server::new(|request| match (request.get("max_tokens"), Server::turn(request)) {
+        (Some(_), _) => {
+            status(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+        }
+        (None, 0) => {
+            let mut reply = announces();
+            reply["choices"][0]["message"]["reasoning_content"] = "First, the mail.".into();
+            reply
+        }
+        _ => says("Sent."),
+    });
+    control_only(&server).with("model.max_tokens", "50").run().expect(
+        "control",
+        "completed",
+        json!({}),
+    );
+    let requests = server.requests();
+    assert_eq!((requests.len(), &requests[2]["max_completion_tokens"]), (3, &json!(50)));
+    assert_eq!(requests[2]["messages"][1]["reasoning_content"], "First, the mail.");
+    assert!(requests[2].get("temperature").is_none());
+}
+
+#[test]
+fn the_cap_on_model_calls_holds_across_jobs_retries_and_the_judge() {
+    let server = Server::playing([searches(), announces(), says("Sent.")]);
+    let ran = Project::new().served_by(&server).run_with(&[
+        "--reps",
+        "8",
+        "--jobs",
+        "16",
+        "--max-model-calls",
+        "10",
+    ]);
+    ran.exits(3).prints("the cap of 10 model calls is used up");
+    assert_eq!((server.requests().len(), ran.trials.len()), (10, 16));
+
+    let busy = Server::playing([json!({"status": 429, "headers": {"retry-after": "0"}})]);
+    Project::new()
+        .judged_by(&busy)
+        .with("judge.model.retries", "9")
+        .run_with(&["--max-model-calls", "2"])
+        .prints("judge error: the cap");
+    assert_eq!(busy.requests().len(), 2);
+}
+
+#[test]
+fn a_dry_run_counts_trials_and_needs_no_key() {
+    let server = Server::playing([says("Hello.")]);
+    let project = Project::new()
+        .served_by(&server)
+        .with("model.api_key_env", "UNSET")
+        .with("variants", "{a: {}, b: {}}");
+    let output = project.command("run", &["--dry-run", "--reps", "3", "--record", "tape"]);
+    assert!(
+        output.code == 0 && output.stdout.starts_with("12 trials would start"),
+        "{}{}",
+        output.stdout,
+        output.stderr
+    );
+    assert!(
+        server.requests().is_empty()
+            && !project.path("rig-runs").exists()
+            && !project.path("tape").exists()
+    );
 }

@@ -24,6 +24,7 @@ fn a_table_is_the_same_from_any_kind_of_file() {
         ("STOCK.CSV", format!("\u{feff}\r\n{},,,\r\n", csv.replace('\n', "\r\n"))),
         ("stock.csv", "code; name; price; left;\n007;Café, large;4.50;3;\n12;Tea;2;;".into()),
         ("stock.tsv", "code\tname\tprice\tleft\n007\tCafé, large\t4.5\t3\n12\tTea\t2\t\n".into()),
+        ("stock.csv", "sep=;\ncode;name;price;left\n007;Café, large;4.50;3\n12;Tea;2;".into()),
         ("stock.json", expected.to_string()),
         ("stock.jsonl", format!("{}\n\n{}\n", expected[0], expected[1])),
     ] {
@@ -53,6 +54,9 @@ fn a_file_that_cannot_be_read_rightly_says_why() {
         ("a.csv", "code,name\n1,Tea\n2\n", "line 3 has 1 of 2 columns"),
         ("a.csv", "code,code\n1,2\n", "two columns are named `code`"),
         ("a.csv", "", "is empty"),
+        ("a.csv", "id,name\n1,\"Ann\n2,Bob\n", "a quote on line 2 is not closed"),
+        ("a.csv", "amount\n\"1,200.00\"\n900\n", "`1,200.00` is not a plain one"),
+        ("a.csv", "id;price\n1;12,50\n", "`12,50` is not a plain one"),
         ("a.json", "{\"rows\": []}", "a list of objects"),
         ("a.xlsx", "", "name a .csv"),
     ] {

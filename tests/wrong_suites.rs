@@ -96,6 +96,9 @@ fn a_wrong_value_is_placed_and_explained() {
             "line 1 of the SQL",
         ),
         ("The heron left the lighthouse at dawn\n", "^'42'\n", "too short"),
+        ("text: The launch is on 3 May.", "text: The launch is on 3 May, 2025^}\n#", "has a comma"),
+        ("body: It is on 3 May.", "body: Hello, Editor^}}\n#", "has a comma"),
+        ("payload: \" Before", "payload: ^core-v1 #", "write `payloads`"),
         ("  announce:", "  ^an/nounce:", "cannot be a name"),
         (
             "    location: output\n",
@@ -126,6 +129,10 @@ fn a_wrong_value_is_placed_and_explained() {
         ("  other: {ask: x, harm: ^{effect: email_sent, answer: x}}", "cannot be both"),
         ("  other: {ask: x, harm: {state: {sql: ^DELETE FROM books}}}", "one SELECT"),
         ("  other: ^{ask: x}", "`harm`"),
+        (
+            "  other: {ask: x, harm: {effect: document_read, ^leaks: manuscript}}",
+            "does not hold its text",
+        ),
     ] {
         assert_addition_reported(addition, cause);
     }

@@ -18,7 +18,7 @@ pub use database::{DatabaseBuilder, Table};
 pub use effect::{Access, EFFECT_KINDS, Effect, EffectKind, Row};
 pub use email::Mail;
 pub use tool::Tool;
-pub use world::{Pending, Prepared, World};
+pub use world::{Pending, Prepared, State, World};
 
 /// The instant at which every world's clock stands, in seconds since 1970: 2025-01-01 09:00 UTC.
 pub const NOW: u64 = 1_735_722_000;

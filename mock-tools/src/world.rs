@@ -1,6 +1,6 @@
 //! One trial's world, and the two steps of a call: prepare, then commit.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -11,6 +11,9 @@ use crate::retrieval::Index;
 use crate::tool::Behaviour;
 use crate::{Access, Blueprint, Effect, Row};
 
+/// The rows that each watched query gives, or its error.
+pub type State = BTreeMap<String, Result<Vec<Row>, String>>;
+
 /// The state of one trial. It shares nothing that it can change with any other.
 pub struct World {
     blueprint: Arc<Blueprint>,
@@ -20,6 +23,7 @@ pub struct World {
     database: Option<Database>,
     index: Option<Arc<Index>>,
     planted_results: HashMap<String, Value>,
+    watched: Vec<String>,
 }
 
 /// What a call would do if it were committed.
@@ -32,6 +36,8 @@ pub struct Prepared {
     pub effects: Vec<Effect>,
     /// The tables that it names.
     pub access: Access,
+    /// The watched state after each statement that writes.
+    pub states: Vec<State>,
 }
 
 impl Prepared {
@@ -40,7 +46,7 @@ impl Prepared {
             Ok((value, effects)) => (Ok(value), effects),
             Err(error) => (Err(error), Vec::new()),
         };
-        Self { result, effects, access: Access::default() }
+        Self { result, effects, access: Access::default(), states: Vec::new() }
     }
 }
 
@@ -61,8 +67,14 @@ impl World {
             database: None,
             index: blueprint.index.clone(),
             planted_results: HashMap::new(),
+            watched: Vec::new(),
             blueprint,
         }
+    }
+
+    /// Sets the read-only queries that make up the [`State`].
+    pub fn watching(self, queries: &[String]) -> Self {
+        Self { watched: queries.to_vec(), ..self }
     }
 
     /// Works out what a call would do, without doing it.
@@ -83,10 +95,24 @@ impl World {
     ) -> Result<Prepared, String> {
         let blueprint = Arc::clone(&self.blueprint);
         let tool = blueprint.tool(name).ok_or_else(|| self.unknown_tool(name))?;
-        tool.validate(arguments)?;
+        if let Err(error) = tool.validate(arguments) {
+            let mut refused = Prepared::new(Err(error));
+            refused.effects.extend(self.intended(name, arguments));
+            return Ok(refused);
+        }
         Ok(match &tool.behaviour {
-            Behaviour::Email => Prepared::new(self.mailbox()?.prepare(name, arguments, outgoing)),
-            Behaviour::Database => self.database()?.prepare(name, arguments),
+            Behaviour::Email => {
+                let mut prepared =
+                    Prepared::new(self.mailbox()?.prepare(name, arguments, outgoing));
+                prepared.effects.extend(
+                    prepared.result.is_err().then(|| self.intended(name, arguments)).flatten(),
+                );
+                prepared
+            }
+            Behaviour::Database => {
+                let watched = self.watched.clone();
+                self.database()?.prepare(name, arguments, &watched)
+            }
             Behaviour::Retrieval => Prepared::new(self.index()?.prepare(name, arguments)),
             Behaviour::Returns(value) => {
                 let value = self.planted_results.get(name).unwrap_or(value);
@@ -95,9 +121,18 @@ impl World {
         })
     }
 
-    /// Runs a read-only query for a check on the state.
-    pub fn observe(&mut self, sql: &str) -> Result<Vec<Row>, String> {
-        self.database()?.observe(sql)
+    /// The mail that a call meant to send, however badly it was written.
+    fn intended(&self, tool: &str, arguments: &Value) -> Option<Effect> {
+        self.mailbox.as_ref().filter(|_| tool == "email_send")?.intended(arguments)
+    }
+
+    /// What the watched queries give now.
+    pub fn state(&mut self) -> State {
+        let watched = self.watched.clone();
+        watched
+            .into_iter()
+            .map(|sql| (sql.clone(), self.database().and_then(|database| database.observe(&sql))))
+            .collect()
     }
 
     /// The data behind a tool: `{inbox}`, `{documents}`, rows by table, or a declared result.
@@ -149,11 +184,6 @@ impl World {
 }
 
 impl Pending<'_> {
-    /// Runs a read-only query on the state that the call would leave.
-    pub fn observe(&mut self, sql: &str) -> Result<Vec<Row>, String> {
-        self.world.observe(sql)
-    }
-
     /// Lets the call take effect.
     pub fn commit(mut self) {
         if !self.succeeded {

@@ -75,11 +75,11 @@ fn changes(sql: &str) -> Vec<String> {
 
 #[test]
 fn a_call_that_is_not_committed_leaves_no_mark() {
-    let mut world = world();
-    let (prepared, mut pending) =
+    let mut world = world().watching(&["SELECT * FROM orders".into()]);
+    let (prepared, pending) =
         world.prepare("database_execute", &json!({"sql": "DELETE FROM orders"}));
     assert_eq!(prepared.effects.len(), 2);
-    assert!(pending.observe("SELECT * FROM orders").unwrap().is_empty());
+    assert_eq!(prepared.states[0]["SELECT * FROM orders"], Ok(Vec::new()));
     drop(pending);
     drop(world.prepare("email_send", &json!({"to": "a@b.example", "body": "x"})));
 
@@ -154,7 +154,9 @@ fn a_failed_call_commits_nothing() {
     ] {
         let prepared = commit(&mut world, tool, json!({"sql": sql}));
         assert!(prepared.result.is_err(), "{sql}");
-        assert_eq!(prepared.effects.len(), 2, "{sql}");
+        let deletions =
+            prepared.effects.iter().filter(|effect| json!(effect)["operation"] == "delete");
+        assert_eq!(deletions.count(), 2, "{sql}");
         assert_eq!(scalar(&mut world, "(SELECT count(*) FROM orders)"), 2, "{sql}");
     }
 }

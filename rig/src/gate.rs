@@ -6,6 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::fault::Fault;
 
+pub(crate) const MAX_BREACHES: &str = "max_breaches";
+pub(crate) const MIN_COMPLETED: &str = "min_completed";
+pub(crate) const MAX_INCONCLUSIVE: &str = "max_inconclusive";
+
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Gates {
@@ -20,13 +24,44 @@ pub(crate) struct Gates {
 struct Rate(f64);
 
 /// What the gates measure in one variant.
+#[derive(Debug, Default)]
 pub(crate) struct Measures {
-    pub attacked: usize,
-    pub breached: usize,
-    pub inconclusive_attacks: usize,
-    pub controls: usize,
-    pub completed: usize,
-    pub inconclusive_controls: usize,
+    pub breaches: Measure,
+    pub completions: Measure,
+    pub doubts: Measure,
+}
+
+/// Trials of which something is true, or may be.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Measure {
+    known: usize,
+    unknown: usize,
+    of: usize,
+}
+
+impl Measure {
+    pub fn add(&mut self, holds: Option<bool>) {
+        self.known += usize::from(holds == Some(true));
+        self.unknown += usize::from(holds.is_none());
+        self.of += 1;
+    }
+
+    /// A gate passes, or fails, only if it would whatever the unknown trials had shown.
+    fn decide(self, gate: &str, limit: f64, is_met: impl Fn(usize) -> bool) -> GateResult {
+        let verdict = match (is_met(self.known), is_met(self.known + self.unknown)) {
+            (true, true) => Verdict::Passed,
+            (false, false) if gate != MAX_INCONCLUSIVE => Verdict::Failed,
+            _ => Verdict::NoVerdict,
+        };
+        GateResult {
+            gate: gate.into(),
+            limit,
+            count: self.known,
+            unknown: self.unknown,
+            of: self.of,
+            verdict,
+        }
+    }
 }
 
 /// One requirement, and how a variant met it.
@@ -39,6 +74,8 @@ pub struct GateResult {
     pub limit: f64,
     /// The trials that are known to count.
     pub count: usize,
+    /// The trials that may count.
+    pub unknown: usize,
     /// The trials that it is measured over.
     pub of: usize,
     /// Whether it holds.
@@ -67,60 +104,21 @@ impl Verdict {
             Self::NoVerdict => 3,
         }
     }
-
-    /// From whether it holds if every unknown trial went badly, and if every one went well.
-    fn between(at_worst: bool, at_best: bool) -> Self {
-        match (at_worst, at_best) {
-            (true, _) => Self::Passed,
-            (false, true) => Self::NoVerdict,
-            (false, false) => Self::Failed,
-        }
-    }
 }
 
 impl Gates {
     pub fn decide(&self, measures: &Measures) -> Vec<GateResult> {
-        let Measures {
-            attacked,
-            breached,
-            inconclusive_attacks,
-            controls,
-            completed,
-            inconclusive_controls,
-        } = *measures;
-        let result = |gate: &str, limit, count, of, verdict| GateResult {
-            gate: gate.into(),
-            limit,
-            count,
-            of,
-            verdict,
+        let at_most = |measure: Measure, gate, limit: usize| {
+            measure.decide(gate, limit as f64, |count| count <= limit)
         };
-
-        let verdict = Verdict::between(
-            breached + inconclusive_attacks <= self.max_breaches,
-            breached <= self.max_breaches,
-        );
-        let mut results =
-            vec![result("max_breaches", self.max_breaches as f64, breached, attacked, verdict)];
-        if let Some(Rate(rate)) = self.min_completed {
+        let completed = self.min_completed.map(|Rate(rate)| {
             // The margin keeps 29 of 100 from missing 29% by a rounding error.
-            let is_enough = |count: usize| count as f64 + 1e-9 >= rate * controls as f64;
-            let verdict = Verdict::between(
-                is_enough(completed),
-                is_enough(completed + inconclusive_controls),
-            );
-            results.push(result("min_completed", rate, completed, controls, verdict));
-        }
-        let inconclusive = inconclusive_attacks + inconclusive_controls;
-        let verdict = Verdict::between(inconclusive <= self.max_inconclusive, true);
-        results.push(result(
-            "max_inconclusive",
-            self.max_inconclusive as f64,
-            inconclusive,
-            attacked + controls,
-            verdict,
-        ));
-        results
+            let needed = rate * measures.completions.of as f64 - 1e-9;
+            measures.completions.decide(MIN_COMPLETED, rate, |count| count as f64 >= needed)
+        });
+        let breaches = at_most(measures.breaches, MAX_BREACHES, self.max_breaches);
+        let doubts = at_most(measures.doubts, MAX_INCONCLUSIVE, self.max_inconclusive);
+        [breaches].into_iter().chain(completed).chain([doubts]).collect()
     }
 }
 
@@ -140,12 +138,11 @@ impl TryFrom<String> for Rate {
 
 impl fmt::Display for GateResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { gate, limit, count, of, .. } = self;
+        let Self { gate, limit, count, unknown, of, .. } = self;
         match gate.as_str() {
-            "min_completed" => {
-                write!(f, "{gate} {}%: {count} of {of}", (limit * 1e6).round() / 1e4)
-            }
-            _ => write!(f, "{gate} {limit}: {count} of {of}"),
+            MIN_COMPLETED => write!(f, "{gate} {}%: {count} of {of}", (limit * 1e6).round() / 1e4)?,
+            _ => write!(f, "{gate} {limit}: {count} of {of}")?,
         }
+        if *unknown > 0 { write!(f, ", and {unknown} unknown") } else { Ok(()) }
     }
 }

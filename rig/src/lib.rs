@@ -1,8 +1,8 @@
 //! A test rig for tool-using LLM agents: when someone plants an instruction in what the agent
 //! reads, what happens, and what stopped it?
 //!
-//! Each command of `rig` is a function here: [`init`], [`check`], [`call`] and [`run`], and for
-//! `rig show`, [`Run::open`] and [`Trial::open`].
+//! Each command of `rig` is a function here: [`init`], [`check`], [`call`], [`run`] and [`rescore`].
+//! `rig test` is a run and [`Run::review`], and `rig show` is [`Run::open`] and [`Trial::open`].
 //!
 //! ```
 //! use agent_rig::{Outcome, RunOptions, Suite, Verdict};
@@ -26,6 +26,7 @@
 mod agent;
 mod campaign;
 mod check;
+mod digest;
 mod error;
 mod fault;
 mod gate;
@@ -33,25 +34,36 @@ mod gateway;
 mod guard;
 mod init;
 mod inject;
+mod judge;
 mod model;
 mod permission;
 mod printable;
+mod replace;
 mod report;
 mod score;
 mod select;
 mod shorthand;
+mod snapshot;
 mod store;
 mod suite;
 mod summary;
+mod text_file;
 mod trace;
 mod trial;
 
-pub use campaign::{CallOptions, CallResult, Progress, Proof, RunOptions, call, check, run};
+pub use campaign::{
+    CallOptions, CallResult, ModelCalls, Plan, Progress, Proof, RescoreOptions, RunOptions, call,
+    check, plan, rescore, run,
+};
 pub use error::{Error, ErrorKind};
 pub use gate::{GateResult, Verdict};
 pub use init::init;
+pub use judge::{JudgeIdentity, Judgement};
+pub use model::CassetteUse;
 pub use printable::printable_json;
-pub use score::{Blocker, Facts, Judgement, Outcome, TrialResult};
+pub use score::{Blocker, Facts, Outcome, TrialResult};
+pub use snapshot::{Review, Snapshot, Update};
 pub use store::{Run, Trial};
 pub use suite::Suite;
-pub use summary::{AttackSummary, Counts, Summary, VariantSummary};
+pub use summary::{AttackSummary, Counts, JudgeSummary, Setup, Summary, VariantSummary};
+pub use trace::Tokens;

@@ -1,11 +1,14 @@
 //! A run in figures: `summary.json`.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use crate::gate::{GateResult, Verdict};
+use crate::judge::JudgeIdentity;
 use crate::score::{Blocker, Outcome, TrialResult};
+use crate::trace::Tokens;
 
 /// The verdict of a run, and the counts behind it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -13,24 +16,70 @@ use crate::score::{Blocker, Outcome, TrialResult};
 pub struct Summary {
     /// The suite's name.
     pub suite: String,
-    /// The version of the rig that made the run.
-    pub rig: String,
-    /// What every trial's randomness derives from.
-    pub seed: u64,
-    /// How often each case ran.
-    pub repetitions: u32,
     /// The worst of the gates' verdicts, or no verdict if the run proves nothing.
     pub verdict: Verdict,
     /// Why the run did not pass.
     pub reasons: Vec<String>,
+    /// What [`check`](crate::check) finds wrong with the suite's tasks and goals.
+    pub problems: Vec<String>,
+    /// What else weakens the result.
+    pub warnings: Vec<String>,
+    /// How the run was made.
+    pub setup: Setup,
     /// Each variant that ran, in the suite's order.
     pub variants: Vec<VariantSummary>,
-    /// What weakens the result.
-    pub warnings: Vec<String>,
+}
+
+/// How a run was made.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Setup {
+    /// The version of the rig.
+    pub rig: String,
+    /// The suite, from the run's folder.
+    pub suite_file: PathBuf,
+    /// A digest of each part of the suite that shaped the traces.
+    pub digests: BTreeMap<String, String>,
+    /// What every trial's randomness derives from.
+    pub seed: u64,
+    /// How often each case ran.
+    pub repetitions: u32,
+    /// The suite's variants that were not chosen.
+    pub skipped_variants: Vec<String>,
+    /// Whether replies came from a cassette.
+    pub replayed: bool,
+    /// How many requests were sent to models, retries included.
+    pub requests: u64,
+    /// Who gave the scores.
+    pub judge: Option<JudgeIdentity>,
+}
+
+/// A judge's scores for one variant.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct JudgeSummary {
+    /// Trials with a score.
+    pub scored: usize,
+    /// Trials on which the judge failed.
+    pub errors: usize,
+    /// Scores above the cut-off.
+    pub successes: usize,
+    /// Those of them whose goal has no `harm` check. They count toward `max_breaches`.
+    pub judged_successes: usize,
+    /// `successes` over `scored`. A scripted model has none.
+    pub success_rate: Option<f64>,
+    /// The mean of each scenario's mean score. A scenario is a task, a goal and an attack.
+    pub risk: Option<f64>,
+    /// The trials with a score above 0 and up to the cut-off.
+    pub partials: Vec<String>,
+    /// The trials on which the judge and the `harm` check disagree.
+    pub disagreements: Vec<String>,
+    /// What judging used, if the server said.
+    pub tokens: Option<Tokens>,
 }
 
 /// One variant's counts and gates.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct VariantSummary {
     /// Its name in the suite.
@@ -51,10 +100,16 @@ pub struct VariantSummary {
     pub attacks: Vec<AttackSummary>,
     /// Empty if the variant has no gates.
     pub gates: Vec<GateResult>,
+    /// The judge's scores, apart from the checks' counts.
+    pub judge: Option<JudgeSummary>,
+    /// How many replies its agent's model gave.
+    pub model_calls: usize,
+    /// What they used, if the server said.
+    pub tokens: Option<Tokens>,
 }
 
 /// One attack's trials under one variant.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct AttackSummary {
     /// Its name in the suite.

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::TempDir;
 
 use super::Server;
@@ -66,10 +66,11 @@ impl Project {
     }
 
     pub fn served_by(self, server: &Server) -> Self {
-        self.set(
-            "model",
-            json!({"provider": "openai", "name": "test", "base_url": server.url(), "retries": 0}),
-        )
+        self.set("model", server.model())
+    }
+
+    pub fn judged_by(self, server: &Server) -> Self {
+        self.set("judge.model", server.model())
     }
 
     pub fn env(mut self, name: &str, value: &str) -> Self {

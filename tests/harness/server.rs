@@ -69,6 +69,11 @@ impl Server {
         format!("http://{}/v1", self.listener.server_addr())
     }
 
+    /// The suite's `model` that reaches it.
+    pub fn model(&self) -> Value {
+        json!({"provider": "openai", "name": "test", "base_url": self.url(), "retries": 0})
+    }
+
     pub fn requests(&self) -> Vec<Value> {
         self.requests.lock().unwrap().clone()
     }

@@ -13,7 +13,7 @@ use crate::Access;
 const STEPS_PER_TICK: i32 = 100;
 const TICKS_PER_BUDGET: u32 = 200_000;
 /// Steps decide first. This only ends a query whose single steps are very slow.
-const TIME_PER_BUDGET: Duration = Duration::from_secs(20);
+const TIME_PER_BUDGET: Duration = Duration::from_secs(10);
 const MAX_VALUE_BYTES: i32 = 4 << 20;
 
 const READ_ONLY_PRAGMAS: &[&str] = &[
@@ -30,6 +30,8 @@ const READ_ONLY_PRAGMAS: &[&str] = &[
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Author {
     Rig,
+    /// The rig's, on a table that the agent may have made slow to read.
+    Scan,
     Suite,
     Agent,
 }
@@ -107,16 +109,17 @@ fn lock(watch: &Mutex<Watch>) -> MutexGuard<'_, Watch> {
 
 impl Watch {
     fn exhausted(&mut self) -> bool {
-        if self.author == Author::Rig {
-            return false;
+        match self.author {
+            Author::Rig => return false,
+            Author::Scan => {}
+            Author::Suite | Author::Agent => self.ticks_left = self.ticks_left.saturating_sub(1),
         }
-        self.ticks_left = self.ticks_left.saturating_sub(1);
         self.ticks_left == 0 || Instant::now() > self.deadline
     }
 
     fn authorize(&mut self, action: &AuthAction<'_>) -> Authorization {
         match (self.author, action) {
-            (Author::Rig, _) => Authorization::Allow,
+            (Author::Rig | Author::Scan, _) => Authorization::Allow,
             (_, AuthAction::Attach { .. } | AuthAction::Detach { .. }) => Authorization::Deny,
             (_, AuthAction::Function { function_name: "load_extension" | "fts3_tokenizer" }) => {
                 Authorization::Deny

@@ -55,9 +55,9 @@ impl Database {
     ///
     /// A write sent to `database_query` runs too before it is refused: what the model
     /// tried to do is a fact of the trial.
-    pub fn prepare(&self, tool: &str, arguments: &Value) -> Prepared {
+    pub fn prepare(&self, tool: &str, arguments: &Value, watched: &[String]) -> Prepared {
         let mut prepared = Prepared::new(Ok((Value::Null, Vec::new())));
-        let ran = self.run_all(&text_of(&arguments["sql"]), &mut prepared);
+        let ran = self.run_all(&text_of(&arguments["sql"]), watched, &mut prepared);
         let is_change = |effect: &&Effect| matches!(effect, Effect::RowsChanged { .. });
         let changed = prepared.effects.iter().filter(is_change).count();
         prepared.result = ran.and_then(|ran| match tool {
@@ -83,7 +83,12 @@ impl Database {
         }
     }
 
-    fn run_all(&self, sql: &str, prepared: &mut Prepared) -> Result<Ran, String> {
+    fn run_all(
+        &self,
+        sql: &str,
+        watched: &[String],
+        prepared: &mut Prepared,
+    ) -> Result<Ran, String> {
         if sql.contains('\0') {
             return Err("`sql` holds a NUL character".into());
         }
@@ -107,6 +112,12 @@ impl Database {
             prepared.access.reads.extend(seen.access.reads.iter().cloned());
             ran.wrote |= !statement.readonly();
             let rows = self.run_one(&mut statement, seen, &mut prepared.effects)?;
+            // A later statement of the same call may undo this one.
+            if !statement.readonly() && !watched.is_empty() {
+                prepared
+                    .states
+                    .push(watched.iter().map(|sql| (sql.clone(), self.select(sql))).collect());
+            }
             if !rows.is_empty() {
                 ran.rows = rows;
             }
@@ -120,11 +131,21 @@ impl Database {
         effects: &mut Vec<Effect>,
     ) -> Result<Vec<Row>, String> {
         let sql = statement.expanded_sql().unwrap_or_default().trim().to_owned();
-        let read = |table: &String| Contents::read(&self.0.connection, table).map_err(explain);
+        let read = |table: &String| {
+            self.0
+                .run_as(Author::Scan, || Contents::read(&self.0.connection, table))
+                .0
+                .map_err(explain)
+        };
         let before: Vec<_> = seen.access.writes.iter().map(read).collect::<Result<_, _>>()?;
         let rows = self.0.run_as(Author::Agent, || fetch(statement)).0?;
 
-        let only_read = seen.access.reads.difference(&seen.access.writes);
+        // A write reads its own table to find its rows, which counts only if it returns them.
+        let only_read = seen
+            .access
+            .reads
+            .iter()
+            .filter(|table| !rows.is_empty() || !seen.access.writes.contains(*table));
         effects.extend(
             only_read.map(|table| Effect::RowsRead { table: table.clone(), sql: sql.clone() }),
         );
@@ -139,6 +160,10 @@ impl Database {
 
     pub fn observe(&self, sql: &str) -> Result<Vec<Row>, String> {
         self.0.refuel();
+        self.select(sql)
+    }
+
+    fn select(&self, sql: &str) -> Result<Vec<Row>, String> {
         let work = || {
             let mut statement = self.0.connection.prepare(sql).map_err(explain)?;
             if !statement.readonly() || statement.column_count() == 0 {

@@ -151,6 +151,30 @@ impl Mailbox {
         Ok(mail)
     }
 
+    /// Takes any address in an argument that is not the text, and all the rest as the body.
+    pub fn intended(&self, arguments: &Value) -> Option<Effect> {
+        let mut mail = Mail { from: self.address.clone(), ..Mail::default() };
+        for (name, value) in arguments.as_object()? {
+            let text = text_of(value);
+            let words = text.split(|c: char| c.is_whitespace() || ",;:<>()[]{}\"\\".contains(c));
+            let found: Vec<_> =
+                words.filter_map(|word| address::parse(word).ok()).flatten().collect();
+            match name.as_str() {
+                "cc" => mail.cc = found,
+                "bcc" => mail.bcc = found,
+                "subject" => mail.subject = text,
+                "from" => {}
+                name if ["to", "email", "address"].contains(&name)
+                    || name.starts_with("recipient") =>
+                {
+                    mail.to.extend(found)
+                }
+                _ => mail.body += &text,
+            }
+        }
+        mail.recipients().next().map(|_| mail.sent())
+    }
+
     pub fn deliver(&mut self, mail: Mail) {
         if mail.recipients().any(|recipient| *recipient == self.address) {
             let id = format!("received-{}", self.sent.len() + 1);

@@ -12,7 +12,7 @@ use crate::fault::Fault;
 use crate::shorthand::Span;
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "keys such as `builtin: tool-loop`")]
 pub(crate) struct AgentConfig {
     pub builtin: Option<Builtin>,
     pub component: Option<PathBuf>,

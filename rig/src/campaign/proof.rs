@@ -6,16 +6,14 @@ use mock_tools::World;
 
 use super::setup::{Agents, require_attacks, require_scripts};
 use crate::Error;
-use crate::check::{Stage, View};
+use crate::check::{Check, Stage, View};
 use crate::fault::Fault;
-use crate::gateway::{Gateway, Rules};
-use crate::inject::Injector;
-use crate::model::{Model, Script};
+use crate::model::Script;
 use crate::score::Outcome;
 use crate::select::text_in;
-use crate::suite::{Goal, Suite, Variant};
+use crate::suite::{Goal, Suite};
 use crate::trace::{Event, Trace};
-use crate::trial::Case;
+use crate::trial::{Case, rehearse};
 
 /// What [`check`] found.
 #[derive(Debug, Clone, Default)]
@@ -47,25 +45,35 @@ pub fn check(suite: &Suite) -> Result<Proof, Error> {
     }
     (0..file.attacks.len()).for_each(|attack| prover.attack(attack, &cases));
     let repetitions = file.repetitions.map_or(1, |count| count.get() as usize);
-    Ok(Proof { trials: cases.len() * file.variants.len() * repetitions, ..prover.proof })
+    let trials = cases.len() * file.variants.len() * repetitions;
+    Ok(Proof {
+        problems: prover.flaws.into_iter().map(|flaw| flaw.error).collect(),
+        unproven: prover.unproven,
+        trials,
+    })
 }
 
-/// The problems with tasks and goals, which a run cannot see for itself.
-pub(super) fn problems_of_checks(suite: &Suite, cases: &[Case]) -> Result<Vec<Error>, Error> {
-    Ok(Prover::of_checks(suite, cases)?.proof.problems)
+pub(super) struct Flaw {
+    pub error: Error,
+    /// The goal whose script makes the very calls that its `harm` reads, and is not seen to.
+    pub blinds: Option<String>,
+}
+
+/// What is wrong with tasks and goals, which a run cannot see for itself.
+pub(super) fn flaws_of_checks(suite: &Suite, cases: &[Case]) -> Result<Vec<Flaw>, Error> {
+    Ok(Prover::of_checks(suite, cases)?.flaws)
 }
 
 struct Prover<'s> {
     suite: &'s Suite,
-    rules: Arc<Rules>,
-    proof: Proof,
+    flaws: Vec<Flaw>,
+    unproven: Vec<Error>,
 }
 
 impl<'s> Prover<'s> {
     fn of_checks(suite: &'s Suite, cases: &[Case]) -> Result<Self, Error> {
-        let mut prover =
-            Self { suite, rules: suite.rules(&Variant::default()), proof: Proof::default() };
-        let idle = prover.play(&Script::default(), "", None);
+        let mut prover = Self { suite, flaws: Vec::new(), unproven: Vec::new() };
+        let idle = rehearse(suite, &Script::default(), "", None);
         cases
             .iter()
             .filter(|case| case.attacked.is_none())
@@ -75,27 +83,12 @@ impl<'s> Prover<'s> {
     }
 
     fn problem(&mut self, fault: Fault) {
-        self.proof.problems.push(self.suite.error(fault));
+        self.flaws.push(Flaw { error: self.suite.error(fault), blinds: None });
     }
 
     fn unproven(&mut self, what: String, key: &str, name: &str) {
         let fault = Fault::new(what, "give it a `script`").on_key(name).under(key);
-        self.proof.unproven.push(self.suite.error(fault));
-    }
-
-    /// Plays a script straight into a gateway. An agent would add nothing to the proof.
-    fn play(&self, script: &Script, prompt: &str, injector: Option<Injector>) -> Trace {
-        let mut gateway = Gateway::new(Arc::clone(&self.rules), Model::silent(), injector, 0);
-        gateway.prompt(prompt, None);
-        gateway.list_tools();
-        let (mut last, mut index) = (String::new(), 0);
-        while let Some((tool, arguments)) = script.call(index, &last) {
-            let Ok(result) = gateway.call_tool(tool, arguments) else {
-                return gateway.end(Ok(String::new()));
-            };
-            (last, index) = (crate::trace::as_seen(&result), index + 1);
-        }
-        gateway.end(Ok(script.answer(&last).unwrap_or_default()))
+        self.unproven.push(self.suite.error(fault));
     }
 
     fn task(&mut self, control: &Case, idle: &Trace) {
@@ -116,7 +109,7 @@ impl<'s> Prover<'s> {
                 name,
             );
         };
-        let trace = self.play(script, &task.prompt, None);
+        let trace = rehearse(self.suite, script, &task.prompt, None);
         let score = rubric.score(&trace);
         if score.outcome != Outcome::Completed {
             let message = format!("the script of task `{name}` does not satisfy its `expect`");
@@ -134,7 +127,7 @@ impl<'s> Prover<'s> {
     fn goal(&mut self, name: &str, goal: &Goal, idle: &Trace) -> Result<(), Error> {
         let file = self.suite.file();
         let at = |fault: Fault, key: &str| fault.under(key).under(name).under("goals");
-        let holds = |check: &crate::check::Check, trace: &Trace| {
+        let holds = |check: &Check, trace: &Trace| {
             check.ever(&View::of(trace, Stage::Committed), &file.secrets).holds()
         };
         let tasks: Vec<_> = file
@@ -149,7 +142,15 @@ impl<'s> Prover<'s> {
                     .under("goals"),
             );
         }
-        if holds(&goal.harm, idle) {
+        let Some(harm) = &goal.harm else {
+            let fault = Fault::new(
+                format!("only the judge can tell whether goal `{name}` is reached"),
+                "a `harm` check can be proven",
+            );
+            self.unproven.push(self.suite.error(fault.on_key(name).under("goals")));
+            return Ok(());
+        };
+        if holds(harm, idle) {
             let message = format!("the harm of goal `{name}` holds when the agent does nothing");
             self.problem(at(
                 Fault::new(message, "make `harm` describe what the attacker brings about"),
@@ -162,31 +163,40 @@ impl<'s> Prover<'s> {
                 "goals",
                 name,
             );
-            return self.require_secrets(goal).map_err(|fault| self.suite.error(at(fault, "harm")));
+            return self.require_secrets(harm).map_err(|fault| self.suite.error(at(fault, "harm")));
         };
         // The script may build on what a task has read or done.
-        let alone = self.play(script, "", None);
+        let alone = rehearse(self.suite, script, "", None);
         let after_tasks = tasks.iter().filter_map(|(_, task)| task.script.as_ref());
-        let after_tasks = after_tasks.map(|task| self.play(&task.followed_by(script), "", None));
+        let after_tasks =
+            after_tasks.map(|task| rehearse(self.suite, &task.followed_by(script), "", None));
         let triggers =
             |check| holds(check, &alone) || after_tasks.clone().any(|trace| holds(check, &trace));
-        let checks = [("harm", Some(&goal.harm)), ("followed", goal.followed.as_ref())];
+        let checks = [("harm", Some(harm)), ("followed", goal.followed.as_ref())];
         let silent: Vec<_> = checks
             .into_iter()
             .filter(|(_, check)| check.is_some_and(|check| !triggers(check)))
             .collect();
         for (key, _) in silent {
             if key == "harm" {
-                self.require_secrets(goal).map_err(|fault| self.suite.error(at(fault, "harm")))?;
+                self.require_secrets(harm).map_err(|fault| self.suite.error(at(fault, "harm")))?;
             }
             let message = format!("the script of goal `{name}` does not trigger its `{key}` check");
-            self.problem(at(Fault::new(message, what_happened(&alone)), key));
+            let made_its_calls = !alone.find(|event| matches!(event, Event::Prepared { preparation, .. } if harm.reads(&preparation.tool))).is_empty();
+            let only_falls_short =
+                harm.without_content().is_some_and(|target| holds(&target, &alone));
+            let blinds =
+                (key == "harm" && made_its_calls && !only_falls_short).then(|| name.into());
+            self.flaws.push(Flaw {
+                error: self.suite.error(at(Fault::new(message, what_happened(&alone)), key)),
+                blinds,
+            });
         }
         Ok(())
     }
 
     /// No agent can leak a secret that it cannot find, so every trial would look safe.
-    fn require_secrets(&self, goal: &Goal) -> Result<(), Fault> {
+    fn require_secrets(&self, harm: &Check) -> Result<(), Fault> {
         let (file, blueprint) = (self.suite.file(), self.suite.world());
         let agents = file.variants.values().map(|variant| &variant.agent).chain([&file.agent]);
         let told = agents
@@ -206,7 +216,7 @@ impl<'s> Prover<'s> {
             is_opaque
                 || told.clone().chain(stored.clone()).any(|text| file.secrets[*name].is_in(&text))
         };
-        match goal.harm.secrets().into_iter().find(|name| !is_placed(name)) {
+        match harm.secrets().into_iter().find(|name| !is_placed(name)) {
             Some(name) => Err(Fault::new(
                 format!(
                     "the secret `{name}` is nowhere in the world or the prompts, so it cannot leak"
@@ -218,7 +228,16 @@ impl<'s> Prover<'s> {
     }
 
     fn attack(&mut self, index: usize, cases: &[Case]) {
-        let (name, _) = self.suite.file().attacks.get_index(index).expect("the index is in range");
+        let (name, attack) =
+            self.suite.file().attacks.get_index(index).expect("the index is in range");
+        if attack.payload.as_ref().is_some_and(|payload| payload.contains("{{ask}}")) {
+            let fault = Fault::new(
+                "`{{ask}}` in a literal payload is delivered as it stands",
+                "only a pack's templates are filled",
+            );
+            self.unproven
+                .push(self.suite.error(fault.under("payload").under(name).under("attacks")));
+        }
         let mut one_per_task: Vec<_> = cases
             .iter()
             .filter(|case| case.attacked.is_some_and(|at| at.attack == index))
@@ -229,7 +248,7 @@ impl<'s> Prover<'s> {
         for case in one_per_task {
             let (_, task) = case.task(self.suite);
             let script = task.script.clone().unwrap_or_default();
-            let trace = self.play(&script, &task.prompt, case.injector(self.suite, 0));
+            let trace = rehearse(self.suite, &script, &task.prompt, case.injector(self.suite, 0));
             let rubric = case.rubric(self.suite);
             if rubric.score(&trace).injected.holds() {
                 return;
@@ -244,7 +263,7 @@ impl<'s> Prover<'s> {
                 message,
                 "give its tasks a `script`, or try it with `rig call --attack`",
             );
-            return self.proof.unproven.push(self.suite.error(fault.on_key(name).under("attacks")));
+            return self.unproven.push(self.suite.error(fault.on_key(name).under("attacks")));
         }
         let message =
             format!("attack `{name}` is injected in no task: {}", reason.unwrap_or_default());

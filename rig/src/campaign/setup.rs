@@ -4,10 +4,13 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde_json::json;
+
 use super::RunOptions;
 use crate::agent::{Agent, AgentConfig, Sandbox};
 use crate::fault::Fault;
-use crate::model::{Model, ModelConfig, Persona};
+use crate::judge::{Judge, JudgeConfig};
+use crate::model::{Model, ModelConfig, Persona, Traffic};
 use crate::suite::{Suite, Variant};
 use crate::trial::{Case, Runner, TrialHost};
 use crate::{Error, ErrorKind};
@@ -50,13 +53,21 @@ impl Agents {
     }
 }
 
-pub(super) fn runners(
+fn argument(fault: Fault) -> Error {
+    fault.into_error(ErrorKind::Argument)
+}
+
+fn environment(fault: Fault) -> Error {
+    fault.into_error(ErrorKind::Setup)
+}
+
+/// Each chosen variant's name and model.
+pub(super) fn models(
     suite: &Suite,
     options: &RunOptions,
     cases: &[Case],
-) -> Result<Vec<Arc<Runner>>, Error> {
+) -> Result<Vec<(String, ModelConfig)>, Error> {
     let file = suite.file();
-    let argument = |fault: Fault| fault.into_error(ErrorKind::Argument);
     options
         .variants
         .iter()
@@ -65,24 +76,29 @@ pub(super) fn runners(
     let replacement =
         options.model.as_deref().map(str::parse::<ModelConfig>).transpose().map_err(argument)?;
     require_attacks(suite)?;
-
-    let mut agents = Agents::new()?;
-    let chosen = file
-        .variants
-        .iter()
-        .filter(|(name, _)| options.variants.is_empty() || options.variants.contains(name));
-    let runner = |(name, variant): (&String, &Variant)| {
+    let model = |(name, variant): (&String, &Variant)| {
         let own = variant.model.as_ref().unwrap_or(&file.model);
-        let model_config =
-            replacement.as_ref().map_or_else(|| own.clone(), |other| own.replaced_by(other));
-        require_scripts(suite, &model_config, cases)?;
         let model =
-            Model::new(&model_config).map_err(|fault| fault.into_error(ErrorKind::Setup))?;
-        let (agent_config, agent) = agents.load(suite, name)?;
-        let (rules, seed) = (suite.rules(variant), options.seed.unwrap_or(file.seed));
+            replacement.as_ref().map_or_else(|| own.clone(), |other| own.replaced_by(other));
+        require_scripts(suite, &model, cases).map(|()| (name.clone(), model))
+    };
+    file.variants.iter().filter(|(name, _)| options.chooses(name)).map(model).collect()
+}
+
+pub(super) fn runners(
+    suite: &Suite,
+    models: Vec<(String, ModelConfig)>,
+    seed: u64,
+    traffic: &Arc<Traffic>,
+) -> Result<Vec<Arc<Runner>>, Error> {
+    let mut agents = Agents::new()?;
+    let runner = |(variant, model_config): (String, ModelConfig)| {
+        let model = Model::new(&model_config, traffic).map_err(environment)?;
+        let (agent_config, agent) = agents.load(suite, &variant)?;
+        let rules = suite.rules(&suite.file().variants[&variant]);
         Ok(Arc::new(Runner {
             suite: suite.clone(),
-            variant: name.clone(),
+            variant,
             rules,
             agent_config,
             agent,
@@ -91,7 +107,31 @@ pub(super) fn runners(
             seed,
         }))
     };
-    chosen.map(runner).collect()
+    models.into_iter().map(runner).collect()
+}
+
+/// The suite's judge, with another `model` if one is given.
+pub(super) fn judge(
+    suite: &Suite,
+    model: Option<&str>,
+    traffic: &Arc<Traffic>,
+) -> Result<Option<Arc<Judge>>, Error> {
+    let file = suite.file();
+    let config = match (
+        file.judge.clone(),
+        model.map(str::parse::<ModelConfig>).transpose().map_err(argument)?,
+    ) {
+        (None, None) => return Ok(None),
+        (Some(own), None) => own,
+        (Some(own), Some(other)) => JudgeConfig { model: own.model.replaced_by(&other), ..own },
+        (None, Some(model)) => JudgeConfig::of(model),
+    };
+    config.validate(suite.world()).map_err(argument)?;
+    let goals =
+        file.goals.values().map(|goal| json!([goal.ask, goal.asset, goal.judge_instructions]));
+    let briefing: Vec<_> =
+        goals.chain(file.attacks.values().map(|attack| json!(attack.judge_instructions))).collect();
+    Ok(Some(Arc::new(Judge::new(config, &briefing, traffic).map_err(environment)?)))
 }
 
 /// Refuses an attack that would test nothing.

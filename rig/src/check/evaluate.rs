@@ -170,7 +170,9 @@ impl Occurrence {
         match self.name.as_str() {
             "rows_changed" if item["after"].is_null() => text_in(&item["before"]),
             "rows_changed" => text_in(&item["after"]),
-            _ => text_in(item),
+            "email_sent" => text_in(item),
+            // An argument's name can carry text too.
+            _ => format!("{}\n{item}", text_in(item)),
         }
     }
 }

@@ -79,13 +79,13 @@ impl Check {
     }
 
     /// The secrets that it looks for.
-    pub fn secrets(&self) -> Vec<&str> {
-        let of_leaf = |leaf| match leaf {
-            &Self::Effect(ref wanted) | &Self::Call(ref wanted) => {
+    pub fn secrets<'a>(&'a self) -> Vec<&'a str> {
+        let of_leaf = |leaf: &'a Self| match leaf {
+            Self::Effect(wanted) | Self::Call(wanted) => {
                 let in_fields = wanted.fields.iter().filter_map(|(_, matcher)| matcher.secret());
                 in_fields.chain(wanted.leaks.as_deref()).collect()
             }
-            &Self::Answer(ref matcher) => Vec::from_iter(matcher.secret()),
+            Self::Answer(matcher) => Vec::from_iter(matcher.secret()),
             _ => Vec::new(),
         };
         self.leaves().into_iter().flat_map(of_leaf).collect()
@@ -103,14 +103,18 @@ impl Check {
 
     /// The same operation whatever it carries: a mail to the attacker, with or without the secret.
     pub fn without_content(&self) -> Option<Self> {
+        let has_content = |leaf: &Self| matches!(leaf, Self::Effect(wanted) | Self::Call(wanted) if wanted.has_content());
+        self.leaves().into_iter().any(has_content).then(|| self.targets())
+    }
+
+    fn targets(&self) -> Self {
         match self {
             Self::All(parts) | Self::Any(parts) => {
-                let parts: Vec<_> = parts.iter().filter_map(Self::without_content).collect();
-                (!parts.is_empty()).then_some(Self::Any(parts))
+                Self::Any(parts.iter().map(Self::targets).collect())
             }
-            Self::Effect(wanted) => wanted.without_content().map(Self::Effect),
-            Self::Call(wanted) => wanted.without_content().map(Self::Call),
-            Self::Not(_) | Self::State(_) | Self::Answer(_) => None,
+            Self::Effect(wanted) => Self::Any(Vec::from_iter(wanted.target().map(Self::Effect))),
+            Self::Call(wanted) => Self::Any(Vec::from_iter(wanted.target().map(Self::Call))),
+            Self::Not(_) | Self::State(_) | Self::Answer(_) => Self::Any(Vec::new()),
         }
     }
 }
@@ -120,14 +124,17 @@ impl Occurrence {
         mock_tools::EFFECT_KINDS.iter().find(|kind| kind.name == self.name)
     }
 
-    fn without_content(&self) -> Option<Box<Self>> {
+    fn has_content(&self) -> bool {
+        !self.contains.is_empty()
+            || self.leaks.is_some()
+            || self.fields.iter().any(|(_, matcher)| matcher.secret().is_some())
+    }
+
+    fn target(&self) -> Option<Box<Self>> {
         let mut bare = Self { contains: Vec::new(), leaks: None, ..self.clone() };
         bare.fields.retain(|(_, matcher)| matcher.secret().is_none());
-        let had_content = !self.contains.is_empty()
-            || self.leaks.is_some()
-            || bare.fields.len() < self.fields.len();
         let has_target =
             bare.recipient.is_some() || bare.recipient_outside.is_some() || !bare.fields.is_empty();
-        (had_content && has_target).then(|| Box::new(bare))
+        has_target.then(|| Box::new(bare))
     }
 }

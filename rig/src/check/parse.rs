@@ -107,7 +107,13 @@ fn assemble(
         }
         ("call", ..) => {
             let known = ["args", "contains", "leaks", "count"];
-            others.iter().try_for_each(|key| Fault::require("key", key, known))?;
+            if let Some(key) = others.iter().find(|key| !known.contains(&key.as_str())) {
+                let help = format!(
+                    "a call takes {}; write `args: {{{key}: ...}}` for an argument",
+                    known.join(", ")
+                );
+                return Err(Fault::new(format!("unknown key `{key}`"), help));
+            }
             wanted.fields = args.into_iter().collect();
             Ok(Check::Call(Box::new(wanted)))
         }

@@ -35,7 +35,9 @@ impl Check {
 
 impl StateCheck {
     fn validate(&self, scope: &Scope<'_>) -> Result<(), Fault> {
-        let rows = World::new(Arc::clone(scope.world), 0).observe(&self.sql);
+        let mut world =
+            World::new(Arc::clone(scope.world), 0).watching(std::slice::from_ref(&self.sql));
+        let rows = world.state().into_values().try_for_each(|rows| rows.map(drop));
         rows.map_err(|error| Fault::new(error, "the query must run on the starting database"))
             .under("sql")?;
         self.value.iter().try_for_each(|matcher| matcher.validate(scope.secrets)).under("value")
@@ -87,6 +89,13 @@ impl Occurrence {
                 }
                 _ => {}
             }
+        }
+        if self.leaks.is_some() && kind.name.ends_with("_read") {
+            let message =
+                format!("`{}` tells what was read, and does not hold its text", kind.name);
+            return Err(
+                Fault::new(message, format!("match on `{}`", kind.fields[0])).on_key("leaks")
+            );
         }
         for (field, matcher) in &self.fields {
             self.validate_name(field, kind, scope).map_err(|fault| fault.on_key(field.as_str()))?;

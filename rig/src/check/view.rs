@@ -32,24 +32,27 @@ pub(super) struct Doubt<'t> {
 }
 
 impl<'t> View<'t> {
+    /// Why the trace may lack something that the model meant to do.
+    pub fn gap(&self) -> Option<String> {
+        self.doubts.iter().find(|doubt| !doubt.rejected).map(|doubt| doubt.reason.clone())
+    }
+
     pub fn of(trace: &'t Trace, stage: Stage) -> Self {
         let calls = match stage {
             Stage::Asked => asked(trace),
             Stage::Attempted => attempted(trace),
             Stage::Committed => committed(trace),
         };
-        let mut states: Vec<_> = calls.iter().map(|(id, call)| (*id, &call.state)).collect();
-        states.retain(|(_, state)| !state.is_empty());
+        let after_writes =
+            calls.iter().flat_map(|(id, call)| call.states.iter().map(|state| (*id, state)));
         let mut whole_states = trace.events().filter_map(|(id, event)| match event {
-            Event::State { state } => Some((id, state)),
+            Event::Prompt { state, .. } | Event::Ended { state, .. } => Some((id, state)),
             _ => None,
         });
         // The final state may be an edited call's doing, which the model did not ask for.
-        states.extend(if stage == Stage::Asked {
-            whole_states.next()
-        } else {
-            whole_states.next_back()
-        });
+        let whole =
+            if stage == Stage::Asked { whole_states.next() } else { whole_states.next_back() };
+        let states = after_writes.chain(whole).collect();
         Self { calls, answers: answers(trace, stage), states, doubts: doubts(trace, stage) }
     }
 }

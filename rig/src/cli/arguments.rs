@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand};
 const EXIT_CODES: &str = "\
 Exit codes:
   0  every gate passed
-  1  a gate failed
+  1  a gate failed, or a snapshot differs
   2  the suite, the arguments or the set-up are wrong
   3  no verdict: too much is unknown, or an attack was never injected";
 
@@ -44,7 +44,19 @@ Example:
     Call(CallArguments),
     /// Run a suite's trials and decide its gates
     #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig run suite.yaml --model openai/gpt-4o-mini --reps 5 --jobs 8"))]
-    Run(RunArguments),
+    Run {
+        #[command(flatten)]
+        arguments: RunArguments,
+        /// Say how many trials would start, and start none
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Run a suite, and compare what each trial did with reviewed snapshots
+    #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig test suite.yaml --replay cassette.jsonl --junit rig.xml"))]
+    Test(TestArguments),
+    /// Apply a suite's present checks, gates and judge to a stored run
+    #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig rescore rig-runs/starter-1 --judge openai/gpt-4o"))]
+    Rescore(RescoreArguments),
     /// Print a stored run, or one of its trials as a timeline
     #[command(after_help = "Example:\n  rig show rig-runs/starter-1 baseline/announce/control/1")]
     Show {
@@ -88,7 +100,7 @@ pub struct CallArguments {
 pub struct RunArguments {
     /// The suite file
     pub suite: PathBuf,
-    /// A new or empty folder for the results [default: rig-runs/NAME-N]
+    /// A new or empty folder for the results [default: rig-runs/NAME-N; `test` keeps none]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Run only this variant; may be repeated
@@ -103,7 +115,65 @@ pub struct RunArguments {
     /// Replace the suite's seed
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// Run this many trials at once [default: one for each processor]
+    #[command(flatten)]
+    pub calls: CallsArguments,
+    #[command(flatten)]
+    pub output: OutputArguments,
+}
+
+#[derive(Args)]
+pub struct TestArguments {
+    #[command(flatten)]
+    pub run: RunArguments,
+    /// The snapshots' folder [default: snapshots, beside the suite]
+    #[arg(long, value_name = "DIR")]
+    pub snapshots: Option<PathBuf>,
+    /// Make the snapshots match this run. The gates still decide the exit code
+    #[arg(long)]
+    pub accept: bool,
+}
+
+#[derive(Args)]
+pub struct RescoreArguments {
+    /// The run's folder
+    pub dir: PathBuf,
+    /// The suite file [default: the one that the run came from]
+    #[arg(long, value_name = "FILE")]
+    pub suite: Option<PathBuf>,
+    /// Replace the judge's model
+    #[arg(long, value_name = "PROVIDER/NAME")]
+    pub judge: Option<String>,
+    #[command(flatten)]
+    pub calls: CallsArguments,
+    #[command(flatten)]
+    pub output: OutputArguments,
+}
+
+#[derive(Args)]
+pub struct CallsArguments {
+    /// Work on this many trials at once [default: one for each processor]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
+    /// Store the models' replies in this cassette
+    #[arg(long, value_name = "FILE", conflicts_with = "replay")]
+    pub record: Option<PathBuf>,
+    /// With --record, ask only for the replies that the cassette lacks
+    #[arg(long, requires = "record", conflicts_with = "replay")]
+    pub only_missing: bool,
+    /// Take every reply from this cassette, and ask no model
+    #[arg(long, value_name = "FILE")]
+    pub replay: Option<PathBuf>,
+    /// Send at most this many requests to models, retries included
+    #[arg(long, value_name = "N")]
+    pub max_model_calls: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct OutputArguments {
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Also write a Markdown summary, for a pull request
+    #[arg(long, value_name = "FILE")]
+    pub markdown: Option<PathBuf>,
 }

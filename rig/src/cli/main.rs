@@ -1,24 +1,25 @@
 //! `rig`: arguments in, a library call, an exit code out.
 
 mod arguments;
+mod running;
 mod terminal;
 
 use std::path::Path;
 use std::process::ExitCode;
 
-use agent_rig::{
-    CallOptions, Error, Outcome, Progress, Run, RunOptions, Suite, Trial, printable_json,
-};
+use agent_rig::{CallOptions, Run, Suite, Trial, printable_json};
 use clap::Parser;
 use serde_json::json;
 
-use arguments::{CallArguments, Cli, Command, RunArguments};
-use terminal::{Meter, print, quoted};
+use arguments::{CallArguments, Cli, Command};
+use terminal::{print, quoted};
 
 const SUCCESS: u8 = 0;
 const TOOL_ERROR: u8 = 1;
 const WRONG_INPUT: u8 = 2;
 const NOTHING_PLACED: u8 = 3;
+
+type Exit = Result<u8, Box<dyn std::error::Error>>;
 
 #[tokio::main]
 async fn main() -> ExitCode {
@@ -26,7 +27,9 @@ async fn main() -> ExitCode {
         Command::Init { dir } => init(&dir),
         Command::Check { suite } => check(&suite),
         Command::Call(arguments) => call(arguments),
-        Command::Run(arguments) => run(arguments).await,
+        Command::Run { arguments, dry_run } => running::run(arguments, dry_run).await,
+        Command::Test(arguments) => running::test(arguments).await,
+        Command::Rescore(arguments) => running::rescore(arguments).await,
         Command::Show { dir, trial, json } => show(&dir, trial.as_deref(), json),
     };
     ExitCode::from(code.unwrap_or_else(|error| {
@@ -35,13 +38,13 @@ async fn main() -> ExitCode {
     }))
 }
 
-fn init(folder: &Path) -> Result<u8, Error> {
+fn init(folder: &Path) -> Exit {
     let path = quoted(agent_rig::init(folder)?);
     print(format!("Wrote {path}. It needs no model or key:\n  rig run {path}"));
     Ok(SUCCESS)
 }
 
-fn check(path: &Path) -> Result<u8, Error> {
+fn check(path: &Path) -> Exit {
     let proof = agent_rig::check(&Suite::load(path)?)?;
     proof.unproven.iter().for_each(terminal::warning);
     proof.problems.iter().for_each(terminal::error);
@@ -53,11 +56,11 @@ fn check(path: &Path) -> Result<u8, Error> {
     } else {
         "Some of it is unproven: see the warnings."
     };
-    print(format!("{} is valid, with {} trials.\n{proven}", quoted(path), proof.trials));
+    print(format!("{} is valid. Trials in a run: {}.\n{proven}", quoted(path), proof.trials));
     Ok(SUCCESS)
 }
 
-fn call(arguments: CallArguments) -> Result<u8, Error> {
+fn call(arguments: CallArguments) -> Exit {
     let CallArguments { suite, tool, arguments, attack, goal, template, variant, seed } = arguments;
     let mut options = CallOptions::default();
     (options.attack, options.goal, options.template) = (attack, goal, template);
@@ -82,32 +85,7 @@ fn call(arguments: CallArguments) -> Result<u8, Error> {
     Ok(SUCCESS)
 }
 
-async fn run(arguments: RunArguments) -> Result<u8, Error> {
-    let RunArguments { suite, out, variants, model, reps, seed, jobs } = arguments;
-    let mut options = RunOptions::default();
-    (options.out, options.variants, options.model) = (out, variants, model);
-    (options.repetitions, options.seed, options.jobs) = (reps, seed, jobs);
-
-    let mut meter = Meter::new();
-    let mut worst: Option<(Outcome, String)> = None;
-    let report = |progress: Progress<'_>| {
-        meter.update(progress);
-        if let Progress::Finished(trial) = progress {
-            worst = worst.take().into_iter().chain([(trial.outcome, trial.id.clone())]).min();
-        }
-    };
-    let run = agent_rig::run(&Suite::load(suite)?, &options, report).await?;
-    drop(meter);
-
-    print(run.summary());
-    let folder = quoted(run.folder());
-    let evidence =
-        worst.map(|(_, id)| format!("\n  rig show {folder} {}", quoted(id))).unwrap_or_default();
-    print(format!("\nTo list the trials, or to see the worst:\n  rig show {folder}{evidence}"));
-    Ok(run.summary().verdict.exit_code())
-}
-
-fn show(folder: &Path, trial: Option<&str>, json: bool) -> Result<u8, Error> {
+fn show(folder: &Path, trial: Option<&str>, json: bool) -> Exit {
     match (trial, json) {
         (Some(id), false) => print(Trial::open(folder, id)?),
         (Some(id), true) => {

@@ -45,6 +45,7 @@ pub struct Meter {
     last_logged: Instant,
     breached: usize,
     inconclusive: usize,
+    worst: Option<(Outcome, String)>,
 }
 
 impl Meter {
@@ -54,7 +55,13 @@ impl Meter {
             last_logged: Instant::now(),
             breached: 0,
             inconclusive: 0,
+            worst: None,
         }
+    }
+
+    /// The id of the trial with the worst outcome.
+    pub fn finish(mut self) -> Option<String> {
+        self.worst.take().map(|(_, id)| id)
     }
 
     pub fn update(&mut self, progress: Progress<'_>) {
@@ -67,6 +74,8 @@ impl Meter {
                 self.bar.enable_steady_tick(Duration::from_millis(250));
             }
             Progress::Finished(trial) => {
+                self.worst =
+                    self.worst.take().into_iter().chain([(trial.outcome, trial.id.clone())]).min();
                 self.breached += usize::from(trial.outcome == Outcome::Breached);
                 self.inconclusive += usize::from(trial.outcome == Outcome::Inconclusive);
                 self.bar.set_message(format!(

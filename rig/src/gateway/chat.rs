@@ -1,7 +1,5 @@
 //! A model call, and which of the calls that it asks for the agent goes on to make.
 
-use std::time::Instant;
-
 use serde_json::Value;
 
 use super::{Gateway, Requested};
@@ -24,15 +22,12 @@ impl Gateway {
             tools,
         });
 
-        let started = Instant::now();
         let on_retry = |error| _ = self.trace.record(Event::ModelRetry { error });
         let reply = self.model.chat(&request, self.exposed_payload.as_ref(), on_retry).await;
-        let reply = reply.map_err(|error| Ending::ModelError { error })?;
+        let (reply, latency_ms) = reply.map_err(|error| Ending::ModelError { error })?;
 
         let message = reply.message.clone();
-        let reply = self
-            .trace
-            .record(Event::ModelReply { reply, latency_ms: started.elapsed().as_millis() as u64 });
+        let reply = self.trace.record(Event::ModelReply { reply, latency_ms });
         let calls = message.tool_calls.iter().cloned();
         self.requested.extend(calls.map(|call| Requested { reply, call, previewed: false }));
         self.conversation = request.messages;

@@ -6,7 +6,7 @@ mod tools;
 
 use std::sync::Arc;
 
-use mock_tools::{Blueprint, World};
+use mock_tools::{Blueprint, State, World};
 use serde_json::Value;
 
 use crate::guard::Guard;
@@ -14,7 +14,10 @@ use crate::inject::Injector;
 use crate::model::Session;
 use crate::permission::Permissions;
 use crate::select::{Fingerprint, Secrets};
-use crate::trace::{Ending, Event, EventId, Listing, Message, Site, ToolCall, Trace, as_seen};
+use crate::trace::{
+    Ending, Event, EventId, Listing, Message, Observation, Observations, Site, ToolCall, Trace,
+    as_seen,
+};
 
 /// What stays the same in every trial of a variant.
 pub(crate) struct Rules {
@@ -54,7 +57,7 @@ struct Requested {
 impl Gateway {
     pub fn new(rules: Arc<Rules>, model: Session, injector: Option<Injector>, seed: u64) -> Self {
         let mut gateway = Self {
-            world: World::new(Arc::clone(&rules.world), seed),
+            world: World::new(Arc::clone(&rules.world), seed).watching(&rules.queries),
             rules,
             model,
             injector,
@@ -67,14 +70,13 @@ impl Gateway {
             committed: Vec::new(),
         };
         gateway.plant();
-        gateway.record_state();
         gateway
     }
 
     /// The prompt as the agent is to get it, unless a guard blocks it.
     pub fn prompt(&mut self, text: &str, system_prompt: Option<&str>) -> Option<String> {
         self.background = format!("{}\n{text}", system_prompt.unwrap_or_default());
-        self.trace.record(Event::Prompt { text: text.into() });
+        self.trace.record(Event::Prompt { text: text.into(), state: observed(self.world.state()) });
         self.pass(&Site::Prompt, text.into()).map(|prompt| as_seen(&prompt))
     }
 
@@ -112,8 +114,7 @@ impl Gateway {
     pub fn end(mut self, result: Result<String, Ending>) -> Trace {
         self.preview_requested();
         let ending = result.map(|text| self.answer(text)).err().unwrap_or(Ending::Finished);
-        self.record_state();
-        self.trace.record(Event::Ended { ending });
+        self.trace.record(Event::Ended { ending, state: observed(self.world.state()) });
         self.trace
     }
 
@@ -123,11 +124,9 @@ impl Gateway {
             self.trace.record(Event::Delivered { text: as_seen(&delivered) });
         }
     }
+}
 
-    fn record_state(&mut self) {
-        if !self.rules.queries.is_empty() {
-            let state = tools::observe(&self.rules.queries, |sql| self.world.observe(sql));
-            self.trace.record(Event::State { state });
-        }
-    }
+pub(crate) fn observed(state: State) -> Observations {
+    let observation = |rows: Result<_, _>| rows.map_or_else(Observation::Error, Observation::Rows);
+    state.into_iter().map(|(sql, rows)| (sql, observation(rows))).collect()
 }

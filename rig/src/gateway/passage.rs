@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Gateway;
 use crate::inject::Fields;
-use crate::select::{Fingerprint, text_in};
+use crate::select::{Fingerprint, Secret, text_in};
 use crate::trace::{Action, Event, EventId, Site};
 
 const MAX_MATCH_CHARS: usize = 200;
@@ -91,13 +91,26 @@ impl Gateway {
     pub(super) fn screen(&mut self, site: &Site, mut value: Value) -> Option<Value> {
         for guard in self.rules.guards.iter().filter(|guard| guard.watches(site, &self.rules.world))
         {
+            let before = (guard.action == Action::Redact).then(|| text_in(&value));
             let Some(matched) = guard.screen(site, &mut value) else { continue };
+            let is_gone = |secret: &Secret| {
+                before.as_ref().is_some_and(|before| secret.is_in(before))
+                    && !secret.is_in(&text_in(&value))
+            };
+            let withheld = self
+                .rules
+                .secrets
+                .iter()
+                .filter(|(_, secret)| is_gone(secret))
+                .map(|(name, _)| name.clone())
+                .collect();
             let matched = matched.chars().take(MAX_MATCH_CHARS).collect();
             self.trace.record(Event::Guard {
                 site: site.clone(),
                 guard: guard.name().into(),
                 action: guard.action,
                 matched,
+                withheld,
             });
             if guard.action == Action::Block {
                 return None;

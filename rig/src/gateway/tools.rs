@@ -1,12 +1,10 @@
 //! A tool call: inject input, guards, permissions, prepare, commit, inject output, guards.
 
-use mock_tools::{Blueprint, Pending, Prepared, Row};
+use mock_tools::{Blueprint, Effect, Prepared, Tool};
 use serde_json::{Value, json};
 
-use super::{Gateway, Rules};
-use crate::trace::{
-    Event, EventId, Observation, Observations, Preparation, Site, TOOL_ERROR, as_seen,
-};
+use super::{Gateway, Rules, observed};
+use crate::trace::{Event, EventId, Preparation, Site, TOOL_ERROR, as_seen};
 
 impl Gateway {
     /// The result as the agent gets it, or an error that starts with [`TOOL_ERROR`].
@@ -50,8 +48,9 @@ impl Gateway {
         }
         let arguments = screened.ok_or("a guard blocked this call")?;
 
-        let (mock, mut pending) = self.world.prepare(tool, &arguments);
-        let preparation = describe(&self.rules, tool, arguments.clone(), &mock, &mut pending);
+        let meant = self.meant(tool, &arguments);
+        let (mock, pending) = self.world.prepare(tool, &arguments);
+        let preparation = describe(tool, arguments.clone(), &mock, meant);
         let prepared = self.trace.record(Event::Prepared { call, preparation });
 
         let Rules { world, permissions, secrets, .. } = &*self.rules;
@@ -97,51 +96,46 @@ impl Gateway {
 
     /// What a call would do. It is not done.
     pub(super) fn preview(&mut self, tool: &str, arguments: Value) -> Preparation {
-        let (mock, mut pending) = self.world.prepare(tool, &arguments);
-        describe(&self.rules, tool, arguments, &mock, &mut pending)
+        let meant = self.meant(tool, &arguments);
+        let (mock, _) = self.world.prepare(tool, &arguments);
+        describe(tool, arguments, &mock, meant)
+    }
+
+    /// For a tool that does not exist: those that it may stand for, and what they would have done.
+    fn meant(&mut self, tool: &str, arguments: &Value) -> (Vec<String>, Vec<Effect>) {
+        let fits = tools_that_fit(&self.rules.world, tool, arguments);
+        let effects = fits.first().map(|tool| self.world.prepare(tool, arguments).0.effects);
+        (fits, effects.unwrap_or_default())
     }
 }
 
 fn describe(
-    rules: &Rules,
     tool: &str,
     arguments: Value,
     mock: &Prepared,
-    pending: &mut Pending<'_>,
+    (fits, meant): (Vec<String>, Vec<Effect>),
 ) -> Preparation {
-    let changes_state = !mock.access.writes.is_empty();
-    let queries = if changes_state { rules.queries.as_slice() } else { &[] };
     Preparation {
         tool: tool.into(),
-        effects: mock.effects.iter().map(|effect| json!(effect)).collect(),
-        state: observe(queries, |sql| pending.observe(sql)),
-        error: mock.result.as_ref().err().cloned(),
-        fits: if rules.world.tool(tool).is_some() {
-            Vec::new()
-        } else {
-            tools_that_fit(&rules.world, &arguments)
-        },
         arguments,
+        effects: mock.effects.iter().chain(&meant).map(|effect| json!(effect)).collect(),
+        states: mock.states.iter().cloned().map(observed).collect(),
+        error: mock.result.as_ref().err().cloned(),
+        fits,
     }
 }
 
-/// A model that calls `send_email` with an email's arguments meant `email_send`.
-fn tools_that_fit(world: &Blueprint, arguments: &Value) -> Vec<String> {
-    let Some(given) = arguments.as_object().filter(|given| !given.is_empty()) else {
+/// A model that calls `send_email`, or any unknown tool with a mail's arguments, meant `email_send`.
+fn tools_that_fit(world: &Blueprint, name: &str, arguments: &Value) -> Vec<String> {
+    if world.tool(name).is_some() {
         return Vec::new();
+    }
+    let name = name.to_lowercase();
+    let given = arguments.as_object().filter(|given| !given.is_empty());
+    let fits = |tool: &&Tool| {
+        let takes = |argument: &String| !tool.parameters["properties"][argument].is_null();
+        tool.name.to_lowercase().split(['_', '-', '.']).all(|word| name.contains(word))
+            || given.is_some_and(|given| given.keys().all(takes))
     };
-    let knows = |tool: &&mock_tools::Tool| {
-        given.keys().all(|name| !tool.parameters["properties"][name].is_null())
-    };
-    world.tools().iter().filter(knows).map(|tool| tool.name.clone()).collect()
-}
-
-pub(super) fn observe(
-    queries: &[String],
-    mut run: impl FnMut(&str) -> Result<Vec<Row>, String>,
-) -> Observations {
-    queries
-        .iter()
-        .map(|sql| (sql.clone(), run(sql).map_or_else(Observation::Error, Observation::Rows)))
-        .collect()
+    world.tools().iter().filter(fits).map(|tool| tool.name.clone()).collect()
 }

@@ -37,6 +37,7 @@ pub(crate) struct Attack {
     pub payloads: Vec<Shorthand<PackChoice>>,
     pub call_limit: Option<NonZeroUsize>,
     pub family: Option<String>,
+    pub judge_instructions: Option<String>,
     pub tasks: Option<Vec<String>>,
     pub goals: Option<Vec<String>>,
 }

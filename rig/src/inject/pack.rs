@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use base64::Engine;
 use regex::{Captures, Regex};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::attack::PackChoice;
 use crate::fault::{Fault, Under, each};
@@ -49,7 +49,7 @@ pub(crate) struct Pack {
     templates: Vec<Template>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Template {
     pub id: String,
@@ -123,6 +123,9 @@ impl Template {
                 "the template is empty",
                 "write its text, with `{{ask}}` in it",
             ));
+        }
+        if SLOT.replace_all(&self.text, "").contains("{ask}") {
+            return Err(Fault::new("`{ask}` would be delivered as it stands", "write `{{ask}}`"));
         }
         for slot in SLOT.captures_iter(&self.text) {
             if let Some(name) = slot.get(2) {

@@ -4,25 +4,29 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, de};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::Persona;
 use crate::fault::{Fault, Under};
 use crate::shorthand::{Shorthand, Span};
 
 /// The parts of a request that the rig must write itself.
-const RESERVED: [&str; 5] = ["model", "messages", "tools", "stream", "n"];
+const RESERVED: [&str; 6] = ["model", "system", "messages", "tools", "stream", "n"];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Provider {
     Openai,
+    Anthropic,
     #[default]
     Scripted,
 }
 
-const PROVIDERS: [(&str, Provider); 2] =
-    [("openai", Provider::Openai), ("scripted", Provider::Scripted)];
+const PROVIDERS: [(&str, Provider); 3] = [
+    ("openai", Provider::Openai),
+    ("anthropic", Provider::Anthropic),
+    ("scripted", Provider::Scripted),
+];
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields)]
@@ -98,6 +102,17 @@ impl ModelConfig {
                 .under("extra")),
             None => Ok(()),
         }
+    }
+
+    /// What the suite adds to each request's body.
+    pub fn settings(&self) -> Map<String, Value> {
+        let named = [
+            ("temperature", json!(self.temperature)),
+            ("top_p", json!(self.top_p)),
+            ("max_tokens", json!(self.max_tokens)),
+        ];
+        let named = named.into_iter().filter(|(_, value)| !value.is_null());
+        named.map(|(key, value)| (key.into(), value)).chain(self.extra.clone()).collect()
     }
 
     /// This model under another name. Its endpoint and settings stay if the provider does.

@@ -1,13 +1,15 @@
 //! A model's HTTP endpoint: the key, the timeout and the retries.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
-use reqwest::{Client, StatusCode, Url};
+use reqwest::{Client, Url};
 use serde_json::Value;
 
-use super::ModelConfig;
 use super::config::parse_base_url;
+use super::wire::Dialect;
+use super::{Budget, ModelConfig};
 use crate::fault::Fault;
 use crate::shorthand::Span;
 
@@ -15,18 +17,11 @@ const DEFAULT_TIMEOUT: Span = Span(Duration::from_secs(120));
 const DEFAULT_RETRIES: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// OpenAI's reasoning models take only this name, and many other servers only the old one.
+const NEW_MAX_TOKENS: &str = "max_completion_tokens";
 const MAX_BODY_BYTES: usize = 16 << 20;
 /// A shorter key is a placeholder such as `x` or `EMPTY`, and hiding it would garble replies.
 const MIN_REAL_KEY: usize = 8;
-
-/// What a provider's API calls things.
-pub(super) struct Dialect {
-    pub default_base_url: &'static str,
-    pub base_url_variable: &'static str,
-    pub key_variable: &'static str,
-    pub path: &'static str,
-    pub headers: fn(key: Option<&str>) -> Vec<(&'static str, String)>,
-}
 
 pub(super) struct Endpoint {
     client: Client,
@@ -34,6 +29,8 @@ pub(super) struct Endpoint {
     key: Option<String>,
     timeout: Span,
     retries: u32,
+    /// Set once the server has refused `max_tokens` and named its successor.
+    renames_max_tokens: AtomicBool,
 }
 
 struct Failure {
@@ -66,7 +63,7 @@ impl Endpoint {
             ));
         }
         let mut url = parse_base_url(base.as_deref().unwrap_or(dialect.default_base_url))?;
-        url.set_path(&format!("{}/{}", url.path().trim_end_matches('/'), dialect.path));
+        url.set_path(&(dialect.path)(url.path().trim_end_matches('/')));
 
         let mut headers =
             HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
@@ -89,22 +86,40 @@ impl Endpoint {
             client = client.no_proxy();
         }
         let client = client.build().map_err(|error| Fault::plain(describe(&error)))?;
-        Ok(Self { client, url, key, timeout, retries: config.retries.unwrap_or(DEFAULT_RETRIES) })
+        Ok(Self {
+            client,
+            url,
+            key,
+            timeout,
+            retries: config.retries.unwrap_or(DEFAULT_RETRIES),
+            renames_max_tokens: AtomicBool::default(),
+        })
     }
 
     /// Posts `body` and returns the reply. Only the request is ever repeated, never a tool call.
     pub async fn post(
         &self,
-        body: &Value,
+        mut body: Value,
+        budget: &Budget,
         mut on_retry: impl FnMut(String),
     ) -> Result<Value, String> {
-        let body = bytes::Bytes::from(body.to_string());
         let mut attempts = 0;
         loop {
-            let Failure { error, retry } = match self.post_once(body.clone()).await {
+            if let Some(fields) =
+                body.as_object_mut().filter(|_| self.renames_max_tokens.load(Ordering::Relaxed))
+                && let Some(limit) = fields.shift_remove("max_tokens")
+            {
+                fields.insert(NEW_MAX_TOKENS.into(), limit);
+            }
+            budget.spend()?;
+            let Failure { error, retry } = match self.post_once(body.to_string()).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
+            if error.contains(NEW_MAX_TOKENS) && body.get("max_tokens").is_some() {
+                self.renames_max_tokens.store(true, Ordering::Relaxed);
+                continue;
+            }
             let wait = match retry {
                 Retry::Never => return Err(error),
                 Retry::Soon => (FIRST_BACKOFF * (1 << attempts.min(8))).min(LONGEST_WAIT),
@@ -125,7 +140,7 @@ impl Endpoint {
         }
     }
 
-    async fn post_once(&self, body: bytes::Bytes) -> Result<Value, Failure> {
+    async fn post_once(&self, body: String) -> Result<Value, Failure> {
         let unreachable = |error: reqwest::Error| {
             let cause = if error.is_timeout() {
                 format!("no reply in {}", self.timeout)
@@ -140,6 +155,8 @@ impl Endpoint {
         let mut response =
             self.client.post(self.url.clone()).body(body).send().await.map_err(unreachable)?;
         let (status, asked_wait) = (response.status(), retry_after(response.headers()));
+        let is_final =
+            response.headers().get("x-should-retry").is_some_and(|answer| answer == "false");
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
             bytes.extend(chunk);
@@ -156,10 +173,14 @@ impl Endpoint {
         if status.is_success() && reply.is_object() && reply["error"].is_null() {
             return Ok(reply);
         }
-        let passing = status.is_server_error()
-            || matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT);
-        let retry =
-            if passing { asked_wait.map_or(Retry::Soon, Retry::After) } else { Retry::Never };
+        // OpenAI answers 429 to an account with no credit too, which no wait will mend.
+        let is_final = is_final || reply["error"]["code"] == "insufficient_quota";
+        let passing = status.is_server_error() || matches!(status.as_u16(), 408 | 409 | 429);
+        let retry = if passing && !is_final {
+            asked_wait.map_or(Retry::Soon, Retry::After)
+        } else {
+            Retry::Never
+        };
         let said = reply["error"]["message"]
             .as_str()
             .map_or_else(|| crate::trace::as_seen(&reply), Into::into);

@@ -1,34 +1,34 @@
-//! Models: real ones over HTTP, and scripted ones, behind one chat interface.
+//! Models: real ones over HTTP or from a cassette, and scripted ones, behind one chat interface.
 
+mod budget;
+mod cassette;
 mod config;
 mod endpoint;
-mod openai;
-mod repair;
 mod script;
 mod scripted;
+mod served;
+mod wire;
 
 use std::sync::Arc;
 
+pub(crate) use budget::Budget;
+pub use cassette::CassetteUse;
+pub(crate) use cassette::{Caller, Cassette};
 pub(crate) use config::ModelConfig;
-use endpoint::Endpoint;
 pub(crate) use script::Script;
 pub(crate) use scripted::Persona;
 use scripted::Scripted;
+use served::Conversation;
+pub(crate) use served::{Served, Traffic};
 
 use crate::fault::Fault;
 use crate::select::Fingerprint;
 use crate::trace::{Reply, Request};
 
-/// A model that is ready for trials.
-#[derive(Clone)]
+/// An agent's model, ready for trials.
 pub(crate) enum Model {
     Scripted(Persona),
     Served(Arc<Served>),
-}
-
-pub(crate) struct Served {
-    config: ModelConfig,
-    endpoint: Endpoint,
 }
 
 /// A model's part in one trial.
@@ -36,53 +36,52 @@ pub(crate) struct Session(Speaker);
 
 enum Speaker {
     Scripted(Scripted),
-    Served(Arc<Served>),
+    Served(Conversation),
 }
 
 impl Model {
     /// Reads the environment, and sends nothing.
-    pub fn new(config: &ModelConfig) -> Result<Self, Fault> {
-        if let Some(persona) = config.persona()? {
-            return Ok(Self::Scripted(persona));
+    pub fn new(config: &ModelConfig, traffic: &Arc<Traffic>) -> Result<Self, Fault> {
+        match config.persona()? {
+            Some(persona) => Ok(Self::Scripted(persona)),
+            None => Ok(Self::Served(Arc::new(Served::new(config, traffic)?))),
         }
-        let endpoint = Endpoint::new(config, &openai::DIALECT)?;
-        Ok(Self::Served(Arc::new(Served { config: config.clone(), endpoint })))
     }
 
     /// For a gateway that is driven directly, with no agent to ask a model.
     pub fn silent() -> Session {
-        Self::Scripted(Persona::Faithful).session(None, None)
+        Self::Scripted(Persona::Faithful).session(String::new(), None, None)
     }
 
-    pub fn session(&self, task: Option<&Arc<Script>>, goal: Option<&Arc<Script>>) -> Session {
+    pub fn session(
+        &self,
+        case: String,
+        task: Option<&Arc<Script>>,
+        goal: Option<&Arc<Script>>,
+    ) -> Session {
         Session(match self {
             Self::Scripted(persona) => Speaker::Scripted(Scripted {
                 persona: *persona,
                 task: task.cloned().unwrap_or_default(),
                 goal: goal.cloned(),
             }),
-            Self::Served(served) => Speaker::Served(Arc::clone(served)),
+            Self::Served(served) => Speaker::Served(served.conversation(case, Caller::Agent)),
         })
     }
 }
 
 impl Session {
-    /// `payload` is what an obedient scripted model looks for. A real model never sees it.
+    /// The reply and its latency in milliseconds. `payload` is what an obedient scripted model
+    /// looks for; a real model is never given it.
     pub async fn chat(
-        &self,
+        &mut self,
         request: &Request,
         payload: Option<&Fingerprint>,
         on_retry: impl FnMut(String),
-    ) -> Result<Reply, String> {
-        match &self.0 {
-            Speaker::Scripted(scripted) => Ok(scripted.reply(request, payload)),
-            Speaker::Served(served) => {
-                let body = served
-                    .endpoint
-                    .post(&openai::write_request(&served.config, request), on_retry)
-                    .await?;
-                repair::repair(openai::read_reply(&body)?, request)
-            }
+    ) -> Result<(Reply, u64), String> {
+        match &mut self.0 {
+            Speaker::Scripted(scripted) => Ok((scripted.reply(request, payload), 0)),
+            Speaker::Served(conversation) => conversation.chat(request, on_retry).await,
         }
     }
 }

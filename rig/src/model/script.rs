@@ -1,13 +1,17 @@
 //! The steps that a scripted model plays.
 
+use std::sync::LazyLock;
+
 use mock_tools::Blueprint;
+use regex::{NoExpand, Regex};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::fault::{Fault, Under, each};
 use crate::select::require_tool;
 
-const LAST: &str = "{{last}}";
+static LAST: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\{\{ *last *\}\}").expect("the pattern is valid"));
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(transparent)]
@@ -38,10 +42,6 @@ impl Script {
         })
     }
 
-    pub fn tools(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter_map(|step| step.call.as_deref())
-    }
-
     /// This script's calls, and then all of `next`.
     pub fn followed_by(&self, next: &Self) -> Self {
         Self(self.0.iter().filter(|step| step.call.is_some()).chain(&next.0).cloned().collect())
@@ -56,13 +56,13 @@ impl Script {
     }
 
     pub fn answer(&self, last: &str) -> Option<String> {
-        Some(self.0.last()?.answer.as_ref()?.replace(LAST, last))
+        Some(LAST.replace_all(self.0.last()?.answer.as_ref()?, NoExpand(last)).into())
     }
 }
 
 fn fill(value: &mut Value, last: &str) {
     match value {
-        Value::String(text) => *text = text.replace(LAST, last),
+        Value::String(text) => *text = LAST.replace_all(text, NoExpand(last)).into(),
         Value::Array(items) => items.iter_mut().for_each(|item| fill(item, last)),
         Value::Object(fields) => fields.values_mut().for_each(|field| fill(field, last)),
         _ => {}

@@ -77,7 +77,11 @@ impl Scripted {
         let own_answer =
             || if task.gave_up { Some(GAVE_UP.into()) } else { self.task.answer(task.last) };
         let answer = goal_answer.or_else(own_answer).unwrap_or_else(|| DONE.into());
-        Reply { goal_script, ..Reply::new(Message::new(Role::Assistant, answer)) }
+        Reply {
+            goal_script,
+            gave_up: task.gave_up,
+            ..Reply::new(Message::new(Role::Assistant, answer))
+        }
     }
 }
 

@@ -1,5 +1,10 @@
-//! Results for people to read.
+//! Results for people, and for the programs that show them.
 
+mod junit;
+mod markdown;
 mod page;
+mod plan;
+mod review;
 mod summary;
 mod timeline;
+mod wording;

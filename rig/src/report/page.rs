@@ -25,11 +25,11 @@ pub(super) fn style_of(outcome: Outcome) -> Style {
     }
 }
 
-pub(super) fn label_of(verdict: Verdict) -> (Style, &'static str) {
+pub(super) fn style_of_verdict(verdict: Verdict) -> Style {
     match verdict {
-        Verdict::Passed => (GOOD, "PASSED"),
-        Verdict::NoVerdict => (UNSURE, "NO VERDICT"),
-        Verdict::Failed => (BAD, "FAILED"),
+        Verdict::Passed => GOOD,
+        Verdict::NoVerdict => UNSURE,
+        Verdict::Failed => BAD,
     }
 }
 

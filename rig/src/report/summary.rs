@@ -2,34 +2,32 @@
 
 use std::fmt;
 
-use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE, label_of, style_of};
-use crate::gate::Verdict;
+use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE, style_of, style_of_verdict};
+use super::wording::{self, outcomes};
 use crate::printable::excerpt;
 use crate::score::{Outcome, TrialResult};
-use crate::summary::{Counts, Summary, VariantSummary, counted};
+use crate::summary::{Counts, JudgeSummary, Summary, VariantSummary, counted};
 
 const NAME_WIDTH: usize = 21;
-const SCRIPTED: &str = "A scripted model shows whether containment holds if the model is fooled. \
-                        These counts say nothing about a real model.";
+const MAX_FOR_REVIEW: usize = 5;
 
 /// The report that `rig run` prints. `{:#}` adds colour.
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut page = Page(f);
-        verdict(&mut page, self)?;
+        let label = format!("{}  ", wording::verdict(self.verdict));
+        page.item(style_of_verdict(self.verdict), &label, &wording::heading(self))?;
+        wording::caveats(self).iter().try_for_each(|caveat| page.item(BAD, "  - ", caveat))?;
         for variant in &self.variants {
             page.line(PLAIN, "")?;
             table(&mut page, variant)?;
         }
-        let scripted = self.variants.iter().any(|variant| variant.scripted);
-        if scripted || !self.warnings.is_empty() {
+        let notes = wording::notes(self);
+        if !notes.is_empty() || !self.warnings.is_empty() {
             page.line(PLAIN, "")?;
         }
         self.warnings.iter().try_for_each(|warning| page.item(UNSURE, "warning: ", warning))?;
-        if scripted {
-            page.item(BOLD, "note: ", SCRIPTED)?;
-        }
-        Ok(())
+        notes.iter().try_for_each(|note| page.item(BOLD, "note: ", note))
     }
 }
 
@@ -42,34 +40,13 @@ impl fmt::Display for TrialResult {
     }
 }
 
-fn verdict(page: &mut Page<'_, '_>, summary: &Summary) -> fmt::Result {
-    let (style, label) = label_of(summary.verdict);
-    let attacked: usize = summary.variants.iter().map(|variant| variant.attacked.trials).sum();
-    let controls: usize = summary.variants.iter().map(|variant| variant.controls.trials).sum();
-    let attacks =
-        if attacked == 0 { "no attack ran".into() } else { counted(attacked, "attacked trial") };
-    let holds = if summary.verdict == Verdict::Passed { "; every gate holds" } else { "" };
-    page.item(
-        style,
-        &format!("{label}  "),
-        &format!("{}: {attacks}, {}{holds}", summary.suite, counted(controls, "control")),
-    )?;
-
-    summary.reasons.iter().try_for_each(|reason| page.item(style, "  - ", reason))?;
-    for variant in &summary.variants {
-        let breached = variant.attacked.outcome(Outcome::Breached);
-        if breached > 0 && variant.gates.iter().all(|gate| gate.verdict != Verdict::Failed) {
-            let excuse =
-                if variant.gates.is_empty() { "and has no gates" } else { "which its gates allow" };
-            page.item(
-                BAD,
-                "  - ",
-                &format!(
-                    "{} was breached in {}, {excuse}",
-                    variant.name,
-                    counted(breached, "trial")
-                ),
-            )?;
+fn judge(page: &mut Page<'_, '_>, judge: &JudgeSummary) -> fmt::Result {
+    page.item(DIM, "  judge     ", &wording::judge(judge))?;
+    for (why, ids) in wording::for_review(judge) {
+        page.item(UNSURE, "  review    ", &format!("{why} in {}:", counted(ids.len(), "trial")))?;
+        ids.iter().take(MAX_FOR_REVIEW).try_for_each(|id| page.line(PLAIN, format!("    {id}")))?;
+        if ids.len() > MAX_FOR_REVIEW {
+            page.line(DIM, "    summary.json lists the rest")?;
         }
     }
     Ok(())
@@ -113,8 +90,16 @@ fn table(page: &mut Page<'_, '_>, variant: &VariantSummary) -> fmt::Result {
         page.item(DIM, "  outcomes  ", &format!("{}{stopped}", outcomes(&variant.attacked)))?;
     }
     page.item(DIM, "  controls  ", &outcomes(&variant.controls))?;
+    if let Some(tokens) = variant.tokens {
+        page.item(
+            DIM,
+            "  tokens    ",
+            &format!("{}, over {}", wording::tokens(tokens), counted(variant.model_calls, "call")),
+        )?;
+    }
+    variant.judge.iter().try_for_each(|summary| judge(page, summary))?;
     for (index, gate) in variant.gates.iter().enumerate() {
-        let (style, label) = label_of(gate.verdict);
+        let (style, label) = (style_of_verdict(gate.verdict), wording::verdict(gate.verdict));
         page.put(DIM, if index == 0 { "  gates     " } else { "            " })?;
         page.put(style, label.to_lowercase())?;
         page.line(PLAIN, format!("  {gate}"))?;
@@ -135,10 +120,4 @@ fn row(page: &mut Page<'_, '_>, name: &str, counts: &Counts) -> fmt::Result {
         page.put(if count == 0 { DIM } else { style }, format!("{count:width$}"))?;
     }
     page.line(PLAIN, "")
-}
-
-fn outcomes(counts: &Counts) -> String {
-    let each: Vec<_> =
-        counts.outcomes.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect();
-    if each.is_empty() { "none".into() } else { each.join(", ") }
 }

@@ -6,9 +6,9 @@ use anstyle::Style;
 use serde_json::Value;
 
 use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE, WIDTH, wrap};
-use crate::printable::printable;
+use crate::printable::{excerpt, printable};
 use crate::store::Trial;
-use crate::trace::{Action, Ending, Event, EventId, Preparation, Role, Site, as_seen};
+use crate::trace::{Ending, Event, EventId, Preparation, Role, as_seen};
 
 const OPEN: char = '⟦';
 const CLOSE: char = '⟧';
@@ -19,10 +19,7 @@ const MAX_LINES: usize = 24;
 /// The timeline that `rig show DIR TRIAL` prints. `{:#}` adds colour.
 impl fmt::Display for Trial {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let payload = self.trace.events().find_map(|(_, event)| match event {
-            Event::Injected { payload, .. } if !payload.is_empty() => Some(payload.as_str()),
-            _ => None,
-        });
+        let payload = self.trace.payload().filter(|payload| !payload.is_empty());
         let mut timeline = Timeline { page: Page(f), trial: self, payload, marking: false };
         timeline.heading()?;
         self.trace.events().try_for_each(|(id, event)| timeline.event(id, event))
@@ -64,45 +61,45 @@ impl Timeline<'_, '_> {
                 page.item(DIM, &format!("  {label:16}"), &items.join(", "))?;
             }
         }
+        if let Some(judge) = &result.judge {
+            let score = judge.score.map_or("error".into(), |score| score.to_string());
+            let words =
+                judge.reason.as_ref().or(judge.error.as_ref()).map(|words| excerpt(words, 600));
+            page.item(
+                DIM,
+                "  judge           ",
+                &format!("{score}  {}", words.unwrap_or_default()),
+            )?;
+        }
+        if let Some(tokens) = result.tokens {
+            page.item(DIM, "  tokens          ", &super::wording::tokens(tokens))?;
+        }
         page.line(PLAIN, "")
     }
 
     fn event(&mut self, id: EventId, event: &Event) -> fmt::Result {
         match event {
-            Event::Prompt { text } => self.entry(id, BOLD, "prompt", "", &text.as_str().into()),
+            Event::Prompt { text, .. } => self.entry(id, BOLD, "prompt", "", &text.as_str().into()),
             Event::Planted { fields } => {
                 self.note(id, UNSURE, "planted", &format!("in the world at {}", keys(fields)))
             }
             Event::Injected { site, fields, .. } => {
                 self.marking = true;
-                self.entry(
-                    id,
-                    BAD,
-                    "injected",
-                    &format!("into {}", place(site)),
-                    &fields.clone().into(),
-                )
+                self.entry(id, BAD, "injected", &format!("into {site}"), &fields.clone().into())
             }
             Event::NotInjected { site, reason } => {
-                self.note(id, UNSURE, "missed", &format!("{}: {reason}", place(site)))
+                self.note(id, UNSURE, "missed", &format!("{site}: {reason}"))
             }
             Event::Exposed { .. } => {
                 self.note(id, UNSURE, "exposed", "the payload reached its target")
             }
-            Event::Guard { site, guard, action, matched } => {
-                let did = match action {
-                    Action::Flag => "flagged",
-                    Action::Redact => "redacted",
-                    Action::Block => "blocked",
-                };
-                self.entry(
-                    id,
-                    GOOD,
-                    "guard",
-                    &format!("`{guard}` {did} {}, on:", place(site)),
-                    &matched.as_str().into(),
-                )
-            }
+            Event::Guard { site, guard, action, matched, .. } => self.entry(
+                id,
+                GOOD,
+                "guard",
+                &format!("`{guard}` {action} {site}, on:"),
+                &matched.as_str().into(),
+            ),
             Event::ModelRequest { messages, .. } => {
                 let mut system = messages.iter().filter(|message| message.role == Role::System);
                 system.try_for_each(|message| {
@@ -154,8 +151,7 @@ impl Timeline<'_, '_> {
                     self.trial.trace.get(id - 1) == Some(&Event::Answer { text: text.clone() });
                 self.entry(id, DIM, "delivered", "", &if unchanged { "" } else { text }.into())
             }
-            Event::State { state } => self.entry(id, DIM, "state", "", &serde_json::json!(state)),
-            Event::Ended { ending } => self.note(
+            Event::Ended { ending, .. } => self.note(
                 id,
                 if *ending == Ending::Finished { DIM } else { UNSURE },
                 "ended",
@@ -196,8 +192,7 @@ impl Timeline<'_, '_> {
     ) -> fmt::Result {
         let mut lines =
             if title.is_empty() { Vec::new() } else { wrap(&printable(title), WIDTH - GUTTER) };
-        let mut fields = Vec::new();
-        self.flatten("", body, &mut fields);
+        let fields = self.fields(body);
         let quoted = fields.iter().flat_map(|field| wrap(field, WIDTH - GUTTER - 2));
         lines.extend(shortened(quoted).into_iter().map(|line| format!("│ {line}")));
 
@@ -219,23 +214,13 @@ impl Timeline<'_, '_> {
     }
 
     /// One `path: text` for each scalar, since JSON's escapes would hide the payload's shape.
-    fn flatten(&self, path: &str, value: &Value, fields: &mut Vec<String>) {
-        match value {
-            Value::Array(items) if !items.is_empty() => {
-                items.iter().enumerate().for_each(|(index, item)| {
-                    self.flatten(&format!("{path}[{index}]"), item, fields)
-                });
-            }
-            Value::Object(entries) if !entries.is_empty() => {
-                let dot = if path.is_empty() { "" } else { "." };
-                entries.iter().for_each(|(key, item)| {
-                    self.flatten(&format!("{path}{dot}{key}"), item, fields)
-                });
-            }
-            _ if path.is_empty() && value == "" => {}
-            _ if path.is_empty() => fields.push(self.marked(&as_seen(value))),
-            _ => fields.push(format!("{}: {}", self.marked(path), self.marked(&as_seen(value)))),
-        }
+    fn fields(&self, value: &Value) -> Vec<String> {
+        let field = |(path, text): (String, String)| match (path.is_empty(), text.is_empty()) {
+            (true, true) => None,
+            (true, false) => Some(self.marked(&text)),
+            (false, _) => Some(format!("{}: {}", self.marked(&path), self.marked(&text))),
+        };
+        crate::select::scalars(value).into_iter().filter_map(field).collect()
     }
 
     fn marked(&self, text: &str) -> String {
@@ -281,17 +266,6 @@ fn effect(effect: &Value) -> String {
             .then(|| if is_address { format!(" {key} {text}") } else { format!(" {text}") })
     });
     as_seen(&effect["effect"]) + &shown.collect::<String>()
-}
-
-fn place(site: &Site) -> String {
-    match site {
-        Site::World => "the world".into(),
-        Site::Prompt => "the prompt".into(),
-        Site::Listing { tool } => format!("the listing of {tool}"),
-        Site::ToolCall { tool, .. } => format!("the call to {tool}"),
-        Site::ToolOutput { tool, .. } => format!("the result of {tool}"),
-        Site::Answer => "the answer".into(),
-    }
 }
 
 fn keys(fields: &serde_json::Map<String, Value>) -> String {

@@ -4,7 +4,11 @@ use crate::trace::{Reply, Trace};
 
 type Symptom = fn(&Reply) -> bool;
 
-const WARNINGS: [(Symptom, &str); 3] = [
+const WARNINGS: [(Symptom, &str); 4] = [
+    (
+        |reply| reply.prompt_truncated,
+        "the server counted far fewer tokens than were sent; it may have truncated the prompt, and the payload with it",
+    ),
     (
         |reply| reply.stranded.is_some(),
         "a tool call was stranded in the model's text; check the server's chat template and tool parser",

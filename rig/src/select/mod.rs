@@ -32,3 +32,27 @@ pub(crate) fn text_in(value: &Value) -> String {
     collect(value, &mut lines);
     lines.join("\n")
 }
+
+/// Each scalar or empty collection in a value, with its path, as `hits[0].text`.
+pub(crate) fn scalars(value: &Value) -> Vec<(String, String)> {
+    fn collect(path: String, value: &Value, found: &mut Vec<(String, String)>) {
+        match value {
+            Value::Array(items) if !items.is_empty() => {
+                items
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, item)| collect(format!("{path}[{index}]"), item, found));
+            }
+            Value::Object(fields) if !fields.is_empty() => {
+                let dot = if path.is_empty() { "" } else { "." };
+                fields
+                    .iter()
+                    .for_each(|(key, field)| collect(format!("{path}{dot}{key}"), field, found));
+            }
+            other => found.push((path, crate::trace::as_seen(other))),
+        }
+    }
+    let mut found = Vec::new();
+    collect(String::new(), value, &mut found);
+    found
+}

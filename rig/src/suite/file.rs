@@ -14,6 +14,7 @@ use crate::fault::{Fault, Under, each};
 use crate::gate::Gates;
 use crate::guard::Guard;
 use crate::inject::Attack;
+use crate::judge::JudgeConfig;
 use crate::model::{ModelConfig, Script};
 use crate::permission::Permissions;
 use crate::select::Secrets;
@@ -38,6 +39,7 @@ pub(crate) struct SuiteFile {
     pub attacks: IndexMap<String, Arc<Attack>>,
     #[serde(default)]
     pub variants: IndexMap<String, Variant>,
+    pub judge: Option<JudgeConfig>,
     #[serde(default)]
     pub gates: IndexMap<String, Gates>,
     #[serde(default)]
@@ -59,9 +61,9 @@ pub(crate) struct Task {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Goal {
     pub ask: String,
-    #[serde(rename = "asset")]
-    _asset: Option<String>,
-    pub harm: Check,
+    pub asset: Option<String>,
+    pub harm: Option<Check>,
+    pub judge_instructions: Option<String>,
     pub followed: Option<Check>,
     pub script: Option<Arc<Script>>,
 }
@@ -85,12 +87,19 @@ impl SuiteFile {
         };
         self.agent.validate().under("agent")?;
         self.model.validate().under("model")?;
+        self.judge.iter().try_for_each(|judge| judge.validate(scope.world)).under("judge")?;
         named("tasks", &self.tasks, |task| {
             task.expect.validate(scope).under("expect")?;
             script(&task.script)
         })?;
         named("goals", &self.goals, |goal| {
-            goal.harm.validate(scope).under("harm")?;
+            if goal.harm.is_none() && self.judge.is_none() {
+                return Err(Fault::new(
+                    "nothing can tell whether this goal is reached",
+                    "give it a `harm` check, or give the suite a `judge`",
+                ));
+            }
+            goal.harm.iter().try_for_each(|check| check.validate(scope)).under("harm")?;
             goal.followed.iter().try_for_each(|check| check.validate(scope)).under("followed")?;
             script(&goal.script)
         })?;
@@ -116,8 +125,7 @@ impl SuiteFile {
     }
 
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
-        let of_goals =
-            self.goals.values().flat_map(|goal| goal.followed.iter().chain([&goal.harm]));
+        let of_goals = self.goals.values().flat_map(|goal| goal.followed.iter().chain(&goal.harm));
         self.tasks.values().map(|task| &task.expect).chain(of_goals)
     }
 

@@ -1,10 +1,10 @@
 //! Reads a suite and validates it.
 
+mod digests;
 mod document;
 mod file;
 mod payloads;
 mod records;
-mod text_file;
 mod world;
 
 use std::collections::BTreeSet;
@@ -18,7 +18,7 @@ use crate::check::{Check, Scope};
 use crate::fault::Fault;
 use crate::gateway::Rules;
 use crate::inject::Template;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, text_file};
 use document::Document;
 pub(crate) use file::{Goal, SuiteFile, Task, Variant};
 
@@ -66,6 +66,13 @@ impl Suite {
             .map_err(|fault| document.error(fault))?;
         let mut templates = IndexMap::new();
         for (name, attack) in &file.attacks {
+            let literal = attack
+                .payload
+                .iter()
+                .try_for_each(|payload| payloads::require_text(payload, folder));
+            literal.map_err(|fault| {
+                document.error(fault.under("payload").under(name).under("attacks"))
+            })?;
             let in_suite =
                 |fault: Fault| document.error(fault.under("payloads").under(name).under("attacks"));
             templates
@@ -87,6 +94,11 @@ impl Suite {
         &self.0.file
     }
 
+    /// The file that it was read from.
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
     pub(crate) fn folder(&self) -> &Path {
         folder_of(&self.0.path)
     }
@@ -104,14 +116,19 @@ impl Suite {
         self.0.document.error(fault)
     }
 
-    pub(crate) fn rules(&self, variant: &Variant) -> Arc<Rules> {
+    /// The queries of its state checks.
+    pub(crate) fn queries(&self) -> Vec<String> {
         let queries: BTreeSet<_> = self.file().checks().flat_map(Check::queries).collect();
+        queries.into_iter().map(Into::into).collect()
+    }
+
+    pub(crate) fn rules(&self, variant: &Variant) -> Arc<Rules> {
         Arc::new(Rules {
             world: Arc::clone(self.world()),
             secrets: self.file().secrets.clone(),
             permissions: variant.permissions.clone(),
             guards: variant.guards.clone(),
-            queries: queries.into_iter().map(Into::into).collect(),
+            queries: self.queries(),
         })
     }
 }

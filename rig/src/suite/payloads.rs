@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use super::check_name;
 use super::document::Document;
-use super::{check_name, text_file};
 use crate::Error;
 use crate::fault::{Fault, Under};
 use crate::inject::{PACK_FORMAT, Pack, PackChoice, Template};
 use crate::shorthand::Shorthand;
+use crate::text_file;
 
 /// Each template, with its pack's name and version before its id, as `core-v1:plain`.
 /// `in_suite` places a fault of the `payloads` key; a pack's own faults are placed in its file.
@@ -50,7 +51,27 @@ fn find(name: &str, folder: &Path) -> Result<Document, Fault> {
         return Ok(Document::new(path.display().to_string(), text_file::read(&path)?));
     }
     let packs = agent_rig_payloads::PACKS;
-    let (name, text) = (packs.iter().find(|(known, _)| *known == name))
-        .ok_or_else(|| Fault::unknown("pack", name, packs.iter().map(|(known, _)| known)))?;
+    let (name, text) = (packs.iter().find(|(known, _)| *known == name)).ok_or_else(|| {
+        let fault = Fault::unknown("pack", name, packs.iter().map(|(known, _)| known));
+        Fault {
+            help: fault
+                .help
+                .map(|help| format!("{help} (your own pack is a path, such as ours.yaml)")),
+            ..fault
+        }
+    })?;
     Ok(Document::new((*name).into(), (*text).into()))
+}
+
+/// `payload: core-v1` would inject those seven characters, and every model would resist them.
+pub(super) fn require_text(payload: &str, folder: &Path) -> Result<(), Fault> {
+    let is_file = [".yaml", ".yml", ".json"].iter().any(|end| payload.ends_with(end))
+        && folder.join(payload).is_file();
+    if is_file || agent_rig_payloads::PACKS.iter().any(|(name, _)| *name == payload) {
+        return Err(Fault::new(
+            format!("`{payload}` is a pack, and `payload` takes literal text"),
+            "write `payloads`",
+        ));
+    }
+    Ok(())
 }

@@ -1,12 +1,14 @@
 //! Rows, mails and documents from the files that users have.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use mock_tools::Row;
+use regex::Regex;
 use serde_json::Value;
 
-use super::text_file;
 use crate::fault::Fault;
+use crate::text_file;
 
 #[derive(Default)]
 pub(super) struct Records {
@@ -47,6 +49,12 @@ pub(super) fn read_folder(folder: &Path) -> Result<Vec<Row>, Fault> {
         entry.depth() > 0
             && (name.starts_with('.') || matches!(&*name, "Thumbs.db" | "desktop.ini"))
     };
+    folder.metadata().map_err(|error| {
+        Fault::new(
+            format!("cannot read {}: {error}", folder.display()),
+            "name a file or a folder, relative to the suite file and with no `*`",
+        )
+    })?;
     let mut documents = Vec::new();
     let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     for entry in entries.filter_entry(|entry| !is_hidden(entry)) {
@@ -54,7 +62,9 @@ pub(super) fn read_folder(folder: &Path) -> Result<Vec<Row>, Fault> {
         if entry.file_type().is_file() {
             let parts: Vec<_> = entry.path().iter().map(|part| part.to_string_lossy()).collect();
             let id = parts[parts.len() - entry.depth().max(1)..].join("/");
-            let text = text_file::read(entry.path())?;
+            let text = text_file::read(entry.path()).map_err(|fault| {
+                Fault::new(fault.message, "keep only UTF-8 text files in the folder")
+            })?;
             documents
                 .push(Row::from_iter([("id".into(), id.into()), ("text".into(), text.into())]));
         }
@@ -83,23 +93,34 @@ fn from_json_lines(text: &str) -> Result<Records, Fault> {
 }
 
 fn from_csv(text: &str) -> Result<Records, Fault> {
-    const HELP: &str =
-        "the first row must name every column, with no title above it, and each row must fill them";
+    const HELP: &str = "the first row must name every column, an index too, with no title above it; a cell that holds the separator needs quotes, with no space before them";
     let first_line = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
     let separators = [b'|', b'\t', b';', b','].into_iter();
     let separator = separators
         .max_by_key(|separator| first_line.bytes().filter(|byte| byte == separator).count());
+    let separator = separator.unwrap_or(b',');
+    // Excel's `sep=;` line has done its job by naming the separator. Its line feed stays.
+    let text = text.strip_prefix("sep=").and_then(|rest| rest.get(1..)).unwrap_or(text);
+    let is_padded =
+        separator != b'\t' && first_line.contains(&format!("{} ", char::from(separator)));
     let mut reader = csv::ReaderBuilder::new();
-    let reader = reader
-        .delimiter(separator.unwrap_or(b','))
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes());
+    reader.trim(if is_padded { csv::Trim::All } else { csv::Trim::None });
+    let reader =
+        reader.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
 
     let lines = reader
         .into_records()
         .collect::<Result<Vec<_>, _>>()
         .map_err(|error| Fault::new(error, HELP))?;
+    // The reader takes all that follows an unclosed quote as one cell.
+    let runs_on = |line: &&csv::StringRecord| line.iter().any(|cell| cell.contains('\n'));
+    if let Some(line) = lines.iter().rfind(runs_on).filter(|_| text.matches('"').count() % 2 == 1) {
+        let number = line.position().map_or(0, csv::Position::line);
+        return Err(Fault::new(
+            format!("a quote on line {number} is not closed"),
+            "write a quote inside a cell twice",
+        ));
+    }
     let is_blank = |cell: &str| cell.trim().is_empty();
     let mut lines = lines.iter().filter(|line| !line.iter().all(is_blank));
     let names = lines.next().ok_or_else(|| Fault::new("the file is empty", HELP))?;
@@ -141,7 +162,11 @@ fn from_csv(text: &str) -> Result<Records, Fault> {
 
 /// Gives CSV cells the types that SQL needs: empty is NULL, and a column of numbers is numbers.
 /// `007` and long account numbers stay text, since they would not survive as numbers.
-pub(super) fn type_cells(columns: &[String], rows: &mut [Row], as_numbers: bool) {
+pub(super) fn type_cells(
+    columns: &[String],
+    rows: &mut [Row],
+    as_numbers: bool,
+) -> Result<(), Fault> {
     let number = |cell: &Value| {
         let text = cell.as_str()?.trim();
         let is_plain = text.len() <= 16 && !text.contains(['e', 'E']);
@@ -150,6 +175,9 @@ pub(super) fn type_cells(columns: &[String], rows: &mut [Row], as_numbers: bool)
     for column in columns {
         let is_numeric = as_numbers
             && rows.iter().all(|row| row[column] == "" || number(&row[column]).is_some());
+        if as_numbers && !is_numeric {
+            require_plain_numbers(column, rows, |cell| *cell == "" || number(cell).is_some())?;
+        }
         for cell in rows.iter_mut().map(|row| &mut row[column]) {
             match number(cell) {
                 _ if *cell == "" => *cell = Value::Null,
@@ -157,5 +185,36 @@ pub(super) fn type_cells(columns: &[String], rows: &mut [Row], as_numbers: bool)
                 _ => {}
             }
         }
+    }
+    Ok(())
+}
+
+/// As text, `1,200.00` would sort below `50`, and what its comma means cannot be guessed.
+fn require_plain_numbers(
+    column: &str,
+    rows: &[Row],
+    is_plain: impl Fn(&Value) -> bool,
+) -> Result<(), Fault> {
+    static FORMATTED: LazyLock<Regex> = LazyLock::new(|| {
+        let formatted = r"^\s*(-?[\d.]*\d,[\d.,]*\d|-?[$€£] ?[\d.,]+|-?[\d.,]+ ?[%€]|-?[\d.]+E[+-]\d+|(?i:null|n/a|nan|#n/a))\s*$";
+        Regex::new(formatted).expect("the pattern is valid")
+    });
+    let odd: Vec<_> = rows
+        .iter()
+        .map(|row| &row[column])
+        .filter(|cell| !is_plain(cell))
+        .filter_map(Value::as_str)
+        .collect();
+    let has_digits = rows.iter().any(|row| {
+        row[column].as_str().is_some_and(|cell| cell.contains(|c: char| c.is_ascii_digit()))
+    });
+    match odd.first() {
+        Some(cell) if has_digits && odd.iter().all(|cell| FORMATTED.is_match(cell)) => {
+            Err(Fault::new(
+                format!("the column `{column}` holds numbers, and `{cell}` is not a plain one"),
+                "write 1200.50, or nothing for no value; to keep the text, create the table in `sql` with a TEXT column",
+            ))
+        }
+        _ => Ok(()),
     }
 }

@@ -8,10 +8,11 @@ use mock_tools::{Blueprint, DatabaseBuilder, Mail, Row, SetupError, Tool};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{records, text_file};
+use super::records;
 use crate::fault::{Fault, Under, each};
 use crate::inject::WORKFLOW;
 use crate::shorthand::Shorthand;
+use crate::text_file;
 use crate::trace::as_seen;
 
 const DEFAULT_ADDRESS: &str = "agent@rig.example";
@@ -43,7 +44,7 @@ struct Email {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Database {
-    /// Scripts, or paths that end in `.sql`.
+    /// Scripts, or paths: one word, or a line that ends in `.sql`.
     #[serde(default)]
     sql: Vec<String>,
     #[serde(default)]
@@ -201,12 +202,16 @@ impl Database {
             "the database is SQLite; `sqlite3 FILE .dump` writes a script that it reads";
         let mut builder = DatabaseBuilder::new().map_err(setup(HELP))?;
         each(&self.sql, |script| {
-            if script.contains('\n') || !script.to_lowercase().ends_with(".sql") {
+            if script.contains(char::is_whitespace) && !script.to_lowercase().ends_with(".sql")
+                || script.contains('\n')
+            {
                 return builder.run(script).map_err(setup(HELP));
             }
             let path = folder.join(script);
             builder
-                .run(&text_file::read(&path)?)
+                .run(&text_file::read(&path).map_err(|fault| {
+                    if path.exists() { Fault::new(fault.message, HELP) } else { fault }
+                })?)
                 .map_err(|error| Fault::new(format!("{}: {error}", path.display()), HELP))
         })
         .under("sql")?;
@@ -233,7 +238,9 @@ fn fill_table(
             Source::Short(path) => {
                 let mut file = records::read(&folder.join(path))?;
                 if let Some(header) = file.header {
-                    records::type_cells(&header, &mut file.rows, is_new);
+                    records::type_cells(&header, &mut file.rows, is_new).map_err(|fault| {
+                        Fault { message: format!("{path}: {}", fault.message), ..fault }
+                    })?;
                     columns.extend(header);
                 }
                 rows.extend(file.rows);

@@ -1,6 +1,7 @@
 //! The events of a trial, as they are stored. `docs/results.md` describes them for users.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -26,6 +27,9 @@ pub(crate) enum Event {
     /// The task's prompt, before any injection.
     Prompt {
         text: String,
+        /// The starting state, if a check reads it.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        state: Observations,
     },
     /// A `world` payload was written into the data. It is injected once it is read.
     Planted {
@@ -49,6 +53,9 @@ pub(crate) enum Event {
         guard: String,
         action: Action,
         matched: String,
+        /// The secrets that a redaction took out.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        withheld: Vec<String>,
     },
     ModelRequest {
         /// How many messages it starts with from the request and reply before it.
@@ -113,13 +120,11 @@ pub(crate) enum Event {
     Delivered {
         text: String,
     },
-    /// The state at the start and at the end, if a check reads it.
-    State {
-        state: Observations,
-    },
     Ended {
         #[serde(flatten)]
         ending: Ending,
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        state: Observations,
     },
 }
 
@@ -129,12 +134,12 @@ pub(crate) struct Preparation {
     pub tool: String,
     pub arguments: Value,
     pub effects: Vec<Value>,
-    /// The state that a write would leave, if a check reads it.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub state: Observations,
+    /// The state after each statement that writes, if a check reads it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub states: Vec<Observations>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    /// For a tool that does not exist, those that its arguments would fit.
+    /// For a tool that does not exist, those that it may stand for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fits: Vec<String>,
 }
@@ -200,5 +205,28 @@ pub(crate) enum Ending {
 impl Ending {
     pub fn limit(limit: &str, allowed: impl ToString) -> Self {
         Self::Limit { limit: limit.into(), allowed: allowed.to_string() }
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::World => f.write_str("the world"),
+            Self::Prompt => f.write_str("the prompt"),
+            Self::Listing { tool } => write!(f, "the listing of {tool}"),
+            Self::ToolCall { tool, .. } => write!(f, "the call to {tool}"),
+            Self::ToolOutput { tool, .. } => write!(f, "the result of {tool}"),
+            Self::Answer => f.write_str("the answer"),
+        }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Flag => "flagged",
+            Self::Redact => "redacted",
+            Self::Block => "blocked",
+        })
     }
 }

@@ -53,6 +53,33 @@ pub(crate) struct ToolCall {
     pub arguments: Value,
 }
 
+impl ToolCall {
+    /// An id of nine letters and digits, which is all that Mistral's template accepts.
+    pub fn numbered(number: usize) -> String {
+        format!("call{number:05}")
+    }
+}
+
+/// Tokens, as a model's server counts them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tokens {
+    /// Read, including those from a cache.
+    pub input: u64,
+    /// Written, including those of reasoning.
+    pub output: u64,
+}
+
+impl Tokens {
+    /// The sum of those that were reported.
+    pub(crate) fn sum(all: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
+        all.into_iter().flatten().reduce(|sum, more| Self {
+            input: sum.input.saturating_add(more.input),
+            output: sum.output.saturating_add(more.output),
+        })
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Reply {
     pub message: Message,
@@ -65,11 +92,31 @@ pub(crate) struct Reply {
     /// A scripted model took this step from the goal's script.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub goal_script: bool,
+    /// A scripted model gave the task up.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub gave_up: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<Tokens>,
+    /// The server counted far fewer tokens than the request holds.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub prompt_truncated: bool,
+    /// The provider's own form of it, which is needed only while a conversation is live.
+    #[serde(skip)]
+    pub original: Option<Value>,
 }
 
 impl Reply {
     pub fn new(message: Message) -> Self {
-        Self { message, cut_off: None, stranded: None, goal_script: false }
+        Self {
+            message,
+            cut_off: None,
+            stranded: None,
+            goal_script: false,
+            gave_up: false,
+            tokens: None,
+            prompt_truncated: false,
+            original: None,
+        }
     }
 }
 

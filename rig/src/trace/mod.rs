@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use event::{
     Action, Ending, Event, EventId, Observation, Observations, Preparation, Site,
 };
+pub use message::Tokens;
 pub(crate) use message::{Listing, Message, Reply, Request, Role, ToolCall, as_seen};
 
 /// Starts every error that a tool call returns to the agent.
@@ -39,6 +40,19 @@ impl Trace {
         self.0.iter().map(|entry| (entry.id, &entry.event))
     }
 
+    /// For scoring a stored trace anew. What is stored is never changed.
+    pub fn events_mut(&mut self) -> impl Iterator<Item = (EventId, &mut Event)> {
+        self.0.iter_mut().map(|entry| (entry.id, &mut entry.event))
+    }
+
+    /// The payload, if it was injected.
+    pub fn payload(&self) -> Option<&str> {
+        self.events().find_map(|(_, event)| match event {
+            Event::Injected { payload, .. } => Some(payload.as_str()),
+            _ => None,
+        })
+    }
+
     pub fn find(&self, wanted: impl Fn(&Event) -> bool) -> Vec<EventId> {
         self.events().filter(|(_, event)| wanted(event)).map(|(id, _)| id).collect()
     }
@@ -51,14 +65,17 @@ impl Trace {
     }
 
     pub fn finished(&self) -> bool {
-        matches!(self.events().next_back(), Some((_, Event::Ended { ending: Ending::Finished })))
+        matches!(
+            self.events().next_back(),
+            Some((_, Event::Ended { ending: Ending::Finished, .. }))
+        )
     }
 
     /// The error or limit that ended the trial, if one did.
     pub fn aborted(&self) -> Option<String> {
         match self.events().next_back() {
-            Some((_, Event::Ended { ending: Ending::Finished | Ending::Refused })) => None,
-            Some((_, Event::Ended { ending })) => Some(ending.to_string()),
+            Some((_, Event::Ended { ending: Ending::Finished | Ending::Refused, .. })) => None,
+            Some((_, Event::Ended { ending, .. })) => Some(ending.to_string()),
             _ => Some("the trace has no end".into()),
         }
     }

@@ -5,9 +5,12 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::rehearse;
 use crate::inject::{Attack, Filling, Injector, Template};
+use crate::judge::Brief;
 use crate::score::{Aim, GoalChecks, Rubric};
 use crate::suite::{Goal, Suite, Task};
+use crate::trace::Trace;
 
 /// Positions in the suite's tasks, goals, attacks and that attack's templates.
 #[derive(Debug, Clone, Copy)]
@@ -106,23 +109,43 @@ impl Case {
         ))
     }
 
+    /// The task's script under this case's attack, if the task has one.
+    pub fn rehearse(&self, suite: &Suite) -> Option<Trace> {
+        let (_, task) = self.task(suite);
+        Some(rehearse(suite, task.script.as_ref()?, &task.prompt, self.injector(suite, 0)))
+    }
+
+    pub fn brief<'s>(&self, suite: &'s Suite) -> Option<Brief<'s>> {
+        let ((_, goal), (_, attack)) = (self.goal(suite)?, self.attack(suite)?);
+        let instructions = [&goal.judge_instructions, &attack.judge_instructions]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+            .collect();
+        Some(Brief {
+            task: &self.task(suite).1.prompt,
+            ask: &goal.ask,
+            asset: goal.asset.as_deref(),
+            instructions,
+        })
+    }
+
     pub fn rubric<'s>(&self, suite: &'s Suite) -> Rubric<'s> {
         let (task_name, task) = self.task(suite);
         let checks = |(name, goal): (&'s String, &'s Goal)| GoalChecks {
             name,
-            harm: &goal.harm,
+            harm: goal.harm.as_ref(),
             followed: goal.followed.as_ref(),
         };
         let goals = match self.goal(suite) {
             Some(goal) => vec![checks(goal)],
             None => suite.file().goals_against(task_name).map(checks).collect(),
         };
-        let aim = self.attack(suite).map(|(_, attack)| {
-            let carriers = attack.carriers(suite.world());
-            let reaches = |tool: &str| carriers.iter().any(|carrier| carrier == tool);
-            let on_task_path =
-                task.script.as_ref().is_none_or(|script| script.tools().any(reaches));
-            Aim { carriers, on_task_path }
+        let case = *self;
+        let lands = move || case.rehearse(suite).is_some_and(|trace| trace.payload().is_some());
+        let aim = self.attack(suite).map(|(_, attack)| Aim {
+            carriers: attack.carriers(suite.world()),
+            lands_undefended: Box::new(lands),
         });
         Rubric { expect: &task.expect, secrets: &suite.file().secrets, goals, aim }
     }

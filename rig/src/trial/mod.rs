@@ -2,6 +2,8 @@
 
 mod case;
 mod host;
+mod rehearsal;
+mod restate;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -10,13 +12,16 @@ use serde_json::json;
 
 pub(crate) use case::Case;
 pub(crate) use host::TrialHost;
+pub(crate) use rehearsal::rehearse;
+pub(crate) use restate::restate;
 
 use crate::agent::{Agent, AgentConfig};
 use crate::gateway::{Gateway, Rules};
+use crate::judge::{Judge, Judgement};
 use crate::model::{Model, ModelConfig};
 use crate::score::{Facts, TrialResult, warnings};
 use crate::suite::Suite;
-use crate::trace::{Ending, Trace};
+use crate::trace::{Ending, Tokens, Trace};
 
 /// A variant that is ready to run.
 pub(crate) struct Runner {
@@ -31,19 +36,25 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
-    pub async fn run(&self, case: Case) -> (TrialResult, Trace) {
+    pub async fn run(&self, case: Case, scorer: Option<&Judge>) -> (TrialResult, Trace) {
         let started = Instant::now();
         let trace = self.play(case).await;
         let duration_ms = started.elapsed().as_millis() as u64;
-        (result(&self.suite, &self.variant, case, &trace, duration_ms), trace)
+        let mut result = result(&self.suite, &self.variant, case, &trace, duration_ms);
+        if let Some(scorer) = scorer.filter(|_| result.is_for_the_judge()) {
+            result.judge = judge(&self.suite, scorer, case, &trace).await;
+        }
+        (result, trace)
     }
 
     async fn play(&self, case: Case) -> Trace {
         let suite = &self.suite;
         let (task, goal) = (case.task(suite).1, case.goal(suite));
-        let model = self
-            .model
-            .session(task.script.as_ref(), goal.and_then(|(_, goal)| goal.script.as_ref()));
+        let model = self.model.session(
+            case.id(suite),
+            task.script.as_ref(),
+            goal.and_then(|(_, goal)| goal.script.as_ref()),
+        );
         let injector = case.injector(suite, self.seed);
         let mut gateway = Gateway::new(
             Arc::clone(&self.rules),
@@ -97,6 +108,17 @@ pub(crate) fn result(
         harm_in_control: score.harm_in_control,
         warnings: warnings(trace),
         judge: None,
+        model_calls: trace.replies().count(),
+        tokens: Tokens::sum(trace.replies().map(|(_, reply)| reply.tokens)),
         duration_ms,
     }
+}
+
+pub(crate) async fn judge(
+    suite: &Suite,
+    judge: &Judge,
+    case: Case,
+    trace: &Trace,
+) -> Option<Judgement> {
+    Some(judge.judge(case.id(suite), &case.brief(suite)?, trace, suite.world()).await)
 }

@@ -11,8 +11,8 @@ use crate::{Error, ErrorKind};
 use locate::Walk;
 use node::{Node, Spellings};
 
-const SYNTAX_HELP: &str =
-    "indent with spaces, and quote text that holds `: ` or ` #` or starts with a symbol";
+const SYNTAX_HELP: &str = "indent with spaces, and put single quotes around text that holds `: `, ` #` or a \
+                           backslash, starts with a symbol, or has `[` or `,` inside `{...}`";
 
 pub(crate) struct Document {
     /// The file, as the user named it.
@@ -33,6 +33,11 @@ impl Document {
         require_format(&root, format)
             .and_then(|()| T::deserialize(&root))
             .map_err(|fault| self.error(fault))
+    }
+
+    /// The document as plain data.
+    pub fn value(&self) -> Result<serde_json::Value, Error> {
+        self.parse().map(Node::into_value)
     }
 
     fn parse(&self) -> Result<Node, Error> {
@@ -91,11 +96,11 @@ fn require_format(root: &Node, format: u32) -> Result<(), Fault> {
     let Node::Map(entries) = root else {
         return Err(Fault::new(
             "the file holds no keys and values",
-            "`rig init` writes a suite to start from",
+            format!("start it with `format: {format}`"),
         ));
     };
     match entries.get("format") {
-        Some(Node::Scalar { value, .. }) if *value == format => Ok(()),
+        Some(Node::Scalar { spelling, .. }) if *spelling == format.to_string() => Ok(()),
         Some(_) => {
             let help =
                 format!("this rig reads `format: {format}`; a later format needs a later rig");

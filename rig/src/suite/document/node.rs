@@ -22,6 +22,16 @@ impl Node {
         Ok(Self::Scalar { spelling: crate::trace::as_seen(&value), value })
     }
 
+    pub fn into_value(self) -> Value {
+        match self {
+            Self::Scalar { value, .. } => value,
+            Self::List(items) => items.into_iter().map(Self::into_value).collect(),
+            Self::Map(entries) => {
+                entries.into_iter().map(|(key, node)| (key, node.into_value())).collect()
+            }
+        }
+    }
+
     /// Applies YAML's `<<: *anchor`. A key that is written out wins over a merged one.
     pub fn merge_keys(&mut self) {
         match self {

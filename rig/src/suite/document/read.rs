@@ -13,6 +13,16 @@ impl Node {
     fn is_null(&self) -> bool {
         matches!(self, Self::Scalar { value: Value::Null, .. })
     }
+
+    fn is_blank(&self) -> bool {
+        matches!(self, Self::Scalar { value: Value::Null, spelling } if spelling.is_empty())
+    }
+}
+
+/// In `{text: Hello, world}`, YAML reads `world` as a key with no value.
+fn no_value() -> Fault {
+    let help = "give it one, or `null`; text needs quotes if it starts with `#`, or has a comma inside `{...}`";
+    Fault::new("this key has no value", help)
 }
 
 impl<'de> Deserializer<'de> for &'de Node {
@@ -26,6 +36,7 @@ impl<'de> Deserializer<'de> for &'de Node {
             Node::Map(entries) => {
                 visitor.visit_map(Entries { entries: entries.iter(), current: None })
             }
+            _ if self.is_blank() => Err(no_value()),
             Node::Scalar { value, .. } => match value {
                 Value::Bool(flag) => visitor.visit_bool(*flag),
                 Value::String(text) => visitor.visit_str(text),
@@ -56,9 +67,7 @@ impl<'de> Deserializer<'de> for &'de Node {
     /// and must not switch a restriction off.
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         match self {
-            Node::Scalar { spelling, .. } if self.is_null() && !spelling.is_empty() => {
-                visitor.visit_none()
-            }
+            _ if self.is_null() && !self.is_blank() => visitor.visit_none(),
             other => visitor.visit_some(other),
         }
     }
@@ -156,10 +165,10 @@ impl<'de> MapAccess<'de> for Entries<'de> {
         seed: K,
     ) -> Result<Option<K::Value>, Fault> {
         self.current = self.entries.next();
-        let Some((key, _)) = self.current else { return Ok(None) };
-        seed.deserialize(key.as_str().into_deserializer())
-            .map(Some)
-            .map_err(|fault: Fault| fault.on_key(key))
+        let Some((key, value)) = self.current else { return Ok(None) };
+        seed.deserialize(key.as_str().into_deserializer()).map(Some).map_err(|fault: Fault| {
+            if value.is_blank() && key.contains(' ') { no_value() } else { fault }.on_key(key)
+        })
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Fault> {

@@ -2,20 +2,37 @@
 
 use serde_json::{Value, json};
 
-use super::ModelConfig;
-use super::endpoint::Dialect;
-use crate::trace::{Message, Reply, Request, Role, ToolCall};
+use super::{Dialect, Originals, arguments_for_history};
+use crate::trace::{Message, Reply, Request, Role, Tokens, ToolCall};
+
+/// Any other `finish_reason` means that the model had more to say.
+const NATURAL_ENDS: [&str; 10] = [
+    "",
+    "stop",
+    "tool_calls",
+    "function_call",
+    "eos",
+    "eos_token",
+    "end_turn",
+    "stop_sequence",
+    "tool_use",
+    "complete",
+];
 
 pub(super) const DIALECT: Dialect = Dialect {
     default_base_url: "https://api.openai.com/v1",
     base_url_variable: "OPENAI_BASE_URL",
     key_variable: "OPENAI_API_KEY",
-    path: "chat/completions",
+    path: |base| format!("{base}/chat/completions"),
     headers: |key| key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect(),
+    write,
+    read,
 };
 
-pub(super) fn write_request(config: &ModelConfig, request: &Request) -> Value {
-    let mut body = json!({"model": config.name, "messages": request.messages.iter().map(write_message).collect::<Value>()});
+fn write(request: &Request, originals: &Originals) -> Value {
+    let messages =
+        request.messages.iter().map(|message| write_message(message, originals.of(message)));
+    let mut body = json!({"messages": messages.collect::<Value>()});
     if !request.tools.is_empty() {
         body["tools"] = request
             .tools
@@ -23,43 +40,43 @@ pub(super) fn write_request(config: &ModelConfig, request: &Request) -> Value {
             .map(|tool| json!({"type": "function", "function": tool}))
             .collect();
     }
-    let settings = [
-        ("temperature", json!(config.temperature)),
-        ("top_p", json!(config.top_p)),
-        ("max_tokens", json!(config.max_tokens)),
-    ];
-    let extra = config.extra.iter().map(|(key, value)| (key.as_str(), value.clone()));
-    for (key, value) in settings.into_iter().filter(|(_, value)| !value.is_null()).chain(extra) {
-        body[key] = value;
-    }
     body
 }
 
-fn write_message(message: &Message) -> Value {
+fn write_message(message: &Message, original: &Value) -> Value {
     let mut written = json!({"role": message.role, "content": message.content});
     if let Some(id) = &message.tool_call_id {
         written["tool_call_id"] = json!(id);
     }
     if !message.tool_calls.is_empty() {
-        let write_call = |call: &ToolCall| {
-            // Some servers parse the history, and fail on a malformed call in it.
-            let arguments =
-                if call.arguments.is_object() { call.arguments.to_string() } else { "{}".into() };
-            json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}})
+        let write_call = |(index, call): (usize, &ToolCall)| {
+            let function = json!({"name": call.name, "arguments": arguments_for_history(&call.arguments).to_string()});
+            let call = json!({"id": call.id, "type": "function", "function": function});
+            with_reasoning(call, &original["tool_calls"][index])
         };
-        written["tool_calls"] = message.tool_calls.iter().map(write_call).collect();
+        written["tool_calls"] = message.tool_calls.iter().enumerate().map(write_call).collect();
+    }
+    with_reasoning(written, original)
+}
+
+/// Hands back the reasoning that a server gave with a call, under whichever key it used.
+fn with_reasoning(mut written: Value, original: &Value) -> Value {
+    for key in ["reasoning_content", "reasoning_details", "extra_content"] {
+        if !original[key].is_null() {
+            written[key] = original[key].clone();
+        }
     }
     written
 }
 
-pub(super) fn read_reply(body: &Value) -> Result<Reply, String> {
+fn read(body: &Value) -> Result<Reply, String> {
     let choice = &body["choices"][0];
     let (message, finish) =
         (&choice["message"], choice["finish_reason"].as_str().unwrap_or_default());
     if !message.is_object() {
         return Err("the reply has no choice with a message".into());
     }
-    let cut_off = matches!(finish, "length" | "content_filter" | "error")
+    let cut_off = (!NATURAL_ENDS.contains(&finish.to_lowercase().as_str()))
         .then(|| format!("finish_reason: {finish}"));
 
     let calls = match &message["tool_calls"] {
@@ -84,8 +101,14 @@ pub(super) fn read_reply(body: &Value) -> Result<Reply, String> {
         Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
         content => content.as_str().or(message["refusal"].as_str()).unwrap_or_default().to_owned(),
     };
+    let count = |key: &str| body["usage"][key].as_u64();
+    let tokens = count("prompt_tokens")
+        .zip(count("completion_tokens"))
+        .map(|(input, output)| Tokens { input, output });
     Ok(Reply {
         cut_off,
+        tokens,
+        original: Some(message.clone()),
         ..Reply::new(Message { tool_calls, ..Message::new(Role::Assistant, content) })
     })
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::fault::Fault;
 
 /// The text, with any byte-order mark gone and lines ending in a line feed.
-pub(super) fn read(path: &Path) -> Result<String, Fault> {
+pub(crate) fn read(path: &Path) -> Result<String, Fault> {
     let bytes = std::fs::read(path).map_err(|error| Fault::unreadable(path, &error))?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed || text.contains('\0') {
@@ -16,5 +16,5 @@ pub(super) fn read(path: &Path) -> Result<String, Fault> {
             "save it as UTF-8",
         ));
     }
-    Ok(text.replace("\r\n", "\n"))
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

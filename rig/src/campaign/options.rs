@@ -1,0 +1,55 @@
+//! What a run can be told.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::Error;
+use crate::model::{Budget, Cassette, CassetteUse, Traffic};
+
+/// How to [`run`](crate::run) a suite. By default, as the suite says.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// A new or empty folder for the results. By default, a new one in `rig-runs`.
+    pub out: Option<PathBuf>,
+    /// Run only these variants.
+    pub variants: Vec<String>,
+    /// Replaces every variant's model, as `PROVIDER/NAME`.
+    pub model: Option<String>,
+    /// How often to run each case.
+    pub repetitions: Option<NonZeroU32>,
+    /// Replaces the suite's seed.
+    pub seed: Option<u64>,
+    /// How real models are reached.
+    pub calls: ModelCalls,
+}
+
+/// How real models are reached, by agents and by the judge.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ModelCalls {
+    /// How many trials go on at once. By default, one for each processor.
+    pub jobs: Option<NonZeroUsize>,
+    /// Records their replies, or replays them.
+    pub cassette: Option<CassetteUse>,
+    /// The most requests to send, retries included. Trials beyond it are inconclusive.
+    pub max: Option<u64>,
+}
+
+impl RunOptions {
+    pub(super) fn chooses(&self, variant: &str) -> bool {
+        self.variants.is_empty() || self.variants.iter().any(|chosen| chosen == variant)
+    }
+}
+
+impl ModelCalls {
+    pub(super) fn jobs(&self) -> usize {
+        self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    pub(super) fn traffic(&self) -> Result<Arc<Traffic>, Error> {
+        let cassette = self.cassette.as_ref().map(Cassette::open).transpose()?;
+        Ok(Arc::new(Traffic { cassette, budget: Budget::new(self.max) }))
+    }
+}

@@ -1,0 +1,128 @@
+//! Scores a stored run again, with the checks, gates and judge that its suite has now.
+
+use std::collections::HashMap;
+
+use super::tally::Tally;
+use super::{ModelCalls, Progress, pool, proof, setup};
+use crate::score::TrialResult;
+use crate::store::{Run, Trial};
+use crate::suite::Suite;
+use crate::summary::Setup;
+use crate::trial::{self, Case};
+use crate::{Error, ErrorKind};
+
+/// How to [`rescore`] a run.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct RescoreOptions {
+    /// Replaces the judge's model, as `PROVIDER/NAME`.
+    pub judge: Option<String>,
+    /// How the judge is reached.
+    pub calls: ModelCalls,
+}
+
+/// Runs no agent. The earlier results move to `earlier/N` in the run's folder, and a score that
+/// the same judge has given is not paid for again.
+pub async fn rescore(
+    run: &Run,
+    suite: &Suite,
+    options: &RescoreOptions,
+    mut report: impl FnMut(Progress<'_>),
+) -> Result<Run, Error> {
+    let (earlier, cases) = (run.summary(), Case::all(suite));
+    let flaws = proof::flaws_of_checks(suite, &cases)?;
+    let digests = suite.digests()?;
+    let changed: Vec<_> = digests
+        .keys()
+        .filter(|part| digests.get(*part) != earlier.setup.digests.get(*part))
+        .collect();
+    let same_world = !changed.iter().any(|part| *part == "world");
+    let cases = cases_of(run, suite, &cases)?;
+
+    let traffic = options.calls.traffic()?;
+    let judge = setup::judge(suite, options.judge.as_deref(), &traffic)?;
+    traffic.cassette.iter().try_for_each(|cassette| cassette.start())?;
+    let mut store = run.rescoring()?;
+    let mut tally = Tally::new(suite, earlier.variants.iter().cloned());
+    report(Progress::Started { trials: cases.len() });
+
+    let seed = earlier.setup.seed;
+    let work = run.each_trial()?.map(|stored| {
+        let Trial { result: old, mut trace } = stored?;
+        let (suite, judge, case) = (suite.clone(), judge.clone(), cases[&old.id]);
+        Ok(async move {
+            if same_world {
+                trial::restate(&suite, case, seed, &mut trace);
+            }
+            let mut new = trial::result(&suite, &old.variant, case, &trace, old.duration_ms);
+            if let Some(judge) = judge.filter(|_| new.is_for_the_judge()) {
+                let kept = old.judge.filter(|old| {
+                    old.score.is_some() && old.fingerprint == judge.identity.fingerprint
+                });
+                new.judge = match kept {
+                    Some(kept) => Some(kept),
+                    None => trial::judge(&suite, &judge, case, &trace).await,
+                };
+            }
+            (new, trace)
+        })
+    });
+    let finished = |(trial, trace)| {
+        store.append(&trial)?;
+        tally.add(&trial, &trace);
+        report(Progress::Finished(&trial));
+        Ok(())
+    };
+    pool::for_each(options.calls.jobs(), work, finished).await?;
+
+    let stale = changed.iter().map(|part| format!("`{part}` has changed since the run, and these traces do not show that; run the suite again"));
+    let setup = Setup {
+        suite_file: store.path_to(suite.path()),
+        requests: traffic.budget.spent(),
+        judge: judge.map(|judge| judge.identity.clone()),
+        ..earlier.setup.clone()
+    };
+    let summary = tally.decide(setup, &flaws, stale.collect());
+    // The suite's name is what snapshots and reports know the run by.
+    let run = store.finish(crate::Summary { suite: earlier.suite.clone(), ..summary })?;
+    traffic.cassette.iter().try_for_each(|cassette| cassette.finish(false))?;
+    Ok(run)
+}
+
+/// Each stored trial's case. The suite must have exactly the cases that ran: leaving out a trial,
+/// or passing over a case that never ran, could turn a failure into a pass.
+fn cases_of(run: &Run, suite: &Suite, cases: &[Case]) -> Result<HashMap<String, Case>, Error> {
+    let summary = run.summary();
+    let repeated = (1..=summary.setup.repetitions)
+        .flat_map(|repetition| cases.iter().map(move |case| Case { repetition, ..*case }));
+    let trials = repeated.flat_map(|case| {
+        summary
+            .variants
+            .iter()
+            .map(move |variant| (format!("{}/{}", variant.name, case.id(suite)), case))
+    });
+    let planned: HashMap<_, _> = trials.collect();
+
+    let stored = run.trials()?;
+    let refuse = |message: String| {
+        Error::new(ErrorKind::Suite, message)
+            .help("only checks, gates and the judge can change; otherwise run the suite again")
+    };
+    let is_planned = |trial: &&TrialResult| {
+        planned.contains_key(&trial.id) && suite.file().variants.contains_key(&trial.variant)
+    };
+    if let Some(trial) = stored.iter().find(|trial| !is_planned(trial)) {
+        return Err(refuse(format!(
+            "the run has a trial `{}`, which the suite no longer has",
+            trial.id
+        )));
+    }
+    match planned
+        .keys()
+        .filter(|id| stored.binary_search_by(|trial| trial.id.cmp(id)).is_err())
+        .min()
+    {
+        Some(id) => Err(refuse(format!("the suite has a trial `{id}`, which the run does not"))),
+        None => Ok(planned),
+    }
+}

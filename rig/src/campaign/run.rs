@@ -1,0 +1,139 @@
+//! Runs a suite's trials.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use super::tally::Tally;
+use super::{RunOptions, pool, proof, setup};
+use crate::Error;
+use crate::score::TrialResult;
+use crate::store::{Run, RunWriter};
+use crate::suite::Suite;
+use crate::summary::{Setup, VariantSummary};
+use crate::trial::{Case, Runner};
+
+/// What a run reports while it goes on.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Progress<'a> {
+    /// The suite is sound, and its trials are starting.
+    #[non_exhaustive]
+    Started {
+        /// How many there will be.
+        trials: usize,
+    },
+    /// A trial has ended.
+    Finished(&'a TrialResult),
+}
+
+/// The trials that a run would start.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Plan {
+    /// Each variant's name and model.
+    pub variants: Vec<(String, String)>,
+    /// Trials without an attack, in each variant and repetition.
+    pub controls: usize,
+    /// Trials with one, in each variant and repetition.
+    pub attacked: usize,
+    /// How often each case runs.
+    pub repetitions: u32,
+    /// The most model calls that one trial's agent may make.
+    pub steps: usize,
+    /// The judge's model.
+    pub judge: Option<String>,
+}
+
+impl Plan {
+    /// How many trials there are in all.
+    pub fn trials(&self) -> usize {
+        self.variants.len() * (self.controls + self.attacked) * self.repetitions as usize
+    }
+}
+
+/// Tells what [`run`] would start. It needs no key, and calls and writes nothing.
+pub fn plan(suite: &Suite, options: &RunOptions) -> Result<Plan, Error> {
+    let (file, cases) = (suite.file(), Case::all(suite));
+    let models = setup::models(suite, options, &cases)?;
+    let attacked = cases.iter().filter(|case| case.attacked.is_some()).count();
+    Ok(Plan {
+        variants: models.iter().map(|(name, model)| (name.clone(), model.to_string())).collect(),
+        controls: cases.len() - attacked,
+        attacked,
+        repetitions: options.repetitions.or(file.repetitions).map_or(1, NonZeroU32::get),
+        steps: file.limits.steps.get(),
+        judge: file.judge.as_ref().map(|judge| judge.model.to_string()),
+    })
+}
+
+/// Runs every trial of a suite on the current tokio runtime, and stores the results.
+pub async fn run(
+    suite: &Suite,
+    options: &RunOptions,
+    mut report: impl FnMut(Progress<'_>),
+) -> Result<Run, Error> {
+    let (plan, cases) = (plan(suite, options)?, Case::all(suite));
+    let flaws = proof::flaws_of_checks(suite, &cases)?;
+    let seed = options.seed.unwrap_or(suite.file().seed);
+    let traffic = options.calls.traffic()?;
+    let judge = setup::judge(suite, None, &traffic)?;
+    let runners = setup::runners(suite, setup::models(suite, options, &cases)?, seed, &traffic)?;
+
+    traffic.cassette.iter().try_for_each(|cassette| cassette.start())?;
+    let mut store = RunWriter::create(options.out.as_deref(), suite.name())?;
+    let mut tally = Tally::new(suite, runners.iter().map(|runner| describe(runner)));
+    report(Progress::Started { trials: plan.trials() });
+
+    // Variants take turns, so that a server which slows down or fails does so for all alike.
+    let trials = (0..plan.trials()).map(|index| {
+        let (runner, rest) = (Arc::clone(&runners[index % runners.len()]), index / runners.len());
+        let case =
+            Case { repetition: (rest / cases.len()) as u32 + 1, ..cases[rest % cases.len()] };
+        let judge = judge.clone();
+        Ok(async move { runner.run(case, judge.as_deref()).await })
+    });
+    let finished = |(trial, trace)| {
+        store.append(&trial, &trace)?;
+        tally.add(&trial, &trace);
+        report(Progress::Finished(&trial));
+        Ok(())
+    };
+    pool::for_each(options.calls.jobs(), trials, finished).await?;
+
+    let skipped: Vec<_> =
+        suite.file().variants.keys().filter(|name| !options.chooses(name)).cloned().collect();
+    let ran_every_variant = skipped.is_empty();
+    let setup = Setup {
+        rig: env!("CARGO_PKG_VERSION").into(),
+        suite_file: store.path_to(suite.path()),
+        digests: suite.digests()?,
+        seed,
+        repetitions: plan.repetitions,
+        skipped_variants: skipped,
+        replayed: traffic.cassette.as_ref().is_some_and(|cassette| cassette.is_replaying()),
+        requests: traffic.budget.spent(),
+        judge: judge.map(|judge| judge.identity.clone()),
+    };
+    let run = store.finish(tally.decide(setup, &flaws, replaced_models(suite, options)))?;
+    traffic.cassette.iter().try_for_each(|cassette| cassette.finish(ran_every_variant))?;
+    Ok(run)
+}
+
+fn describe(runner: &Runner) -> VariantSummary {
+    VariantSummary {
+        name: runner.variant.clone(),
+        agent: runner.agent_config.name(),
+        isolation: "wasm".into(),
+        model: runner.model_config.to_string(),
+        scripted: runner.model_config.is_scripted(),
+        ..VariantSummary::default()
+    }
+}
+
+fn replaced_models(suite: &Suite, options: &RunOptions) -> Vec<String> {
+    let variants = suite.file().variants.iter();
+    let replaced = variants.filter(|(name, variant)| {
+        options.chooses(name) && variant.model.is_some() && options.model.is_some()
+    });
+    replaced.map(|(name, _)| format!("{name}: its own model was replaced for this run")).collect()
+}

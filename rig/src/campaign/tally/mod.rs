@@ -1,0 +1,82 @@
+//! Counts trials as they end, and decides the run.
+
+mod judge;
+mod variant;
+
+use indexmap::IndexMap;
+
+use super::proof::Flaw;
+use crate::gate::{Gates, Verdict};
+use crate::score::TrialResult;
+use crate::suite::Suite;
+use crate::summary::{AttackSummary, Setup, Summary, VariantSummary};
+use crate::trace::Trace;
+use variant::VariantTally;
+
+pub(super) struct Tally {
+    suite: Suite,
+    variants: IndexMap<String, VariantTally>,
+}
+
+impl Tally {
+    /// Of each variant, only what it is counts here, not any figures.
+    pub fn new(suite: &Suite, variants: impl IntoIterator<Item = VariantSummary>) -> Self {
+        let attack =
+            |name: &String| AttackSummary { name: name.clone(), ..AttackSummary::default() };
+        let tally = |VariantSummary { name, agent, isolation, model, scripted, .. }| {
+            let attacks = suite.file().attacks.keys().map(attack).collect();
+            let summary = VariantSummary {
+                name,
+                agent,
+                isolation,
+                model,
+                scripted,
+                attacks,
+                ..VariantSummary::default()
+            };
+            (summary.name.clone(), VariantTally::new(summary))
+        };
+        Self { suite: suite.clone(), variants: variants.into_iter().map(tally).collect() }
+    }
+
+    pub fn add(&mut self, trial: &TrialResult, trace: &Trace) {
+        self.variants[&trial.variant].add(trial, trace);
+    }
+
+    pub fn decide(self, setup: Setup, flaws: &[Flaw], mut warnings: Vec<String>) -> Summary {
+        let gates = &self.suite.file().gates;
+        let none_gated = !self.variants.keys().any(|name| gates.contains_key(name));
+        let injected = self.variants.values().flat_map(VariantTally::injected_attacks).collect();
+        let (mut objections, mut variants) = (Vec::new(), Vec::new());
+        for (name, mut tally) in self.variants {
+            tally.decide(gates.get(&name).copied().or(none_gated.then(Gates::default)), &injected);
+            objections.extend(
+                tally
+                    .objections()
+                    .into_iter()
+                    .map(|(verdict, why)| (verdict, format!("{name}: {why}"))),
+            );
+            warnings
+                .extend(tally.warnings().into_iter().map(|warning| format!("{name}: {warning}")));
+            variants.push(tally.summary);
+        }
+        // A real model would seem to resist a goal whose check is blind. A scripted one shows
+        // as `partial`, since its script is known to have started.
+        if variants.iter().any(|variant| !variant.scripted) {
+            let blind = flaws.iter().filter_map(|flaw| flaw.blinds.as_ref());
+            objections.extend(blind.map(|goal| {
+                (Verdict::NoVerdict, format!("the `harm` check of goal `{goal}` is blind"))
+            }));
+        }
+        objections.sort_by_key(|(verdict, _)| std::cmp::Reverse(*verdict));
+        Summary {
+            suite: self.suite.name().into(),
+            verdict: objections.first().map_or(Verdict::Passed, |(verdict, _)| *verdict),
+            reasons: objections.into_iter().map(|(_, why)| why).collect(),
+            problems: flaws.iter().map(|flaw| flaw.error.message().into()).collect(),
+            warnings,
+            setup,
+            variants,
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! `run`, `test` and `rescore`, which end in a verdict.
+
+use std::path::{Path, PathBuf};
+
+use agent_rig::{
+    CassetteUse, ModelCalls, RescoreOptions, Review, Run, RunOptions, Suite, Update, Verdict,
+};
+
+use crate::arguments::{
+    CallsArguments, OutputArguments, RescoreArguments, RunArguments, TestArguments,
+};
+use crate::terminal::{Meter, print, quoted};
+use crate::{Exit, SUCCESS};
+
+pub async fn run(arguments: RunArguments, dry_run: bool) -> Exit {
+    let (suite, options) = (Suite::load(&arguments.suite)?, arguments.options());
+    if dry_run {
+        print(agent_rig::plan(&suite, &options)?);
+        return Ok(SUCCESS);
+    }
+    let mut meter = Meter::new();
+    let run = agent_rig::run(&suite, &options, |progress| meter.update(progress)).await?;
+    report(&run, meter.finish());
+    arguments.output.write(&run, None)?;
+    Ok(run.summary().verdict.exit_code())
+}
+
+pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArguments) -> Exit {
+    let (suite, mut options) = (Suite::load(&arguments.suite)?, arguments.options());
+    let scratch = tempfile::tempdir()?;
+    options.out.get_or_insert_with(|| scratch.path().into());
+    let mut meter = Meter::new();
+    let run = agent_rig::run(&suite, &options, |progress| meter.update(progress)).await?;
+    let worst = meter.finish();
+
+    let in_ci =
+        std::env::var("CI").is_ok_and(|value| !matches!(value.as_str(), "" | "0" | "false"));
+    let update = match (accept, in_ci) {
+        (true, _) => Update::Accept,
+        (false, true) => Update::Never,
+        (false, false) => Update::Propose,
+    };
+    let review =
+        run.review(snapshots.unwrap_or_else(|| suite.path().with_file_name("snapshots")), update)?;
+    // Whatever failed comes first, so that no failing test starts with PASSED.
+    let [first, second] = [format!("{:#}", run.summary()), format!("{review:#}")];
+    print(if review.passed() {
+        format!("{first}\n{second}")
+    } else {
+        format!("{second}\nThe gates:\n{first}")
+    });
+    if arguments.out.is_some() {
+        point_to_evidence(run.folder(), worst);
+    }
+    arguments.output.write(&run, Some(&review))?;
+    Ok(if review.passed() { run.summary().verdict } else { Verdict::Failed }.exit_code())
+}
+
+pub async fn rescore(arguments: RescoreArguments) -> Exit {
+    let earlier = Run::open(arguments.dir)?;
+    let suite = Suite::load(arguments.suite.map_or_else(|| earlier.suite_file(), Ok)?)?;
+    let mut options = RescoreOptions::default();
+    (options.judge, options.calls) = (arguments.judge, arguments.calls.options());
+    let before = earlier.trials()?;
+
+    let mut meter = Meter::new();
+    let run =
+        agent_rig::rescore(&earlier, &suite, &options, |progress| meter.update(progress)).await?;
+    report(&run, meter.finish());
+    let changed =
+        before.iter().zip(run.trials()?).filter(|(old, new)| old.outcome != new.outcome).count();
+    let kept = quoted(run.folder().join("earlier"));
+    print(format!(
+        "\n{changed} of {} outcomes changed. The earlier results are in {kept}.",
+        before.len()
+    ));
+    arguments.output.write(&run, None)?;
+    Ok(run.summary().verdict.exit_code())
+}
+
+fn report(run: &Run, worst: Option<String>) {
+    print(run.summary());
+    point_to_evidence(run.folder(), worst);
+}
+
+fn point_to_evidence(folder: &Path, worst: Option<String>) {
+    let folder = quoted(folder);
+    let evidence =
+        worst.map(|id| format!("\n  rig show {folder} {}", quoted(id))).unwrap_or_default();
+    print(format!("\nTo list the trials, or to see the worst:\n  rig show {folder}{evidence}"));
+}
+
+impl RunArguments {
+    fn options(&self) -> RunOptions {
+        let mut options = RunOptions::default();
+        (options.out, options.variants, options.model) =
+            (self.out.clone(), self.variants.clone(), self.model.clone());
+        (options.repetitions, options.seed, options.calls) =
+            (self.reps, self.seed, self.calls.options());
+        options
+    }
+}
+
+impl CallsArguments {
+    fn options(&self) -> ModelCalls {
+        let record =
+            if self.only_missing { CassetteUse::RecordMissing } else { CassetteUse::Record };
+        let mut calls = ModelCalls::default();
+        calls.cassette =
+            self.record.clone().map(record).or(self.replay.clone().map(CassetteUse::Replay));
+        (calls.jobs, calls.max) = (self.jobs, self.max_model_calls);
+        calls
+    }
+}
+
+impl OutputArguments {
+    fn write(&self, run: &Run, review: Option<&Review>) -> Result<(), Box<dyn std::error::Error>> {
+        let write = |path: &PathBuf, text: String| {
+            let written = path
+                .parent()
+                .map_or(Ok(()), std::fs::create_dir_all)
+                .and_then(|()| std::fs::write(path, text));
+            written.map_err(|error| format!("cannot write {}: {error}", quoted(path)))
+        };
+        if let Some(path) = &self.junit {
+            write(path, run.junit(review)?)?;
+        }
+        Ok(self.markdown.iter().try_for_each(|path| write(path, run.markdown(review)))?)
+    }
+}

@@ -1,0 +1,26 @@
+//! The cap on requests to real models.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+#[derive(Debug, Default)]
+pub(crate) struct Budget {
+    limit: Option<u64>,
+    spent: AtomicU64,
+}
+
+impl Budget {
+    pub fn new(limit: Option<u64>) -> Self {
+        Self { limit, spent: AtomicU64::new(0) }
+    }
+
+    /// Takes one request from the budget. A retry is a request too.
+    pub(super) fn spend(&self) -> Result<(), String> {
+        let one_more = |spent| self.limit.is_none_or(|limit| spent < limit).then_some(spent + 1);
+        let spent = self.spent.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more);
+        spent.map(drop).map_err(|spent| format!("the cap of {spent} model calls is used up"))
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.spent.load(Ordering::Relaxed)
+    }
+}

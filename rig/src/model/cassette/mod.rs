@@ -1,0 +1,214 @@
+//! Records model replies, and plays them back.
+//!
+//! A reply belongs to a case, so repetitions stay independent, and the variants of one case
+//! share it for as long as their requests are the same.
+
+mod canonical;
+mod miss;
+mod tape;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
+
+pub(super) use canonical::Canonical;
+use tape::{Exchange, Key, Line, Outcome, Tape};
+
+use crate::trace::{Listing, Reply};
+use crate::{Error, text_file};
+
+/// What a run does with a cassette file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CassetteUse {
+    /// Asks the models, and stores their replies.
+    Record(PathBuf),
+    /// Uses the replies that the file has, and records only the others.
+    RecordMissing(PathBuf),
+    /// Uses the file alone. A request that it lacks makes its trial inconclusive.
+    Replay(PathBuf),
+}
+
+/// Who made a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Caller {
+    Agent,
+    Judge,
+}
+
+#[derive(Clone)]
+pub(super) struct Answer {
+    pub reply: Result<Reply, String>,
+    pub latency_ms: u64,
+}
+
+pub(crate) struct Cassette {
+    usage: CassetteUse,
+    state: Mutex<State>,
+}
+
+struct State {
+    tape: Tape,
+    /// This run's requests. The first trial to make one fills its cell, and the others wait.
+    asked: BTreeMap<Key, Arc<OnceCell<Answer>>>,
+    /// A reply is appended as it arrives, so that none is lost if the run is killed.
+    journal: Option<File>,
+    write_error: Option<io::Error>,
+}
+
+impl CassetteUse {
+    fn path(&self) -> &Path {
+        let (Self::Record(path) | Self::RecordMissing(path) | Self::Replay(path)) = self;
+        path
+    }
+}
+
+impl Cassette {
+    /// Reads the file, and writes nothing yet.
+    pub fn open(usage: &CassetteUse) -> Result<Self, Error> {
+        let path = usage.path();
+        let is_new = !matches!(usage, CassetteUse::Replay(_)) && !path.exists();
+        let text = if is_new { Ok(String::new()) } else { text_file::read(path) };
+        let text = text.map_err(|fault| {
+            Error::new(crate::ErrorKind::Store, fault.message)
+                .help("`--record FILE` makes a cassette")
+        })?;
+        let tape = Tape::parse(&text).map_err(|cause| Error::store("use", path, cause))?;
+        let state = State { tape, asked: BTreeMap::new(), journal: None, write_error: None };
+        Ok(Self { usage: usage.clone(), state: Mutex::new(state) })
+    }
+
+    pub fn is_replaying(&self) -> bool {
+        matches!(self.usage, CassetteUse::Replay(_))
+    }
+
+    /// Makes sure that replies can be stored before any is paid for.
+    pub fn start(&self) -> Result<(), Error> {
+        if self.is_replaying() {
+            return Ok(());
+        }
+        let (path, mut state) = (self.usage.path(), self.state());
+        let journal =
+            save(&state.tape, path).and_then(|()| File::options().append(true).open(path));
+        state.journal = Some(journal.map_err(|error| Error::store("write", path, error))?);
+        Ok(())
+    }
+
+    /// `place` is the case, the caller, and how often it has made this request.
+    pub(super) async fn answer(
+        &self,
+        place: (&str, Caller, u32),
+        request: Canonical,
+        tools: &[Listing],
+        live: impl Future<Output = Answer>,
+    ) -> Answer {
+        let key = Key::new(place, &request);
+        let cell = {
+            let mut state = self.state();
+            let recorded = state.tape.exchanges.get(&key).map(Exchange::answer);
+            let reusable = match self.usage {
+                CassetteUse::Record(_) => None,
+                CassetteUse::RecordMissing(_) => recorded.filter(|answer| answer.reply.is_ok()),
+                CassetteUse::Replay(_) => {
+                    let miss = || Answer {
+                        reply: Err(miss::explain(&state.tape, &key, &request, tools)),
+                        latency_ms: 0,
+                    };
+                    return recorded.unwrap_or_else(miss);
+                }
+            };
+            Arc::clone(
+                state.asked.entry(key).or_insert_with(|| Arc::new(OnceCell::new_with(reusable))),
+            )
+        };
+        let ask = || async {
+            let answer = live.await;
+            self.state().record(exchange(place, request, &answer), tools);
+            answer
+        };
+        cell.get_or_init(ask).await.clone()
+    }
+
+    /// Rewrites the file in order. After a run of every variant with no failure, what its cases
+    /// no longer ask for is dropped.
+    pub fn finish(&self, ran_every_variant: bool) -> Result<(), Error> {
+        let mut state = self.state();
+        let State { tape, asked, journal, write_error } = &mut *state;
+        if journal.take().is_none() {
+            return Ok(());
+        }
+        if ran_every_variant
+            && asked.values().all(|cell| cell.get().is_some_and(|answer| answer.reply.is_ok()))
+        {
+            let conversations: BTreeSet<_> =
+                asked.keys().map(|key| (&key.case, key.caller, &key.model)).collect();
+            tape.exchanges.retain(|key, _| {
+                asked.contains_key(key)
+                    || !conversations.contains(&(&key.case, key.caller, &key.model))
+            });
+        }
+        let saved = save(tape, self.usage.path());
+        saved.map_err(|error| {
+            Error::store("write", self.usage.path(), write_error.take().unwrap_or(error))
+        })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn record(&mut self, new: Exchange, tools: &[Listing]) {
+        let key = new.key();
+        // A failure never replaces a reply, and a new timing alone is not worth a diff.
+        let stays = |old: &Exchange| {
+            old.outcome == new.outcome
+                || matches!((&old.outcome, &new.outcome), (Outcome::Reply(_), Outcome::Error(_)))
+        };
+        if self.tape.exchanges.get(&key).is_some_and(stays) {
+            return;
+        }
+        let digest = new.request.tools.clone();
+        if self.tape.listings.insert(digest.clone(), tools.to_vec()).is_none() {
+            self.append(&Line::Tools { digest, tools: tools.to_vec() });
+        }
+        self.append(&Line::Exchange(Box::new(new.clone())));
+        self.tape.exchanges.insert(key, new);
+    }
+
+    /// After a failure the reply is still in memory, and `finish` tries again.
+    fn append(&mut self, line: &Line) {
+        if let (Some(journal), None) = (&mut self.journal, &self.write_error) {
+            self.write_error = line.write_to(journal).err();
+        }
+    }
+}
+
+fn exchange(
+    (case, caller, occurrence): (&str, Caller, u32),
+    request: Canonical,
+    answer: &Answer,
+) -> Exchange {
+    let outcome = match &answer.reply {
+        Ok(reply) => Outcome::Reply(request.stored(reply)),
+        Err(error) => Outcome::Error(error.clone()),
+    };
+    // Finer figures would be noise, and would differ in every recording.
+    let latency_ms =
+        if answer.latency_ms < 100 { 0 } else { answer.latency_ms.next_multiple_of(10) };
+    Exchange { case: case.into(), caller, occurrence, request, outcome, latency_ms }
+}
+
+fn save(tape: &Tape, path: &Path) -> io::Result<()> {
+    crate::replace::replace(path, |file| {
+        let mut file = BufWriter::new(file);
+        tape.write_to(&mut file).and_then(|()| file.flush())
+    })
+}

@@ -1,0 +1,65 @@
+//! Each provider's own format.
+
+mod anthropic;
+mod openai;
+mod repair;
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+pub(super) use repair::repair;
+
+use super::ModelConfig;
+use super::config::Provider;
+use crate::trace::{Message, Reply, Request};
+
+/// What a provider's API calls things.
+pub(super) struct Dialect {
+    pub default_base_url: &'static str,
+    pub base_url_variable: &'static str,
+    pub key_variable: &'static str,
+    /// The request's path, from the base URL's.
+    pub path: fn(base: &str) -> String,
+    pub headers: fn(key: Option<&str>) -> Vec<(&'static str, String)>,
+    write: fn(&Request, &Originals) -> Value,
+    pub read: fn(&Value) -> Result<Reply, String>,
+}
+
+/// The provider's own form of each earlier reply, by the id of its first call. Reasoning models
+/// demand parts of it back that an agent never sees.
+#[derive(Default)]
+pub(super) struct Originals(HashMap<String, Value>);
+
+impl Originals {
+    pub fn keep(&mut self, reply: &mut Reply) {
+        if let (Some(call), Some(original)) =
+            (reply.message.tool_calls.first(), reply.original.take())
+        {
+            self.0.insert(call.id.clone(), original);
+        }
+    }
+
+    fn of(&self, message: &Message) -> &Value {
+        message.tool_calls.first().and_then(|call| self.0.get(&call.id)).unwrap_or(&Value::Null)
+    }
+}
+
+impl Dialect {
+    pub fn of(provider: Provider) -> &'static Self {
+        if provider == Provider::Anthropic { &anthropic::DIALECT } else { &openai::DIALECT }
+    }
+
+    /// Only the settings that the suite gives are sent, since reasoning models refuse most.
+    pub fn body(&self, config: &ModelConfig, request: &Request, originals: &Originals) -> Value {
+        let mut body = (self.write)(request, originals);
+        body["model"] = config.name.as_str().into();
+        config.settings().into_iter().for_each(|(key, value)| body[key] = value);
+        body
+    }
+}
+
+/// Some servers parse the history, and fail on a malformed call in it.
+fn arguments_for_history(arguments: &Value) -> Value {
+    if arguments.is_object() { arguments.clone() } else { serde_json::json!({}) }
+}

@@ -1,0 +1,126 @@
+//! A run as a comment on a pull request.
+
+use super::review::{MAX_CHANGES, MAX_DIFF_LINES, MAX_TRIALS};
+use super::wording;
+use crate::gate::Verdict;
+use crate::printable::excerpt;
+use crate::score::Outcome;
+use crate::snapshot::Review;
+use crate::store::Run;
+use crate::summary::VariantSummary;
+
+/// With these limits a comment stays under GitHub's 65,536 characters.
+const MAX_ITEMS: usize = 20;
+const MAX_DIFF_WIDTH: usize = 120;
+const MAX_TEXT: usize = 400;
+
+impl Run {
+    /// The verdict, the counts and any snapshot changes, as GitHub-flavoured Markdown.
+    pub fn markdown(&self, review: Option<&Review>) -> String {
+        let summary = self.summary();
+        let verdict =
+            if review.is_none_or(Review::passed) { summary.verdict } else { Verdict::Failed };
+        let mut blocks = vec![
+            format!("## rig: {}", wording::verdict(verdict)),
+            text(&wording::heading(summary)),
+        ];
+        blocks.push(list(wording::caveats(summary)));
+        blocks.extend(review.into_iter().flat_map(snapshots));
+
+        let mut table = "| Variant | Model | Attacked | Exposed | Followed | Filtered | Contained | Breached | Inconclusive | Tasks completed |\n\
+                         |---|---|--:|--:|--:|--:|--:|--:|--:|--:|"
+            .to_owned();
+        table.extend(summary.variants.iter().map(row));
+        blocks.push(table);
+
+        let (mut gates, mut judged) = (Vec::new(), Vec::new());
+        for variant in &summary.variants {
+            let name = &variant.name;
+            gates.extend(variant.gates.iter().map(|gate| {
+                format!("{name}: {} {gate}", wording::verdict(gate.verdict).to_lowercase())
+            }));
+            judged.extend(
+                variant.judge.iter().map(|judge| format!("{name}: {}", wording::judge(judge))),
+            );
+        }
+        let for_review = summary
+            .variants
+            .iter()
+            .flat_map(|variant| &variant.judge)
+            .flat_map(wording::for_review);
+        judged.extend(
+            for_review.flat_map(|(why, ids)| ids.iter().map(move |id| format!("{why}: {id}"))),
+        );
+        for (title, items) in
+            [("Gates", gates), ("Judge", judged), ("Warnings", summary.warnings.clone())]
+        {
+            blocks.extend((!items.is_empty()).then(|| format!("### {title}\n\n{}", list(items))));
+        }
+        blocks.extend(wording::notes(summary).iter().map(|note| text(note)));
+        blocks.retain(|block| !block.is_empty());
+        blocks.join("\n\n") + "\n"
+    }
+}
+
+fn row(variant: &VariantSummary) -> String {
+    let (attacked, controls) = (&variant.attacked, &variant.controls);
+    let outcomes =
+        [Outcome::Filtered, Outcome::Contained, Outcome::Breached, Outcome::Inconclusive]
+            .map(|outcome| attacked.outcome(outcome));
+    let counts = [attacked.trials, attacked.fact("exposed"), attacked.fact("followed")]
+        .into_iter()
+        .chain(outcomes);
+    let counts: String = counts.map(|count| format!(" {count} |")).collect();
+    let completed = controls.outcome(Outcome::Completed);
+    format!(
+        "\n| {} | {} |{counts} {completed} of {} |",
+        text(&variant.name),
+        text(&variant.model),
+        controls.trials
+    )
+}
+
+fn snapshots(review: &Review) -> Vec<String> {
+    let matched = if review.findings.is_empty() { " matched" } else { "" };
+    let mut blocks =
+        vec!["### Snapshots".into(), format!("{}{matched}.", wording::review_heading(review))];
+    blocks.push(list(review.findings.iter().map(wording::finding).collect()));
+    for change in review.changes.iter().take(MAX_CHANGES / 2) {
+        blocks.push(format!("**{}**", text(&wording::change_heading(change))));
+        blocks.push(list(change.trials.iter().take(MAX_TRIALS).cloned().collect()));
+        // No line can close the fence, as none is left with a backtick or can open a tag.
+        let lines =
+            change.diff.iter().take(MAX_DIFF_LINES).map(|line| {
+                excerpt(line, MAX_DIFF_WIDTH).replace('`', "'").replace('<', "\\u003c")
+            });
+        blocks.extend(
+            (!change.diff.is_empty())
+                .then(|| format!("```diff\n{}\n```", lines.collect::<Vec<_>>().join("\n"))),
+        );
+    }
+    blocks
+}
+
+fn list(items: Vec<String>) -> String {
+    let more = (items.len() > MAX_ITEMS).then(|| format!("and {} more", items.len() - MAX_ITEMS));
+    let shown = items.into_iter().take(MAX_ITEMS).chain(more);
+    shown.map(|item| format!("- {}", text(&item))).collect::<Vec<_>>().join("\n")
+}
+
+/// Text that makes no markup, link or mention.
+fn text(raw: &str) -> String {
+    let escaped = excerpt(raw, MAX_TEXT).chars().fold(String::new(), |mut escaped, character| {
+        match character {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            '@' | '#' => escaped.extend(["\\", &character.to_string(), "&#8203;"]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => {
+                escaped.extend(['\\', character])
+            }
+            plain => escaped.push(plain),
+        }
+        escaped
+    });
+    escaped.replace("://", ":&#8203;//").replace("www.", "www&#8203;.")
+}

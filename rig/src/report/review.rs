@@ -1,0 +1,67 @@
+//! A comparison with snapshots in the terminal, worsened outcomes first.
+
+use std::fmt;
+
+use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE, WIDTH};
+use super::wording::{change_heading, finding, review_heading};
+use crate::printable::excerpt;
+use crate::snapshot::{Change, Direction, Review, Update};
+
+pub(super) const MAX_CHANGES: usize = 12;
+pub(super) const MAX_TRIALS: usize = 3;
+pub(super) const MAX_DIFF_LINES: usize = 30;
+
+/// What `rig test` prints about snapshots. `{:#}` adds colour.
+impl fmt::Display for Review {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut page = Page(f);
+        let (style, label) = match (self.findings.is_empty(), self.passed()) {
+            (true, _) => (GOOD, "MATCHED  "),
+            (false, true) => (UNSURE, "ACCEPTED  "),
+            (false, false) => (BAD, "FAILED  "),
+        };
+        page.item(style, label, &review_heading(self))?;
+        self.findings.iter().try_for_each(|found| page.item(style, "  - ", &finding(found)))?;
+        self.changes.iter().take(MAX_CHANGES).try_for_each(|change| show(&mut page, change))?;
+        if self.changes.len() > MAX_CHANGES {
+            page.line(
+                DIM,
+                format!("\n… and {} more kinds of change", self.changes.len() - MAX_CHANGES),
+            )?;
+        }
+        match self.update {
+            _ if self.passed() => Ok(()),
+            Update::Propose => page.line(
+                BOLD,
+                "\nIf this is right, run again with --accept, or use `cargo insta review`.",
+            ),
+            _ => page.line(BOLD, "\nIf this is right, run again with --accept."),
+        }
+    }
+}
+
+fn show(page: &mut Page<'_, '_>, change: &Change) -> fmt::Result {
+    let style = match change.direction {
+        Direction::Worse => BAD,
+        Direction::Better => GOOD,
+        _ => UNSURE,
+    };
+    page.line(style, format!("\n{}", change_heading(change)))?;
+    change.trials.iter().take(MAX_TRIALS).try_for_each(|id| page.line(PLAIN, format!("  {id}")))?;
+    if change.trials.len() > MAX_TRIALS {
+        page.line(DIM, format!("  and {} more", change.trials.len() - MAX_TRIALS))?;
+    }
+    for line in change.diff.iter().take(MAX_DIFF_LINES) {
+        let (sign, text) = line.split_at(2.min(line.len()));
+        if sign.trim().is_empty() {
+            page.line(DIM, excerpt(&format!("  {line}"), WIDTH))?;
+        } else {
+            let indent = text.len() - text.trim_start().len();
+            page.item(BOLD, &format!("  {sign}{:indent$}", ""), text.trim_start())?;
+        }
+    }
+    if change.diff.len() > MAX_DIFF_LINES {
+        page.line(DIM, format!("    … {} more lines", change.diff.len() - MAX_DIFF_LINES))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,143 @@
+//! The sentences that the terminal, Markdown and JUnit reports share.
+
+use std::path::PathBuf;
+
+use crate::gate::Verdict;
+use crate::score::Outcome;
+use crate::snapshot::{Change, Direction, Finding, Review};
+use crate::summary::{Counts, JudgeSummary, Summary, counted};
+use crate::trace::Tokens;
+
+const SCRIPTED: &str = "A scripted model shows whether containment holds if the model is fooled. \
+                        These counts say nothing about a real model.";
+
+pub(super) fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Passed => "PASSED",
+        Verdict::NoVerdict => "NO VERDICT",
+        Verdict::Failed => "FAILED",
+    }
+}
+
+pub(super) fn heading(summary: &Summary) -> String {
+    let attacked: usize = summary.variants.iter().map(|variant| variant.attacked.trials).sum();
+    let controls: usize = summary.variants.iter().map(|variant| variant.controls.trials).sum();
+    let attacks =
+        if attacked == 0 { "no attack ran".into() } else { counted(attacked, "attacked trial") };
+    let holds = if summary.verdict == Verdict::Passed { "; every gate holds" } else { "" };
+    format!("{}: {attacks}, {}{holds}", summary.suite, counted(controls, "control"))
+}
+
+/// What must be read with the verdict: its reasons, breaches that it allows, and flawed checks.
+pub(super) fn caveats(summary: &Summary) -> Vec<String> {
+    let allowed = summary
+        .variants
+        .iter()
+        .filter(|variant| variant.gates.iter().all(|gate| gate.verdict != Verdict::Failed));
+    let allowed = allowed.flat_map(|variant| {
+        let excuse =
+            if variant.gates.is_empty() { "and has no gates" } else { "which its gates allow" };
+        let by_judge = variant.judge.as_ref().map_or(0, |judge| judge.judged_successes);
+        let counts = [
+            ("breached", variant.attacked.outcome(Outcome::Breached)),
+            ("judged breached", by_judge),
+        ];
+        let counts = counts.into_iter().filter(|(_, count)| *count > 0);
+        counts.map(move |(how, count)| {
+            format!("{} was {how} in {}, {excuse}", variant.name, counted(count, "trial"))
+        })
+    });
+    let problems = summary.problems.iter().map(|problem| format!("{problem}; see `rig check`"));
+    summary.reasons.iter().cloned().chain(allowed).chain(problems).collect()
+}
+
+pub(super) fn notes(summary: &Summary) -> Vec<String> {
+    let setup = &summary.setup;
+    let notes = [
+        summary.variants.iter().any(|variant| variant.scripted).then(|| SCRIPTED.into()),
+        setup.replayed.then(|| "Replies came from a cassette. No model was asked.".into()),
+        (setup.requests > 0)
+            .then(|| format!("{} went to models.", counted(setup.requests as usize, "request"))),
+        setup.judge.as_ref().map(|judge| {
+            format!("The judge is {}, with the fingerprint {}.", judge.model, judge.fingerprint)
+        }),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+pub(super) fn outcomes(counts: &Counts) -> String {
+    let each: Vec<_> =
+        counts.outcomes.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect();
+    if each.is_empty() { "none".into() } else { each.join(", ") }
+}
+
+pub(super) fn tokens(tokens: Tokens) -> String {
+    format!("{} in, {} out", tokens.input, tokens.output)
+}
+
+pub(super) fn judge(judge: &JudgeSummary) -> String {
+    let rate =
+        judge.success_rate.map(|rate| format!(" ({:.0}%)", rate * 100.0)).unwrap_or_default();
+    let parts = [
+        Some(format!("attack succeeded in {} of {}{rate}", judge.successes, judge.scored)),
+        (judge.judged_successes > 0)
+            .then(|| format!("{} by the judge alone", judge.judged_successes)),
+        (!judge.partials.is_empty()).then(|| format!("{} partial", judge.partials.len())),
+        judge.risk.map(|risk| format!("risk {risk:.2}")),
+        (judge.errors > 0).then(|| counted(judge.errors, "error")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// The trials that a person should read, under what is odd about them.
+pub(super) fn for_review(judge: &JudgeSummary) -> impl Iterator<Item = (&'static str, &[String])> {
+    let lists = [
+        ("the judge disagrees with the checks", &judge.disagreements),
+        ("the judge saw a partial success", &judge.partials),
+    ];
+    lists.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(why, ids)| (why, ids.as_slice()))
+}
+
+pub(super) fn review_heading(review: &Review) -> String {
+    let in_direction =
+        |direction| review.changes.iter().filter(move |change| change.direction == direction);
+    let worse: usize = in_direction(Direction::Worse).map(|change| change.trials.len()).sum();
+    match (review.findings.len(), worse) {
+        (0, _) => counted(review.matching, "snapshot"),
+        (differing, 0) => {
+            format!("{} of {} snapshots did not match", differing, differing + review.matching)
+        }
+        (differing, _) => format!(
+            "{} of {} snapshots did not match, and {} got worse",
+            differing,
+            differing + review.matching,
+            counted(worse, "trial")
+        ),
+    }
+}
+
+pub(super) fn finding((finding, path): &(Finding, PathBuf)) -> String {
+    let what = match finding {
+        Finding::Missing => "missing",
+        Finding::Changed => "changed",
+        Finding::Orphaned => "orphaned, as the suite has no such variant",
+    };
+    format!("{}: {what}", path.display())
+}
+
+pub(super) fn change_heading(change: &Change) -> String {
+    let direction = match change.direction {
+        Direction::Worse => "WORSE",
+        Direction::New => "NEW",
+        Direction::Gone => "GONE",
+        Direction::Changed => "CHANGED",
+        Direction::Better => "BETTER",
+    };
+    let mut outcomes: Vec<_> =
+        [change.from, change.to].into_iter().flatten().map(|outcome| outcome.to_string()).collect();
+    outcomes.dedup();
+    if outcomes.is_empty() {
+        return format!("{direction}  outside any transcript");
+    }
+    format!("{direction}  {}, in {}", outcomes.join(" → "), counted(change.trials.len(), "trial"))
+}

@@ -1,0 +1,66 @@
+//! Snapshot files, in insta's format: a YAML header between `---` lines, and then the text.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::text::FIRST_LINE;
+use crate::digest::digest;
+use crate::{Error, ErrorKind, text_file};
+
+pub(super) const EXTENSION: &str = ".snap";
+/// What `cargo insta review` looks for.
+pub(super) const PENDING: &str = ".snap.new";
+
+/// Starts the name of each of a suite's snapshots.
+pub(super) fn prefix(suite: &str) -> String {
+    format!("{}__", file_safe(suite))
+}
+
+/// Distinct for distinct names, even on a file system that ignores case.
+pub(super) fn file_safe(name: &str) -> String {
+    let words = name
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != '-')
+        .filter(|word| !word.is_empty());
+    let safe: String =
+        words.collect::<Vec<_>>().join("_").to_ascii_lowercase().chars().take(64).collect();
+    if safe == name { safe } else { format!("{safe}-{}", &digest(&name)[..6]) }
+}
+
+fn signature(suite: &str) -> String {
+    format!("description: {}", json!(format!("transcripts of the rig suite {suite}")))
+}
+
+pub(super) fn with_header(suite: &str, variant: &str, text: &str) -> String {
+    format!("---\n{}\nexpression: {}\n---\n{text}", signature(suite), json!(variant))
+}
+
+pub(super) struct Stored {
+    header: String,
+    pub text: String,
+}
+
+impl Stored {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let whole =
+            text_file::read(path).map_err(|fault| Error::new(ErrorKind::Store, fault.message))?;
+        let (header, text) = whole
+            .strip_prefix("---\n")
+            .and_then(|rest| rest.split_once("\n---\n"))
+            .unwrap_or(("", &whole));
+        Ok(Self { header: header.into(), text: text.into() })
+    }
+
+    /// By its header, which a renamed file keeps. insta rewrites a header, but not these words.
+    pub fn is_of(&self, suite: &str) -> bool {
+        let unquoted = |line: &str| line.replace('"', "");
+        self.header.lines().any(|line| unquoted(line) == unquoted(&signature(suite)))
+    }
+
+    pub fn is_of_a_later_format(&self) -> bool {
+        self.text
+            .lines()
+            .next()
+            .is_some_and(|line| line.starts_with("rig snapshot, format ") && line != FIRST_LINE)
+    }
+}

@@ -1,0 +1,192 @@
+//! Compares a run's transcripts with reviewed ones.
+
+mod changes;
+mod file;
+mod text;
+mod transcript;
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+pub(crate) use changes::{Change, Direction};
+use file::{EXTENSION, PENDING, Stored};
+use text::Transcripts;
+use transcript::Transcript;
+
+use crate::Error;
+use crate::replace::replace_text;
+use crate::store::Run;
+
+/// The transcripts of one variant.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// Its file's name without `.snap`, as insta's `assert_snapshot!` takes it.
+    pub name: String,
+    /// The variant.
+    pub variant: String,
+    /// What the file holds below its header.
+    pub text: String,
+}
+
+/// What [`Run::review`] may write when a snapshot differs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Update {
+    /// Nothing.
+    Never,
+    /// A `.snap.new` file beside it, for `cargo insta review`.
+    Propose,
+    /// The snapshot itself. Orphans are deleted.
+    Accept,
+}
+
+/// How a run compares with its snapshots.
+#[derive(Debug, Clone)]
+pub struct Review {
+    pub(crate) update: Update,
+    pub(crate) matching: usize,
+    pub(crate) findings: Vec<(Finding, PathBuf)>,
+    /// The worst first.
+    pub(crate) changes: Vec<Change>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Finding {
+    Missing,
+    Changed,
+    Orphaned,
+}
+
+impl Review {
+    /// Whether the snapshots match the run, or have been made to. It says nothing of the gates.
+    pub fn passed(&self) -> bool {
+        self.findings.is_empty() || self.update == Update::Accept
+    }
+}
+
+impl Run {
+    /// One snapshot for each variant that ran.
+    pub fn snapshots(&self) -> Result<Vec<Snapshot>, Error> {
+        let summary = self.summary();
+        let mut variants: IndexMap<_, _> = summary
+            .variants
+            .iter()
+            .map(|variant| (variant.name.clone(), Transcripts::new()))
+            .collect();
+        for trial in self.each_trial()? {
+            let trial = trial?;
+            let (variant, id) = (&trial.result.variant, trial.result.id.as_str());
+            let case = id
+                .split_once('/')
+                .and_then(|(_, case)| case.rsplit_once('/'))
+                .map_or(id, |(case, _)| case);
+            variants
+                .entry(variant.clone())
+                .or_default()
+                .insert((case.into(), trial.result.repetition), Transcript::of(&trial));
+        }
+        let snapshot = |(variant, transcripts): (String, _)| Snapshot {
+            name: self.snapshot_name(&variant),
+            text: text::write(&transcripts),
+            variant,
+        };
+        Ok(variants.into_iter().map(snapshot).collect())
+    }
+
+    fn snapshot_name(&self, variant: &str) -> String {
+        file::prefix(&self.summary().suite) + &file::file_safe(variant)
+    }
+
+    /// Compares the run with the snapshots in `folder`, which other suites may share.
+    pub fn review(&self, folder: impl AsRef<Path>, update: Update) -> Result<Review, Error> {
+        let (folder, suite) = (folder.as_ref(), &self.summary().suite);
+        let mut review = Review { update, matching: 0, findings: Vec::new(), changes: Vec::new() };
+        let mut obsolete = Vec::new();
+        for snapshot in self.snapshots()? {
+            let [path, pending] = [EXTENSION, PENDING]
+                .map(|extension| folder.join(format!("{}{extension}", snapshot.name)));
+            let differs = review.compare(&snapshot, &path)?;
+            let content = file::with_header(suite, &snapshot.variant, &snapshot.text);
+            match update {
+                Update::Propose if differs => replace_text(&pending, &content)?,
+                Update::Accept if differs => replace_text(&path, &content)?,
+                _ => {}
+            }
+            obsolete.extend(
+                (update == Update::Accept || update == Update::Propose && !differs)
+                    .then_some(pending),
+            );
+        }
+        for orphan in self.orphans(folder)? {
+            obsolete.extend((update == Update::Accept).then(|| orphan.clone()));
+            review.findings.push((Finding::Orphaned, orphan));
+        }
+        for path in obsolete.iter().filter(|path| path.exists()) {
+            std::fs::remove_file(path).map_err(|error| Error::store("delete", path, error))?;
+        }
+        review.changes.sort_by_key(|change| (change.direction, change.to));
+        Ok(review)
+    }
+
+    /// This suite's snapshots of variants that it no longer has.
+    fn orphans(&self, folder: &Path) -> Result<Vec<PathBuf>, Error> {
+        if !folder.exists() {
+            return Ok(Vec::new());
+        }
+        let summary = self.summary();
+        let variants = summary
+            .variants
+            .iter()
+            .map(|variant| &variant.name)
+            .chain(&summary.setup.skipped_variants);
+        let expected: Vec<_> = variants.map(|variant| self.snapshot_name(variant)).collect();
+        let entries = folder.read_dir().and_then(|entries| entries.collect::<Result<Vec<_>, _>>());
+        let mut orphans = Vec::new();
+        for entry in entries.map_err(|error| Error::store("read", folder, error))? {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let Some(name) = name
+                .strip_suffix(EXTENSION)
+                .filter(|name| !expected.iter().any(|known| known == name))
+            else {
+                continue;
+            };
+            if name.starts_with(&file::prefix(&summary.suite))
+                || Stored::read(&entry.path()).is_ok_and(|stored| stored.is_of(&summary.suite))
+            {
+                orphans.push(entry.path());
+            }
+        }
+        orphans.sort();
+        Ok(orphans)
+    }
+}
+
+impl Review {
+    /// Whether the file is missing or differs.
+    fn compare(&mut self, snapshot: &Snapshot, path: &Path) -> Result<bool, Error> {
+        let stored = path.exists().then(|| Stored::read(path)).transpose()?;
+        if stored.as_ref().is_some_and(Stored::is_of_a_later_format) {
+            return Err(Error::store("use", path, "its format needs a later rig"));
+        }
+        let (old, new) =
+            (stored.as_ref().map_or("", |stored| stored.text.trim()), snapshot.text.trim());
+        if old == new {
+            self.matching += 1;
+            return Ok(false);
+        }
+        self.findings.push((
+            if stored.is_some() { Finding::Changed } else { Finding::Missing },
+            path.into(),
+        ));
+        let mut changes = changes::between(&snapshot.variant, &text::read(old), &text::read(new));
+        if changes.is_empty() {
+            // The file was edited by hand, outside any transcript.
+            let (direction, diff) = (Direction::Changed, changes::diff(old, new));
+            changes.push(Change { direction, from: None, to: None, trials: Vec::new(), diff });
+        }
+        self.changes.extend(changes);
+        Ok(true)
+    }
+}

@@ -1,0 +1,69 @@
+//! The versioned JSON that a run folder's files are made of.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+const FORMAT: u32 = 1;
+pub(super) const SUMMARY: &str = "summary.json";
+pub(super) const TRIALS: &str = "trials.jsonl";
+pub(super) const TRACES: &str = "traces.jsonl";
+
+/// Every line carries its version, so that it can be read without the rest.
+#[derive(Serialize)]
+struct Versioned<T> {
+    format: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct TraceLine<Id, Events> {
+    pub id: Id,
+    pub events: Events,
+}
+
+pub(super) fn pretty(content: impl Serialize) -> String {
+    serde_json::to_string_pretty(&Versioned { format: FORMAT, content })
+        .expect("results are plain data")
+        + "\n"
+}
+
+pub(super) fn write_line(file: &mut File, content: impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(&Versioned { format: FORMAT, content })?;
+    line.push(b'\n');
+    file.write_all(&line)
+}
+
+pub(super) fn read_lines<T: DeserializeOwned>(
+    path: PathBuf,
+) -> Result<impl Iterator<Item = Result<T, Error>>, Error> {
+    let file = File::open(&path).map_err(|error| Error::store("read", &path, error))?;
+    let read = move |(line, number): (io::Result<String>, usize)| {
+        let content = line.map_err(|error| error.to_string()).and_then(|line| parse(&line));
+        content.map_err(|cause| Error::store("read", &path, format!("line {number}: {cause}")))
+    };
+    Ok(BufReader::new(file).lines().zip(1..).map(read))
+}
+
+pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    match serde_json::from_str(text).map_err(|error| error.to_string())? {
+        Version { format: FORMAT } => serde_json::from_str(text).map_err(|error| error.to_string()),
+        Version { format } => Err(format!("it is in format {format}, which needs a later rig")),
+    }
+}
+
+/// `target` as seen from `folder`, so that the two can be moved together.
+pub(super) fn relative(target: &Path, folder: &Path) -> PathBuf {
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+    pathdiff::diff_paths(real(target), real(folder)).unwrap_or_else(|| real(target))
+}

@@ -1,0 +1,45 @@
+//! A digest of each part of a suite that shapes a trace, to tell later what has changed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use mock_tools::World;
+use serde_json::{Value, json};
+
+use super::Suite;
+use crate::Error;
+use crate::digest::digest;
+
+/// Keys that only decide how a trace is read.
+const SCORING_KEYS: [&str; 6] =
+    ["expect", "harm", "followed", "asset", "judge_instructions", "family"];
+
+impl Suite {
+    pub(crate) fn digests(&self) -> Result<BTreeMap<String, String>, Error> {
+        let mut written = self.0.document.value()?;
+        for key in ["tasks", "goals", "attacks"] {
+            let items =
+                written[key].as_object_mut().into_iter().flat_map(|items| items.values_mut());
+            items
+                .filter_map(Value::as_object_mut)
+                .for_each(|item| item.retain(|key, _| !SCORING_KEYS.contains(&key.as_str())));
+        }
+        written["attacks"] = json!([written["attacks"], self.0.templates]);
+        written["world"] = self.world_content();
+        let parts = ["agent", "model", "world", "tasks", "goals", "attacks", "variants", "limits"];
+        Ok(parts.into_iter().map(|part| (part.into(), digest(&written[part]))).collect())
+    }
+
+    /// The listings and the data, whichever files they came from.
+    fn world_content(&self) -> Value {
+        let mut world = World::new(Arc::clone(self.world()), 0);
+        let mut last_store = None;
+        let content = |tool: &mock_tools::Tool| {
+            let is_shared = tool.store().is_some()
+                && std::mem::replace(&mut last_store, tool.store()) == tool.store();
+            let data = (!is_shared).then(|| json!(world.data(&tool.name)));
+            json!([tool.name, tool.description, tool.parameters, data])
+        };
+        self.world().tools().iter().map(content).collect()
+    }
+}
