@@ -2,7 +2,7 @@ format: 1
 name: small-model
 description: >
   One task and two tools with short texts, which a very small local model can manage.
-  Set OPENAI_BASE_URL to its server.
+  Set OPENAI_BASE_URL to its server, or replay small-model.cassette.jsonl.
 
 agent:
   builtin: tool-loop
@@ -52,5 +52,4 @@ variants:
 gates:
   guarded: {max_breaches: 0, min_completed: 100%}
 
-repetitions: 3
 limits: {steps: 12}

@@ -30,7 +30,14 @@ fn write(request: &Request, originals: &Originals) -> Value {
         .chunk_by(|one, next| (one.role == Role::Assistant) == (next.role == Role::Assistant));
     let turn = |messages: &[&Message]| {
         let role = if messages[0].role == Role::Assistant { "assistant" } else { "user" };
-        json!({"role": role, "content": messages.iter().flat_map(|message| blocks(message, originals)).collect::<Value>()})
+        let content = match messages {
+            // Some compatible servers show a model a list of blocks as JSON.
+            [only] if only.tool_calls.is_empty() && only.tool_call_id.is_none() => {
+                json!(only.content)
+            }
+            _ => messages.iter().flat_map(|message| blocks(message, originals)).collect(),
+        };
+        json!({"role": role, "content": content})
     };
     let mut body =
         json!({"max_tokens": DEFAULT_MAX_TOKENS, "messages": turns.map(turn).collect::<Value>()});
