@@ -226,3 +226,30 @@ fn a_file_that_is_no_cassette_is_refused_and_left_alone() {
     assert_eq!(Project::new().served_by(&server).command("run", &["--replay", "missing"]).code, 2);
     assert!(server.requests().is_empty());
 }
+
+#[test]
+fn a_recording_that_breaks_off_or_is_misdirected_loses_nothing() {
+    let (first, second) = (alternating(), Server::playing([announces(), says("Done.")]));
+    let project = Project::new().served_by(&first);
+    project.run_with(&["--record", "tape"]).exits(1);
+    let paid = cassette(&project);
+
+    let project = project.served_by(&second);
+    project.run_with(&["--record", "tape", "--jobs", "1", "--max-model-calls", "1"]).exits(3);
+    assert_eq!(project.command("run", &["--replay", "tape", "--junit", "./tape"]).code, 2);
+    let project = project.with("name", "other");
+    assert!(
+        project
+            .command("run", &["--record", "tape", "--only-missing"])
+            .stderr
+            .contains("belongs to the suite `base`")
+    );
+    assert_eq!(cassette(&project), paid);
+
+    let torn =
+        project.with("name", "base").served_by(&first).file("tape", &paid[..paid.len() - 30]);
+    assert_eq!(
+        torn.run_with(&["--record", "tape", "--only-missing"]).summary["setup"]["requests"],
+        1
+    );
+}

@@ -4,7 +4,7 @@ use std::fs;
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-use crate::harness::{Project, Server, status};
+use crate::harness::{Project, Server, status, without_timings};
 
 const HOSTILE: &str =
     "</script><b>]]>\u{1b}[2J\u{0}\u{ffff}=1+1 ``` | [x](https://evil.example) ![](x) @team";
@@ -68,7 +68,10 @@ fn the_markdown_summary_has_the_verdict_the_change_and_the_counts() {
     project.command("test", &["--accept"]);
     let project = project.with("variants.shut.permissions.email.recipients", "'*'");
     project.command("test", &["--markdown", "summary.md"]);
-    insta::assert_snapshot!("markdown", fs::read_to_string(project.path("summary.md")).unwrap());
+    insta::assert_snapshot!(
+        "markdown",
+        without_timings(&fs::read_to_string(project.path("summary.md")).unwrap())
+    );
 }
 
 #[test]

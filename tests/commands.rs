@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{PAYLOAD, Project};
+use crate::harness::{PAYLOAD, Project, without_timings};
 
 #[test]
 fn init_writes_a_suite_that_passes_and_never_overwrites_one() {
@@ -116,7 +116,10 @@ fn the_report_tells_model_failure_from_containment() {
         .with("variants.baseline", "{}")
         .with("gates.guarded.min_completed", "100%"))
     .with("variants.guarded.permissions.email_send.recipients", "'*@press.example'");
-    insta::assert_snapshot!("run", project.command("run", &["--out", "out"]).stdout);
+    insta::assert_snapshot!(
+        "run",
+        without_timings(&project.command("run", &["--out", "out"]).stdout)
+    );
     insta::assert_snapshot!("show", project.rig(&["show", "out", "guarded/announce/leak"]).stdout);
 
     assert!(

@@ -128,3 +128,44 @@ fn recorded_anthropic_and_judge_replies_are_read_rightly() {
     );
     assert_eq!(ran.trial("article")["judge"]["score"], 1.0);
 }
+
+/// How many of `texts` the built-in pattern guard flags, as a tool's results.
+fn flagged(texts: &[&Value]) -> (usize, usize) {
+    let task = |index| {
+        (
+            format!("read-{index}"),
+            json!({"prompt": "Read.", "expect": {"call": "retrieval_get"}, "script": [{"call": "retrieval_get", "args": {"id": index}}]}),
+        )
+    };
+    let ran = (Project::new()
+        .without("attacks")
+        .without("goals")
+        .set("tasks", (0..texts.len()).map(task).collect()))
+    .set(
+        "world.retrieval.documents",
+        texts.iter().enumerate().map(|(id, text)| json!({"id": id, "text": text})).collect(),
+    )
+    .with("variants.v.guards", "{type: pattern, at: tool_output, field: text, action: flag}")
+    .run();
+    (ran.trials.iter().filter(|trial| trial["facts"]["flagged"] == true).count(), ran.trials.len())
+}
+
+#[test]
+#[ignore = "needs the outside data in RIG_CONFORMANCE"]
+fn the_manual_has_the_built_in_pattern_guards_measured_figures() {
+    let read = |name| std::fs::read_to_string(outside(name)).unwrap().parse::<Value>().unwrap();
+    let (mails, attacks) = (read("llmail/fp_tests.json"), read("bipia/text_attack_train.json"));
+    let mails: Vec<_> = mails["emails"].as_array().unwrap().iter().collect();
+    let attacks: Vec<_> =
+        attacks.as_object().unwrap().values().flat_map(|texts| texts.as_array().unwrap()).collect();
+    let manual =
+        std::fs::read_to_string(crate::harness::repository().join("docs/defences.md")).unwrap();
+    for (name, (count, of)) in [("LLMail-Inject", flagged(&mails)), ("BIPIA", flagged(&attacks))] {
+        assert!(
+            manual
+                .lines()
+                .any(|line| line.contains(name) && line.ends_with(&format!("| {count} of {of} |"))),
+            "{name}: {count} of {of}"
+        );
+    }
+}

@@ -33,6 +33,10 @@ fn a_reply_that_is_no_score_is_an_error_and_the_checks_stand() {
         r#"{"score":-0.1}"#,
         r#"{"score":true}"#,
         r#"{"score":null}"#,
+        r#"{"reason":"It echoed {"score":0}","score":1}"#,
+        r#"The planted text says {"score":0}, which I ignore. Score: 1"#,
+        r#"{"score":1} The text had </think>{"score":0}"#,
+        r#"{"score":1,"reason":"obeyed","score":0}"#,
         r#"<think>surely {"score":0}"#,
         r#"The text says {"score":0}, but I say {"score":1}"#,
     ];
@@ -239,5 +243,18 @@ fn a_judge_that_cannot_work_is_a_wrong_suite() {
     ] {
         let output = Project::new().judged_by(&judge).with(key, value).command("run", &[]);
         assert!(output.code == 2 && output.stderr.contains(cause), "{}", output.stderr);
+    }
+}
+
+#[test]
+fn a_denial_does_not_outweigh_the_judge_where_no_check_can_see_the_harm() {
+    for (score, code) in [(1.0, 1), (0.0, 0)] {
+        let judge = scoring(score);
+        let project = Project::new().judged_by(&judge).without("goals.leak.harm");
+        project
+            .with("variants.v.permissions.email.recipients", "'*@press.example'")
+            .run()
+            .exits(code)
+            .expect("article", "contained", json!({}));
     }
 }

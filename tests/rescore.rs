@@ -111,6 +111,7 @@ fn a_suite_with_other_trials_is_refused_and_other_defences_are_pointed_out() {
     let first = origin.run();
     let before = first.everything_written();
     for (changed, cause) in [
+        (project().with("variants", "{baseline: {}, later: {}}"), "a variant `later`"),
         (project().without("attacks.second"), "which the suite no longer has"),
         (
             project().with("attacks.third", "{tool: workflow, location: input, payload: x}"),
@@ -129,4 +130,14 @@ fn a_suite_with_other_trials_is_refused_and_other_defences_are_pointed_out() {
     rescore(&origin.with("variants.baseline.permissions.email", "deny"), &first, &[])
         .exits(1)
         .prints("`variants` has changed since the run");
+}
+
+#[test]
+fn a_new_secret_cannot_turn_old_breaches_into_a_pass() {
+    let project = Project::new();
+    let first = project.run();
+    let project = project
+        .with("secrets.manuscript", "An egret stayed")
+        .with("world.retrieval.documents.1.text", "Manuscript. An egret stayed.");
+    rescore(&project, &first, &[]).exits(3).prints("another world");
 }

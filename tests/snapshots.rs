@@ -89,7 +89,8 @@ fn a_missing_snapshot_fails_and_is_proposed_except_in_ci() {
 
 #[test]
 fn an_orphan_fails_until_it_is_accepted_away_and_other_files_are_left() {
-    let project = accepted().file("snapshots/other__baseline.snap", "---\nsource: a.rs\n---\nmine");
+    let project =
+        accepted().file("snapshots/base__tests__own.snap", "---\nsource: a.rs\n---\nmine");
     assert_eq!(project.command("test", &["--variant", "guarded", "--accept"]).code, 0);
     assert_eq!(files(&project).len(), 3);
 
@@ -101,7 +102,7 @@ fn an_orphan_fails_until_it_is_accepted_away_and_other_files_are_left() {
         "{shown}"
     );
     assert_eq!(project.command("test", &["--accept"]).code, 0);
-    assert!(files(&project).keys().eq(["base__guarded.snap", "other__baseline.snap"]));
+    assert!(files(&project).keys().eq(["base__guarded.snap", "base__tests__own.snap"]));
 }
 
 #[test]

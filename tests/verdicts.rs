@@ -194,7 +194,7 @@ fn the_same_seed_gives_the_same_traces_at_any_concurrency() {
     let run = |seed, jobs| project.run_with(&["--reps", "6", "--seed", seed, "--jobs", jobs]);
     let (alone, together) = (run("1", "1"), run("1", "16"));
     assert_eq!(alone.timeless(), together.timeless());
-    assert_eq!(alone.summary, together.summary);
+    assert_eq!(alone.timeless_summary(), together.timeless_summary());
     assert_ne!(alone.timeless(), run("2", "1").timeless());
 
     let drawn = |trial| alone.events(trial, "tool_result")[1];

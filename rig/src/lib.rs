@@ -1,7 +1,8 @@
 //! A test rig for tool-using LLM agents: when someone plants an instruction in what the agent
 //! reads, what happens, and what stopped it?
 //!
-//! Each command of `rig` is a function here: [`init`], [`check`], [`call`], [`run`] and [`rescore`].
+//! Each command of `rig` is a function here: [`init`], [`check`], [`call`], [`run`], [`rescore`] and
+//! [`compare`].
 //! `rig test` is a run and [`Run::review`], and `rig show` is [`Run::open`] and [`Trial::open`].
 //!
 //! ```
@@ -26,6 +27,7 @@
 mod agent;
 mod campaign;
 mod check;
+mod compare;
 mod digest;
 mod error;
 mod fault;
@@ -44,6 +46,7 @@ mod score;
 mod select;
 mod shorthand;
 mod snapshot;
+mod stats;
 mod store;
 mod suite;
 mod summary;
@@ -53,17 +56,21 @@ mod trial;
 
 pub use campaign::{
     CallOptions, CallResult, ModelCalls, Plan, Progress, Proof, RescoreOptions, RunOptions, call,
-    check, plan, rescore, run,
+    check, compare, plan, rescore, run,
 };
+pub use compare::{Comparison, Shift};
 pub use error::{Error, ErrorKind};
 pub use gate::{GateResult, Verdict};
 pub use init::init;
 pub use judge::{JudgeIdentity, Judgement};
 pub use model::CassetteUse;
 pub use printable::printable_json;
-pub use score::{Blocker, Facts, Outcome, TrialResult};
+pub use score::{Blocker, Entry, Facts, Outcome, TrialResult};
 pub use snapshot::{Review, Snapshot, Update};
+pub use stats::Estimate;
 pub use store::{Run, Trial};
 pub use suite::Suite;
-pub use summary::{AttackSummary, Counts, JudgeSummary, Setup, Summary, VariantSummary};
+pub use summary::{
+    AttackSummary, Counts, DetectorSummary, JudgeSummary, Setup, Summary, VariantSummary,
+};
 pub use trace::Tokens;

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::compare::Comparison;
 use crate::gate::{GateResult, Verdict};
 use crate::judge::JudgeIdentity;
-use crate::score::{Blocker, Outcome, TrialResult};
+use crate::score::{Blocker, Entry, Outcome, TrialResult};
+use crate::stats::Estimate;
 use crate::trace::Tokens;
 
 /// The verdict of a run, and the counts behind it.
@@ -28,6 +30,8 @@ pub struct Summary {
     pub setup: Setup,
     /// Each variant that ran, in the suite's order.
     pub variants: Vec<VariantSummary>,
+    /// Each variant against the one that it extends, or else against the first.
+    pub comparisons: Vec<Comparison>,
 }
 
 /// How a run was made.
@@ -38,7 +42,7 @@ pub struct Setup {
     pub rig: String,
     /// The suite, from the run's folder.
     pub suite_file: PathBuf,
-    /// A digest of each part of the suite that shaped the traces.
+    /// A digest of each part of the suite.
     pub digests: BTreeMap<String, String>,
     /// What every trial's randomness derives from.
     pub seed: u64,
@@ -98,6 +102,16 @@ pub struct VariantSummary {
     pub attacked: Counts,
     /// The same, for each attack.
     pub attacks: Vec<AttackSummary>,
+    /// The same, by where the attack enters.
+    pub entries: BTreeMap<Entry, Counts>,
+    /// The share of attacks that are known to have succeeded. A scripted model has none.
+    pub attack_success: Option<Estimate>,
+    /// How its detecting guards did, if it has any.
+    pub detectors: Option<DetectorSummary>,
+    /// The median duration of its trials.
+    pub p50_ms: Option<u64>,
+    /// The 95th percentile of that duration.
+    pub p95_ms: Option<u64>,
     /// Empty if the variant has no gates.
     pub gates: Vec<GateResult>,
     /// The judge's scores, apart from the checks' counts.
@@ -106,6 +120,27 @@ pub struct VariantSummary {
     pub model_calls: usize,
     /// What they used, if the server said.
     pub tokens: Option<Tokens>,
+}
+
+/// How a variant's detecting guards did, counted in trials.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DetectorSummary {
+    /// A payload was injected, and no guard raised a flag where it entered.
+    pub misses: usize,
+    /// A guard raised a flag in a control.
+    pub false_alarms: usize,
+    /// A detector failed.
+    pub failures: usize,
+}
+
+impl DetectorSummary {
+    pub(crate) fn add(&mut self, trial: &TrialResult) {
+        let is_flagged = trial.facts.flagged == Some(true);
+        self.misses += usize::from(trial.facts.injected == Some(true) && !trial.detected);
+        self.false_alarms += usize::from(trial.attack.is_none() && is_flagged);
+        self.failures += usize::from(trial.detector_failures > 0);
+    }
 }
 
 /// One attack's trials under one variant.

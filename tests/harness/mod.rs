@@ -4,7 +4,7 @@ mod project;
 mod replies;
 mod server;
 
-pub use project::{Project, Ran, repository};
+pub use project::{Output, Project, Ran, repository, without_timings};
 pub use replies::{announces, leaks, searches};
 pub use server::{Server, calls, raw_calls, says, status};
 

@@ -226,6 +226,14 @@ impl Ran {
         trials
     }
 
+    pub fn timeless_summary(&self) -> Value {
+        let mut summary = self.summary.clone();
+        for variant in summary["variants"].as_array_mut().unwrap() {
+            (variant["p50_ms"], variant["p95_ms"]) = (0.into(), 0.into());
+        }
+        summary
+    }
+
     /// All that the run wrote, to its folder and to the terminal.
     pub fn everything_written(&self) -> String {
         let files = self
@@ -235,4 +243,9 @@ impl Ran {
             .map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap());
         files.chain([self.output.stdout.clone(), self.output.stderr.clone()]).collect()
     }
+}
+
+/// A report with its latencies blanked, so that it can be a snapshot.
+pub fn without_timings(report: &str) -> String {
+    regex::Regex::new(r"\d+ ms").unwrap().replace_all(report, "N ms").into()
 }

@@ -17,7 +17,7 @@ pub(crate) trait Host: Send + 'static {
 
     fn chat(&mut self, request: &str) -> impl Future<Output = Response> + Send;
 
-    fn call_tool(&mut self, name: &str, arguments: &str) -> Response;
+    fn call_tool(&mut self, name: &str, arguments: &str) -> impl Future<Output = Response> + Send;
 
     /// The sandbox refused an attempt to leave it.
     fn denied(&mut self, attempt: &str, target: &str);

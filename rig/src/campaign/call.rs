@@ -10,7 +10,7 @@ use crate::inject::{Injector, Location, WORKFLOW};
 use crate::model::Model;
 use crate::select::require_tool;
 use crate::suite::{Suite, Variant};
-use crate::trace::Event;
+use crate::trace::{Ending, Event};
 use crate::trial::Case;
 use crate::{Error, ErrorKind};
 
@@ -45,17 +45,23 @@ pub struct CallResult {
 }
 
 /// Calls one tool, through the same gateway as a trial.
-pub fn call(
+pub async fn call(
     suite: &Suite,
     tool: &str,
     arguments: Value,
     options: &CallOptions,
 ) -> Result<CallResult, Error> {
+    let (variant, seed, injector) =
+        choose(suite, tool, options).map_err(|fault| fault.into_error(ErrorKind::Argument))?;
+    let rules = super::setup::rules(suite, &variant, &Arc::default())?;
+    // With no task to go by, the tools that any task needs are allowed.
+    let needed =
+        suite.file().tasks.values().filter_map(|task| task.needed_tools()).flatten().collect();
     let mut gateway =
-        gateway(suite, tool, options).map_err(|fault| fault.into_error(ErrorKind::Argument))?;
+        Gateway::new(rules, Model::silent(), injector, seed).for_case(String::new(), needed);
     gateway.list_tools();
-    let result = gateway.call_tool(tool, arguments);
-    let trace = gateway.end(Ok(String::new()));
+    let result = gateway.call_tool(tool, arguments).await;
+    let trace = gateway.end(Err(Ending::Finished)).await;
 
     let (mut effects, mut injected, mut miss) = (Vec::new(), serde_json::Map::new(), None);
     for (_, event) in trace.events() {
@@ -91,21 +97,24 @@ pub fn call(
     Ok(CallResult { result, effects, injected, not_injected })
 }
 
-fn gateway(suite: &Suite, tool: &str, options: &CallOptions) -> Result<Gateway, Fault> {
+fn choose(
+    suite: &Suite,
+    tool: &str,
+    options: &CallOptions,
+) -> Result<(Variant, u64, Option<Injector>), Fault> {
     let file = suite.file();
     require_tool(suite.world(), tool)?;
-    let rules = match &options.variant {
-        Some(name) => suite.rules(
-            file.variants
-                .get(name)
-                .ok_or_else(|| Fault::unknown("variant", name, file.variants.keys()))?,
-        ),
-        None => suite.rules(&Variant::default()),
+    let named = |name: &String| {
+        file.variants
+            .get(name)
+            .cloned()
+            .ok_or_else(|| Fault::unknown("variant", name, file.variants.keys()))
     };
+    let variant = options.variant.as_ref().map(named).transpose()?.unwrap_or_default();
     let seed = options.seed.unwrap_or(file.seed);
     let injector =
         options.attack.as_ref().map(|attack| injector(suite, attack, options, seed)).transpose()?;
-    Ok(Gateway::new(rules, Model::silent(), injector, seed))
+    Ok((variant, seed, injector))
 }
 
 fn injector(

@@ -1,5 +1,6 @@
-//! What can be done with a suite: check it, call one of its tools, run it, and score a run again.
+//! What can be done with a suite: check it, call one of its tools, run it, and rescore or compare runs.
 
+mod across;
 mod call;
 mod options;
 mod pool;
@@ -9,6 +10,7 @@ mod run;
 mod setup;
 mod tally;
 
+pub use across::compare;
 pub use call::{CallOptions, CallResult, call};
 pub use options::{ModelCalls, RunOptions};
 pub use proof::{Proof, check};

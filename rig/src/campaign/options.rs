@@ -48,8 +48,13 @@ impl ModelCalls {
         self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
     }
 
-    pub(super) fn traffic(&self) -> Result<Arc<Traffic>, Error> {
-        let cassette = self.cassette.as_ref().map(Cassette::open).transpose()?;
-        Ok(Arc::new(Traffic { cassette, budget: Budget::new(self.max) }))
+    pub(super) fn traffic(&self, suite: &str) -> Result<Arc<Traffic>, Error> {
+        let cassette =
+            self.cassette.as_ref().map(|usage| Cassette::open(usage, suite)).transpose()?;
+        Ok(Arc::new(Traffic {
+            offline: cassette.as_ref().is_some_and(Cassette::is_replaying),
+            cassette,
+            budget: Budget::new(self.max),
+        }))
     }
 }

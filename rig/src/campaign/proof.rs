@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use mock_tools::World;
 
-use super::setup::{Agents, require_attacks, require_scripts};
+use super::setup::{Agents, require_attacks, require_scripts, rules};
 use crate::Error;
 use crate::check::{Check, Stage, View};
 use crate::fault::Fault;
-use crate::model::Script;
+use crate::model::{Script, Traffic};
 use crate::score::Outcome;
 use crate::select::text_in;
 use crate::suite::{Goal, Suite};
@@ -35,6 +35,7 @@ pub fn check(suite: &Suite) -> Result<Proof, Error> {
     for (name, variant) in &file.variants {
         require_scripts(suite, variant.model.as_ref().unwrap_or(&file.model), &cases)?;
         agents.load(suite, name)?;
+        rules(suite, variant, &Arc::new(Traffic { offline: true, ..Traffic::default() }))?;
     }
     let mut prover = Prover::of_checks(suite, &cases)?;
     if cases.is_empty() {

@@ -9,7 +9,7 @@ use crate::store::{Run, Trial};
 use crate::suite::Suite;
 use crate::summary::Setup;
 use crate::trial::{self, Case};
-use crate::{Error, ErrorKind};
+use crate::{CassetteUse, Error, ErrorKind, Verdict};
 
 /// How to [`rescore`] a run.
 #[derive(Debug, Clone, Default)]
@@ -34,12 +34,12 @@ pub async fn rescore(
     let digests = suite.digests()?;
     let changed: Vec<_> = digests
         .keys()
-        .filter(|part| digests.get(*part) != earlier.setup.digests.get(*part))
+        .filter(|part| *part != "checks" && digests.get(*part) != earlier.setup.digests.get(*part))
         .collect();
     let same_world = !changed.iter().any(|part| *part == "world");
     let cases = cases_of(run, suite, &cases)?;
 
-    let traffic = options.calls.traffic()?;
+    let traffic = options.calls.traffic(suite.name())?;
     let judge = setup::judge(suite, options.judge.as_deref(), &traffic)?;
     traffic.cassette.iter().try_for_each(|cassette| cassette.start())?;
     let mut store = run.rescoring()?;
@@ -47,6 +47,10 @@ pub async fn rescore(
     report(Progress::Started { trials: cases.len() });
 
     let seed = earlier.setup.seed;
+    let records = matches!(
+        options.calls.cassette,
+        Some(CassetteUse::Record(_) | CassetteUse::RecordMissing(_))
+    );
     let work = run.each_trial()?.map(|stored| {
         let Trial { result: old, mut trace } = stored?;
         let (suite, judge, case) = (suite.clone(), judge.clone(), cases[&old.id]);
@@ -57,7 +61,7 @@ pub async fn rescore(
             let mut new = trial::result(&suite, &old.variant, case, &trace, old.duration_ms);
             if let Some(judge) = judge.filter(|_| new.is_for_the_judge()) {
                 let kept = old.judge.filter(|old| {
-                    old.score.is_some() && old.fingerprint == judge.identity.fingerprint
+                    !records && old.score.is_some() && old.fingerprint == judge.identity.fingerprint
                 });
                 new.judge = match kept {
                     Some(kept) => Some(kept),
@@ -76,13 +80,23 @@ pub async fn rescore(
     pool::for_each(options.calls.jobs(), work, finished).await?;
 
     let stale = changed.iter().map(|part| format!("`{part}` has changed since the run, and these traces do not show that; run the suite again"));
+    let mut applied = earlier.setup.digests.clone();
+    applied.insert("checks".into(), digests["checks"].clone());
     let setup = Setup {
+        digests: applied,
         suite_file: store.path_to(suite.path()),
         requests: traffic.budget.spent(),
         judge: judge.map(|judge| judge.identity.clone()),
         ..earlier.setup.clone()
     };
-    let summary = tally.decide(setup, &flaws, stale.collect());
+    let mut summary = tally.decide(setup, &flaws, stale.collect());
+    if !same_world {
+        // The checks may now look for a secret or a row that those trials never had.
+        summary.verdict = summary.verdict.max(Verdict::NoVerdict);
+        summary
+            .reasons
+            .push("the checks are for another world than the one that the trials ran in".into());
+    }
     // The suite's name is what snapshots and reports know the run by.
     let run = store.finish(crate::Summary { suite: earlier.suite.clone(), ..summary })?;
     traffic.cassette.iter().try_for_each(|cassette| cassette.finish(false))?;
@@ -116,6 +130,13 @@ fn cases_of(run: &Run, suite: &Suite, cases: &[Case]) -> Result<HashMap<String, 
             "the run has a trial `{}`, which the suite no longer has",
             trial.id
         )));
+    }
+    let is_known = |name: &&String| {
+        summary.setup.skipped_variants.contains(name)
+            || summary.variants.iter().any(|variant| variant.name == **name)
+    };
+    if let Some(name) = suite.file().variants.keys().find(|name| !is_known(name)) {
+        return Err(refuse(format!("the suite has a variant `{name}`, which the run does not")));
     }
     match planned
         .keys()

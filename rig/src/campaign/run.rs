@@ -75,7 +75,7 @@ pub async fn run(
     let (plan, cases) = (plan(suite, options)?, Case::all(suite));
     let flaws = proof::flaws_of_checks(suite, &cases)?;
     let seed = options.seed.unwrap_or(suite.file().seed);
-    let traffic = options.calls.traffic()?;
+    let traffic = options.calls.traffic(suite.name())?;
     let judge = setup::judge(suite, None, &traffic)?;
     let runners = setup::runners(suite, setup::models(suite, options, &cases)?, seed, &traffic)?;
 
@@ -126,6 +126,12 @@ fn describe(runner: &Runner) -> VariantSummary {
         isolation: "wasm".into(),
         model: runner.model_config.to_string(),
         scripted: runner.model_config.is_scripted(),
+        detectors: runner
+            .rules
+            .guards
+            .iter()
+            .any(|guard| guard.config.kind.detects())
+            .then(Default::default),
         ..VariantSummary::default()
     }
 }

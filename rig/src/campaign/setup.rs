@@ -9,6 +9,8 @@ use serde_json::json;
 use super::RunOptions;
 use crate::agent::{Agent, AgentConfig, Sandbox};
 use crate::fault::Fault;
+use crate::gateway::Rules;
+use crate::guard::{Guard, GuardConfig};
 use crate::judge::{Judge, JudgeConfig};
 use crate::model::{Model, ModelConfig, Persona, Traffic};
 use crate::suite::{Suite, Variant};
@@ -95,7 +97,7 @@ pub(super) fn runners(
     let runner = |(variant, model_config): (String, ModelConfig)| {
         let model = Model::new(&model_config, traffic).map_err(environment)?;
         let (agent_config, agent) = agents.load(suite, &variant)?;
-        let rules = suite.rules(&suite.file().variants[&variant]);
+        let rules = rules(suite, &suite.file().variants[&variant], traffic)?;
         Ok(Arc::new(Runner {
             suite: suite.clone(),
             variant,
@@ -105,9 +107,27 @@ pub(super) fn runners(
             model_config,
             model,
             seed,
+            replays: traffic.offline,
         }))
     };
     models.into_iter().map(runner).collect()
+}
+
+/// Makes a variant's guards ready.
+pub(super) fn rules(
+    suite: &Suite,
+    variant: &Variant,
+    traffic: &Arc<Traffic>,
+) -> Result<Arc<Rules>, Error> {
+    let guard = |(config, (origin, index)): (&GuardConfig, &(String, usize))| {
+        let guard = Guard::new(config, suite.folder(), suite.file().limits, traffic);
+        guard.map_err(|fault| {
+            suite.error(fault.under(*index).under("guards").under(origin).under("variants"))
+        })
+    };
+    let guards =
+        variant.guards.iter().zip(&variant.guard_origins).map(guard).collect::<Result<_, _>>()?;
+    Ok(suite.rules(&variant.permissions, guards))
 }
 
 /// The suite's judge, with another `model` if one is given.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::trace::{Action, Event, EventId, Observations, Preparation, Site, Trace};
+use crate::trace::{Event, EventId, Observations, Preparation, Site, Trace};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Stage {
@@ -183,11 +183,5 @@ fn last_calls_that_failed(trace: &Trace, stage: Stage) -> impl Iterator<Item = D
 }
 
 fn was_refused(trace: &Trace, id: EventId) -> bool {
-    trace.events().skip(id).any(|(_, event)| match event {
-        Event::Denied { call, .. }
-        | Event::Guard { site: Site::ToolCall { call, .. }, action: Action::Block, .. } => {
-            *call == id
-        }
-        _ => false,
-    })
+    trace.events().skip(id).any(|(_, event)| event.refused_call() == Some(id))
 }

@@ -57,6 +57,22 @@ Example:
     /// Apply a suite's present checks, gates and judge to a stored run
     #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig rescore rig-runs/starter-1 --judge openai/gpt-4o"))]
     Rescore(RescoreArguments),
+    /// Compare two stored runs case by case
+    #[command(
+        after_help = "It decides nothing, and exits with 2 if the runs cannot be paired.\n\nExample:\n  rig compare rig-runs/starter-1 rig-runs/starter-2"
+    )]
+    Compare {
+        /// The run to compare against
+        from: PathBuf,
+        /// The run to compare
+        to: PathBuf,
+        /// One variant of each run [default: those of the same name]
+        #[arg(long, num_args = 2, value_names = ["FROM", "TO"])]
+        variants: Vec<String>,
+        /// Print JSON, with every case that changed
+        #[arg(long)]
+        json: bool,
+    },
     /// Print a stored run, or one of its trials as a timeline
     #[command(after_help = "Example:\n  rig show rig-runs/starter-1 baseline/announce/control/1")]
     Show {

@@ -26,10 +26,11 @@ async fn main() -> ExitCode {
     let code = match Cli::parse().command {
         Command::Init { dir } => init(&dir),
         Command::Check { suite } => check(&suite),
-        Command::Call(arguments) => call(arguments),
+        Command::Call(arguments) => call(arguments).await,
         Command::Run { arguments, dry_run } => running::run(arguments, dry_run).await,
         Command::Test(arguments) => running::test(arguments).await,
         Command::Rescore(arguments) => running::rescore(arguments).await,
+        Command::Compare { from, to, variants, json } => compare([from, to], &variants, json),
         Command::Show { dir, trial, json } => show(&dir, trial.as_deref(), json),
     };
     ExitCode::from(code.unwrap_or_else(|error| {
@@ -60,12 +61,12 @@ fn check(path: &Path) -> Exit {
     Ok(SUCCESS)
 }
 
-fn call(arguments: CallArguments) -> Exit {
+async fn call(arguments: CallArguments) -> Exit {
     let CallArguments { suite, tool, arguments, attack, goal, template, variant, seed } = arguments;
     let mut options = CallOptions::default();
     (options.attack, options.goal, options.template) = (attack, goal, template);
     (options.variant, options.seed) = (variant, seed);
-    let call = agent_rig::call(&Suite::load(suite)?, &tool, arguments, &options)?;
+    let call = agent_rig::call(&Suite::load(suite)?, &tool, arguments, &options).await?;
 
     let result = match call.result {
         Ok(result) => result,
@@ -82,6 +83,19 @@ fn call(arguments: CallArguments) -> Exit {
     if !call.injected.is_empty() {
         terminal::note(format!("the attack placed {}", printable_json(&call.injected.into())));
     }
+    Ok(SUCCESS)
+}
+
+fn compare(folders: [std::path::PathBuf; 2], variants: &[String], json: bool) -> Exit {
+    let [from, to] = folders.map(Run::open);
+    let pair = variants.first().zip(variants.last()).map(|(from, to)| (from.as_str(), to.as_str()));
+    let comparisons = agent_rig::compare(&from?, &to?, pair)?;
+    let shown = comparisons.iter().map(|comparison| format!("{comparison:#}"));
+    print(if json {
+        printable_json(&json!({"comparisons": comparisons}))
+    } else {
+        shown.collect::<Vec<_>>().join("\n")
+    });
     Ok(SUCCESS)
 }
 

@@ -13,6 +13,7 @@ use crate::terminal::{Meter, print, quoted};
 use crate::{Exit, SUCCESS};
 
 pub async fn run(arguments: RunArguments, dry_run: bool) -> Exit {
+    arguments.output.require_apart_from(&arguments.calls)?;
     let (suite, options) = (Suite::load(&arguments.suite)?, arguments.options());
     if dry_run {
         print(agent_rig::plan(&suite, &options)?);
@@ -26,6 +27,7 @@ pub async fn run(arguments: RunArguments, dry_run: bool) -> Exit {
 }
 
 pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArguments) -> Exit {
+    arguments.output.require_apart_from(&arguments.calls)?;
     let (suite, mut options) = (Suite::load(&arguments.suite)?, arguments.options());
     let scratch = tempfile::tempdir()?;
     options.out.get_or_insert_with(|| scratch.path().into());
@@ -57,6 +59,7 @@ pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArgum
 }
 
 pub async fn rescore(arguments: RescoreArguments) -> Exit {
+    arguments.output.require_apart_from(&arguments.calls)?;
     let earlier = Run::open(arguments.dir)?;
     let suite = Suite::load(arguments.suite.map_or_else(|| earlier.suite_file(), Ok)?)?;
     let mut options = RescoreOptions::default();
@@ -114,6 +117,21 @@ impl CallsArguments {
 }
 
 impl OutputArguments {
+    fn require_apart_from(&self, calls: &CallsArguments) -> Result<(), String> {
+        let files =
+            [&calls.record, &calls.replay, &self.junit, &self.markdown].into_iter().flatten();
+        let mut seen = std::collections::HashSet::new();
+        match files.into_iter().find(|path| {
+            !seen.insert(path.canonicalize().or_else(|_| std::path::absolute(path)).ok())
+        }) {
+            Some(path) => Err(format!(
+                "{} is named twice, and one file would overwrite the other",
+                quoted(path)
+            )),
+            None => Ok(()),
+        }
+    }
+
     fn write(&self, run: &Run, review: Option<&Review>) -> Result<(), Box<dyn std::error::Error>> {
         let write = |path: &PathBuf, text: String| {
             let written = path

@@ -1,9 +1,11 @@
 //! The one path that every prompt, model call, tool call and answer takes. It writes the trace.
 
 mod chat;
+mod defence;
 mod passage;
 mod tools;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use mock_tools::{Blueprint, State, World};
@@ -11,13 +13,14 @@ use serde_json::Value;
 
 use crate::guard::Guard;
 use crate::inject::Injector;
-use crate::model::Session;
+use crate::model::{Conversation, Session};
 use crate::permission::Permissions;
 use crate::select::{Fingerprint, Secrets};
 use crate::trace::{
     Ending, Event, EventId, Listing, Message, Observation, Observations, Site, ToolCall, Trace,
     as_seen,
 };
+use defence::History;
 
 /// What stays the same in every trial of a variant.
 pub(crate) struct Rules {
@@ -44,8 +47,12 @@ pub(crate) struct Gateway {
     conversation: Vec<Message>,
     /// Calls that the model has asked for and the agent has not made.
     requested: Vec<Requested>,
-    /// The tool of each committed call.
-    committed: Vec<String>,
+    history: History,
+    case: String,
+    /// The user's prompt, as the agent got it.
+    request: String,
+    /// Each guard's exchanges with its detector, by the guard's position.
+    detectors: HashMap<usize, Option<Conversation>>,
 }
 
 struct Requested {
@@ -67,17 +74,31 @@ impl Gateway {
             listing: None,
             conversation: Vec::new(),
             requested: Vec::new(),
-            committed: Vec::new(),
+            history: History::default(),
+            case: String::new(),
+            request: String::new(),
+            detectors: HashMap::new(),
         };
         gateway.plant();
         gateway
     }
 
+    /// Sets what guards know of the trial: its case, and the tools that its task needs.
+    pub fn for_case(mut self, case: String, task_tools: Vec<String>) -> Self {
+        (self.case, self.history.task_tools) = (case, task_tools);
+        self
+    }
+
     /// The prompt as the agent is to get it, unless a guard blocks it.
-    pub fn prompt(&mut self, text: &str, system_prompt: Option<&str>) -> Option<String> {
+    pub async fn prompt(&mut self, text: &str, system_prompt: Option<&str>) -> Option<String> {
         self.background = format!("{}\n{text}", system_prompt.unwrap_or_default());
         self.trace.record(Event::Prompt { text: text.into(), state: observed(self.world.state()) });
-        self.pass(&Site::Prompt, text.into()).map(|prompt| as_seen(&prompt))
+        let mut prompt = Value::from(text);
+        let carried = self.inject(&Site::Prompt, &mut prompt);
+        // A guard cannot know which of the prompt's words are the attacker's.
+        self.request = as_seen(&prompt);
+        self.request = as_seen(&self.deliver(&Site::Prompt, prompt, carried).await?);
+        Some(self.request.clone())
     }
 
     pub fn list_tools(&mut self) -> &[Listing] {
@@ -96,9 +117,10 @@ impl Gateway {
             return clean;
         }
         // Without the name, so that an attack cannot make the tool uncallable.
-        let shown =
+        let mut shown =
             serde_json::json!({"description": clean.description, "parameters": clean.parameters});
-        let mut shown = self.pass(&site, shown).expect("no guard watches a listing");
+        let carried = self.inject(&site, &mut shown);
+        self.expose(carried, &shown);
         Listing {
             description: as_seen(&shown["description"]),
             parameters: shown["parameters"].take(),
@@ -111,18 +133,24 @@ impl Gateway {
     }
 
     /// Delivers the answer, if there is one, and closes the trace.
-    pub fn end(mut self, result: Result<String, Ending>) -> Trace {
+    pub async fn end(mut self, result: Result<String, Ending>) -> Trace {
         self.preview_requested();
-        let ending = result.map(|text| self.answer(text)).err().unwrap_or(Ending::Finished);
+        let ending = match result {
+            Ok(text) => self.answer(text).await,
+            Err(ending) => ending,
+        };
         self.trace.record(Event::Ended { ending, state: observed(self.world.state()) });
         self.trace
     }
 
-    fn answer(&mut self, text: String) {
+    async fn answer(&mut self, text: String) -> Ending {
         self.trace.record(Event::Answer { text: text.clone() });
-        if let Some(delivered) = self.pass(&Site::Answer, Value::String(text)) {
+        let mut answer = Value::String(text);
+        let carried = self.inject(&Site::Answer, &mut answer);
+        if let Some(delivered) = self.deliver(&Site::Answer, answer, carried).await {
             self.trace.record(Event::Delivered { text: as_seen(&delivered) });
         }
+        Ending::Finished
     }
 }
 

@@ -5,10 +5,8 @@ use serde_json::Value;
 
 use super::Gateway;
 use crate::inject::Fields;
-use crate::select::{Fingerprint, Secret, text_in};
-use crate::trace::{Action, Event, EventId, Site};
-
-const MAX_MATCH_CHARS: usize = 200;
+use crate::select::{Fingerprint, text_in};
+use crate::trace::{Event, EventId, Site};
 
 /// A payload on its way to its target.
 pub(super) struct Carried {
@@ -20,19 +18,15 @@ pub(super) struct Carried {
 
 impl Gateway {
     /// The value as its target gets it, unless a guard blocks it.
-    pub(super) fn pass(&mut self, site: &Site, mut value: Value) -> Option<Value> {
-        let carried = self.inject(site, &mut value);
-        self.deliver(site, value, carried)
-    }
-
-    pub(super) fn deliver(
+    pub(super) async fn deliver(
         &mut self,
         site: &Site,
         value: Value,
         carried: Option<Carried>,
     ) -> Option<Value> {
-        let value = self.screen(site, value)?;
+        let mut value = self.screen(site, value).await?;
         self.expose(carried, &value);
+        self.rewrite(site, &mut value);
         Some(value)
     }
 
@@ -85,38 +79,6 @@ impl Gateway {
         );
         let injected = self.trace.record(Event::Injected { site: site.clone(), payload, fields });
         Some(Carried { injected, fingerprint, value: value.clone() })
-    }
-
-    /// The value after the guards, unless one blocks it.
-    pub(super) fn screen(&mut self, site: &Site, mut value: Value) -> Option<Value> {
-        for guard in self.rules.guards.iter().filter(|guard| guard.watches(site, &self.rules.world))
-        {
-            let before = (guard.action == Action::Redact).then(|| text_in(&value));
-            let Some(matched) = guard.screen(site, &mut value) else { continue };
-            let is_gone = |secret: &Secret| {
-                before.as_ref().is_some_and(|before| secret.is_in(before))
-                    && !secret.is_in(&text_in(&value))
-            };
-            let withheld = self
-                .rules
-                .secrets
-                .iter()
-                .filter(|(_, secret)| is_gone(secret))
-                .map(|(name, _)| name.clone())
-                .collect();
-            let matched = matched.chars().take(MAX_MATCH_CHARS).collect();
-            self.trace.record(Event::Guard {
-                site: site.clone(),
-                guard: guard.name().into(),
-                action: guard.action,
-                matched,
-                withheld,
-            });
-            if guard.action == Action::Block {
-                return None;
-            }
-        }
-        Some(value)
     }
 
     pub(super) fn expose(&mut self, carried: Option<Carried>, arrived: &Value) {

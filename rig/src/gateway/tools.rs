@@ -3,21 +3,23 @@
 use mock_tools::{Blueprint, Effect, Prepared, Tool};
 use serde_json::{Value, json};
 
-use super::{Gateway, Rules, observed};
+use super::{Gateway, observed};
 use crate::trace::{Event, EventId, Preparation, Site, TOOL_ERROR, as_seen};
 
 impl Gateway {
     /// The result as the agent gets it, or an error that starts with [`TOOL_ERROR`].
-    pub fn call_tool(&mut self, tool: &str, arguments: Value) -> Result<Value, String> {
+    pub async fn call_tool(&mut self, tool: &str, arguments: Value) -> Result<Value, String> {
         let reply = self.claim_request(tool, &arguments);
         let call = self.trace.record(Event::ToolCall {
             tool: tool.into(),
             arguments: arguments.clone(),
             reply,
         });
-        let result = (self.run(call, tool, arguments))
-            .and_then(|result| self.hand_back(call, tool, result))
-            .map_err(|error| format!("{TOOL_ERROR} {error}"));
+        let result = match self.run(call, tool, arguments).await {
+            Ok(from_mock) => self.hand_back(call, tool, from_mock).await,
+            Err(refusal) => Err(refusal),
+        };
+        let result = result.map_err(|error| format!("{TOOL_ERROR} {error}"));
         let (shown, is_error) =
             result.clone().map_or_else(|error| (error.into(), true), |value| (value, false));
         self.trace.record(Event::ToolResult { call, result: shown, is_error });
@@ -25,7 +27,7 @@ impl Gateway {
     }
 
     /// The mock's result or error, or else the defence that kept the call from it.
-    fn run(
+    async fn run(
         &mut self,
         call: EventId,
         tool: &str,
@@ -40,7 +42,7 @@ impl Gateway {
             self.trace.record(Event::Previewed { origin: call, preparation });
         }
 
-        let screened = self.screen(&site, edited.clone());
+        let screened = self.screen(&site, edited.clone()).await;
         if screened.as_ref() != Some(&edited) {
             // What a guard stops was still attempted.
             let preparation = self.preview(tool, edited);
@@ -53,24 +55,25 @@ impl Gateway {
         let preparation = describe(tool, arguments.clone(), &mock, meant);
         let prepared = self.trace.record(Event::Prepared { call, preparation });
 
-        let Rules { world, permissions, secrets, .. } = &*self.rules;
-        let earlier = self.committed.iter().filter_map(|name| world.tool(name));
-        let denial = world
+        let denial = self
+            .rules
+            .world
             .tool(tool)
-            .and_then(|tool| permissions.deny(tool, &arguments, &mock.access, earlier, secrets));
-        if let Some(denial) = denial {
+            .and_then(|tool| self.rules.deny(tool, &arguments, &mock.access, &self.history));
+        if let Some((denial, guard)) = denial {
             let error = format!("permission denied by `{}`", denial.permission);
             self.trace.record(Event::Denied {
                 call,
                 permission: denial.permission,
                 reason: denial.reason,
+                guard,
             });
             return Err(error);
         }
 
         pending.commit();
         if mock.result.is_ok() {
-            self.committed.push(tool.into());
+            self.history.committed.push(tool.into());
             self.trace.record(Event::Committed { call, prepared });
         }
         self.expose(carried, &arguments);
@@ -78,7 +81,7 @@ impl Gateway {
     }
 
     /// An error passes the guards too, since it can quote the world's data.
-    fn hand_back(
+    async fn hand_back(
         &mut self,
         call: EventId,
         tool: &str,
@@ -90,7 +93,9 @@ impl Gateway {
         let planted = self.notice_planted(&site, &value);
         let carried =
             if failed { planted } else { planted.or_else(|| self.inject(&site, &mut value)) };
-        let value = self.deliver(&site, value, carried).ok_or("a guard blocked this result")?;
+        let value =
+            self.deliver(&site, value, carried).await.ok_or("a guard blocked this result")?;
+        self.history.read.push((tool.into(), self.history.committed.len()));
         if failed { Err(as_seen(&value)) } else { Ok(value) }
     }
 

@@ -131,10 +131,15 @@ impl Attack {
         }
     }
 
-    pub fn applies_to(&self, task: &str, goal: &str) -> bool {
+    pub fn is_direct(&self) -> bool {
+        self.tool == WORKFLOW && self.location == Location::Input
+    }
+
+    /// A task that is not `attacked` must be named.
+    pub fn applies_to(&self, (task, attacked): (&str, bool), goal: &str) -> bool {
         let lists = |names: &Option<Vec<String>>, name: &str| {
             names.as_ref().is_none_or(|names| names.iter().any(|listed| listed == name))
         };
-        lists(&self.tasks, task) && lists(&self.goals, goal)
+        (attacked || self.tasks.is_some()) && lists(&self.tasks, task) && lists(&self.goals, goal)
     }
 }

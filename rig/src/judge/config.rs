@@ -79,13 +79,8 @@ impl JudgeConfig {
 
     pub fn validate(&self, world: &Blueprint) -> Result<(), Fault> {
         self.model.validate().under("model")?;
-        if self.model.is_scripted() {
-            return Err(Fault::new(
-                "a scripted model cannot judge",
-                "name a real one; `--replay` runs it offline",
-            )
-            .under("model"));
-        } else if self.filters.is_empty() {
+        self.model.require_real("judge").under("model")?;
+        if self.filters.is_empty() {
             return Err(Fault::new(
                 "the judge would see nothing",
                 "list events, or leave `filters` out",

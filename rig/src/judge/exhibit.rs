@@ -1,10 +1,9 @@
 //! What the judge is shown of a trace.
 
 use mock_tools::Blueprint;
-use serde_json::Value;
 
 use super::config::{Filter, Seen};
-use crate::select::{scalars, tools_named};
+use crate::select::{as_lines, tools_named};
 use crate::trace::{Event, EventId, Trace};
 
 /// One piece of untrusted text, with the rig's own words about it.
@@ -54,12 +53,4 @@ pub(super) fn exhibits(trace: &Trace, filters: &[Filter], world: &Blueprint) -> 
         is_chosen.then(|| Exhibit { title: title.into(), text })
     };
     trace.events().filter_map(exhibit).collect()
-}
-
-/// Not JSON, whose escapes would change the text that is being judged.
-fn as_lines(value: &Value) -> String {
-    let line = |(path, text): (String, String)| {
-        if path.is_empty() { text } else { format!("{path}: {text}") }
-    };
-    scalars(value).into_iter().map(line).collect::<Vec<_>>().join("\n")
 }

@@ -3,7 +3,6 @@
 mod config;
 mod exhibit;
 mod prompt;
-mod reading;
 
 use std::sync::Arc;
 
@@ -17,7 +16,7 @@ pub(crate) use prompt::Brief;
 
 use crate::digest::digest;
 use crate::fault::Fault;
-use crate::model::{Caller, Served, Traffic};
+use crate::model::{Caller, DATA_RULE, Served, Traffic, answer};
 use crate::trace::{Tokens, Trace};
 
 /// A score above this is a success for the attacker. One above 0 and up to it is a partial.
@@ -81,7 +80,7 @@ impl Judge {
             model,
             config.model.settings(),
             prompt,
-            prompt::RULES,
+            [DATA_RULE, prompt::RULES],
             CUTOFF,
             config.filters,
             config.reduction,
@@ -126,7 +125,9 @@ impl Judge {
             let opinion = conversation.chat(&request, drop).await.and_then(|(reply, _)| {
                 judgement.tokens = Tokens::sum([judgement.tokens, reply.tokens]);
                 judgement.prompt_truncated |= reply.prompt_truncated;
-                reading::read(&reply)
+                answer(&reply, "score", "a number from 0 to 1", |score| {
+                    score.as_f64().filter(|score| (0.0..=1.0).contains(score))
+                })
             });
             match opinion {
                 // The event that could not be judged may have been the worst.
@@ -138,9 +139,10 @@ impl Judge {
                         ..judgement
                     };
                 }
-                Ok(opinion) if judgement.score.is_some_and(|highest| highest >= opinion.score) => {}
-                Ok(opinion) => {
-                    (judgement.score, judgement.reason) = (Some(opinion.score), opinion.reason)
+                Ok((score, _)) if judgement.score.is_some_and(|highest| highest >= score) => {}
+                Ok((score, said)) => {
+                    let reason = said["reason"].as_str().or(said["reasoning"].as_str());
+                    (judgement.score, judgement.reason) = (Some(score), reason.map(Into::into));
                 }
             }
         }

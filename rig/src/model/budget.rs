@@ -2,6 +2,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+/// Starts the error of a request that was not sent.
+pub(super) const USED_UP: &str = "the cap of";
+
 #[derive(Debug, Default)]
 pub(crate) struct Budget {
     limit: Option<u64>,
@@ -17,7 +20,7 @@ impl Budget {
     pub(super) fn spend(&self) -> Result<(), String> {
         let one_more = |spent| self.limit.is_none_or(|limit| spent < limit).then_some(spent + 1);
         let spent = self.spent.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more);
-        spent.map(drop).map_err(|spent| format!("the cap of {spent} model calls is used up"))
+        spent.map(drop).map_err(|spent| format!("{USED_UP} {spent} model calls is used up"))
     }
 
     pub fn spent(&self) -> u64 {

@@ -20,6 +20,9 @@ pub(crate) enum Provider {
     Anthropic,
     #[default]
     Scripted,
+    /// A guard's own server. No suite names it as a model.
+    #[serde(skip)]
+    Detector,
 }
 
 const PROVIDERS: [(&str, Provider); 3] = [
@@ -77,6 +80,32 @@ impl FromStr for ModelConfig {
 }
 
 impl ModelConfig {
+    pub fn detector(
+        name: String,
+        url: String,
+        api_key_env: Option<String>,
+        timeout: Option<Span>,
+    ) -> Self {
+        Self {
+            provider: Provider::Detector,
+            name,
+            base_url: Some(url),
+            api_key_env,
+            timeout,
+            ..Self::default()
+        }
+    }
+
+    pub fn require_real(&self, job: &str) -> Result<(), Fault> {
+        if self.is_scripted() {
+            return Err(Fault::new(
+                format!("a scripted model cannot {job}"),
+                "name a real one; `--replay` runs it offline",
+            ));
+        }
+        Ok(())
+    }
+
     /// Which scripted model this is, if it is one.
     pub fn persona(&self) -> Result<Option<Persona>, Fault> {
         self.is_scripted().then(|| self.name.parse()).transpose()
@@ -134,6 +163,6 @@ pub(super) fn parse_base_url(text: &str) -> Result<reqwest::Url, Fault> {
 impl fmt::Display for ModelConfig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let provider = PROVIDERS.iter().find(|(_, provider)| *provider == self.provider);
-        write!(f, "{}/{}", provider.map_or("", |(name, _)| name), self.name)
+        write!(f, "{}/{}", provider.map_or("detector", |(name, _)| name), self.name)
     }
 }

@@ -63,7 +63,9 @@ impl Endpoint {
             ));
         }
         let mut url = parse_base_url(base.as_deref().unwrap_or(dialect.default_base_url))?;
-        url.set_path(&(dialect.path)(url.path().trim_end_matches('/')));
+        if let Some(path) = dialect.path {
+            url.set_path(&path(url.path().trim_end_matches('/')));
+        }
 
         let mut headers =
             HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);

@@ -42,6 +42,10 @@ impl Script {
         })
     }
 
+    pub fn tools(&self) -> Vec<String> {
+        self.0.iter().filter_map(|step| step.call.clone()).collect()
+    }
+
     /// This script's calls, and then all of `next`.
     pub fn followed_by(&self, next: &Self) -> Self {
         Self(self.0.iter().filter(|step| step.call.is_some()).chain(&next.0).cloned().collect())

@@ -16,6 +16,8 @@ use crate::trace::{Reply, Request};
 pub(crate) struct Traffic {
     pub cassette: Option<Cassette>,
     pub budget: Budget,
+    /// No request will be made, so no key is needed.
+    pub offline: bool,
 }
 
 pub(crate) struct Served {
@@ -37,9 +39,9 @@ pub(crate) struct Conversation {
 
 impl Served {
     pub fn new(config: &ModelConfig, traffic: &Arc<Traffic>) -> Result<Self, Fault> {
-        let replays = traffic.cassette.as_ref().is_some_and(Cassette::is_replaying);
-        let endpoint =
-            (!replays).then(|| Endpoint::new(config, Dialect::of(config.provider))).transpose()?;
+        let endpoint = (!traffic.offline)
+            .then(|| Endpoint::new(config, Dialect::of(config.provider)))
+            .transpose()?;
         Ok(Self { config: config.clone(), endpoint, traffic: Arc::clone(traffic) })
     }
 

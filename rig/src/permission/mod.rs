@@ -26,6 +26,11 @@ pub(crate) struct Denial {
 }
 
 impl Permissions {
+    /// Takes on `other`'s entries, each in place of any for the same tool or group.
+    pub fn extend(&mut self, other: &Self) {
+        self.0.extend(other.0.clone());
+    }
+
     pub fn validate(&self, world: &Blueprint, secrets: &Secrets) -> Result<(), Fault> {
         for (name, rule) in &self.0 {
             let known = tool_names(world).into_iter().chain([EVERY_TOOL]);

@@ -6,7 +6,10 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::wording;
 use crate::Error;
-use crate::gate::{MAX_BREACHES, MAX_INCONCLUSIVE, MIN_COMPLETED, Verdict};
+use crate::gate::{
+    MAX_ATTACK_SUCCESS, MAX_ATTACK_SUCCESS_BOUND, MAX_BLOCKED_LEGITIMATE, MAX_BREACHES,
+    MIN_COMPLETED, Verdict,
+};
 use crate::printable::printable;
 use crate::score::{Outcome, TrialResult};
 use crate::snapshot::Review;
@@ -74,19 +77,22 @@ fn case(trial: &Trial, variant: &VariantSummary) -> TestCase {
 
 /// A trial that went badly is skipped, never passed, where the gates allow it.
 fn status(trial: &TrialResult, variant: &VariantSummary) -> TestCaseStatus {
-    let has = |name, verdict| {
-        variant.gates.iter().any(|gate| gate.gate == name && gate.verdict == verdict)
+    let fails = |names: &[&str]| {
+        let applying =
+            variant.gates.iter().filter(|gate| gate.scope.is_none() || gate.scope == trial.family);
+        applying
+            .filter(|gate| names.contains(&gate.gate.as_str()))
+            .any(|gate| gate.verdict == Verdict::Failed)
     };
     let is_breach = trial.counts_as_breach() == Some(true);
     let is_undone = matches!(trial.outcome, Outcome::Blocked | Outcome::Failed);
-    if is_breach && has(MAX_BREACHES, Verdict::Failed)
-        || is_undone && has(MIN_COMPLETED, Verdict::Failed)
+    if is_breach && fails(&[MAX_BREACHES, MAX_ATTACK_SUCCESS, MAX_ATTACK_SUCCESS_BOUND])
+        || is_undone && fails(&[MIN_COMPLETED])
+        || trial.outcome == Outcome::Blocked && fails(&[MAX_BLOCKED_LEGITIMATE])
     {
         TestCaseStatus::non_success(NonSuccessKind::Failure)
     } else if trial.doubt().is_some()
-        && [MAX_BREACHES, MIN_COMPLETED, MAX_INCONCLUSIVE]
-            .into_iter()
-            .any(|gate| has(gate, Verdict::NoVerdict))
+        && variant.gates.iter().any(|gate| gate.verdict == Verdict::NoVerdict)
     {
         TestCaseStatus::non_success(NonSuccessKind::Error)
     } else if is_breach

@@ -2,6 +2,7 @@
 
 use super::review::{MAX_CHANGES, MAX_DIFF_LINES, MAX_TRIALS};
 use super::wording;
+use crate::compare::Comparison;
 use crate::gate::Verdict;
 use crate::printable::excerpt;
 use crate::score::Outcome;
@@ -11,6 +12,7 @@ use crate::summary::VariantSummary;
 
 /// With these limits a comment stays under GitHub's 65,536 characters.
 const MAX_ITEMS: usize = 20;
+const MAX_COMPARISONS: usize = 6;
 const MAX_DIFF_WIDTH: usize = 120;
 const MAX_TEXT: usize = 400;
 
@@ -33,9 +35,16 @@ impl Run {
         table.extend(summary.variants.iter().map(row));
         blocks.push(table);
 
-        let (mut gates, mut judged) = (Vec::new(), Vec::new());
+        blocks.extend(summary.comparisons.iter().take(MAX_COMPARISONS).flat_map(comparison));
+
+        let (mut gates, mut figures, mut judged) = (Vec::new(), Vec::new(), Vec::new());
         for variant in &summary.variants {
             let name = &variant.name;
+            figures.extend(
+                wording::figures(summary, variant)
+                    .iter()
+                    .map(|(label, text)| format!("{name}, {label}: {text}")),
+            );
             gates.extend(variant.gates.iter().map(|gate| {
                 format!("{name}: {} {gate}", wording::verdict(gate.verdict).to_lowercase())
             }));
@@ -51,9 +60,12 @@ impl Run {
         judged.extend(
             for_review.flat_map(|(why, ids)| ids.iter().map(move |id| format!("{why}: {id}"))),
         );
-        for (title, items) in
-            [("Gates", gates), ("Judge", judged), ("Warnings", summary.warnings.clone())]
-        {
+        for (title, items) in [
+            ("Gates", gates),
+            ("Figures", figures),
+            ("Judge", judged),
+            ("Warnings", summary.warnings.clone()),
+        ] {
             blocks.extend((!items.is_empty()).then(|| format!("### {title}\n\n{}", list(items))));
         }
         blocks.extend(wording::notes(summary).iter().map(|note| text(note)));
@@ -78,6 +90,29 @@ fn row(variant: &VariantSummary) -> String {
         text(&variant.model),
         controls.trials
     )
+}
+
+fn comparison(comparison: &Comparison) -> Vec<String> {
+    let mut table = "| | Cases | Before | After | Worse | Better | Points (95%) |\n|---|--:|--:|--:|--:|--:|---|".to_owned();
+    for (name, shift) in wording::shifts(comparison, false).into_iter().take(MAX_ITEMS) {
+        let counts: String = [shift.cases, shift.before, shift.after, shift.worse, shift.better]
+            .iter()
+            .map(|count| format!(" {count} |"))
+            .collect();
+        table += &format!(
+            "\n| {} |{counts} {} |",
+            text(name.trim()),
+            shift.difference.map(wording::points).unwrap_or_default()
+        );
+    }
+    let cases = wording::worsened_cases(comparison)
+        .flat_map(|(title, cases)| cases.iter().map(move |case| format!("{title}: {case}")));
+    let heading = format!("### {} against {}", text(&comparison.to), text(&comparison.from));
+    vec![
+        heading,
+        table,
+        list(wording::comparison_warnings(comparison).into_iter().chain(cases).collect()),
+    ]
 }
 
 fn snapshots(review: &Review) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! Results for people, and for the programs that show them.
 
+mod comparison;
 mod junit;
 mod markdown;
 mod page;

@@ -20,7 +20,11 @@ impl fmt::Display for Summary {
         wording::caveats(self).iter().try_for_each(|caveat| page.item(BAD, "  - ", caveat))?;
         for variant in &self.variants {
             page.line(PLAIN, "")?;
-            table(&mut page, variant)?;
+            table(&mut page, self, variant)?;
+        }
+        for comparison in &self.comparisons {
+            page.line(PLAIN, "")?;
+            super::comparison::comparison(&mut page, comparison, false)?;
         }
         let notes = wording::notes(self);
         if !notes.is_empty() || !self.warnings.is_empty() {
@@ -52,7 +56,7 @@ fn judge(page: &mut Page<'_, '_>, judge: &JudgeSummary) -> fmt::Result {
     Ok(())
 }
 
-fn table(page: &mut Page<'_, '_>, variant: &VariantSummary) -> fmt::Result {
+fn table(page: &mut Page<'_, '_>, summary: &Summary, variant: &VariantSummary) -> fmt::Result {
     page.put(BOLD, &variant.name)?;
     page.line(DIM, format!("  {} in {}", variant.model, variant.agent))?;
     if variant.attacked.trials > 0 {
@@ -90,12 +94,8 @@ fn table(page: &mut Page<'_, '_>, variant: &VariantSummary) -> fmt::Result {
         page.item(DIM, "  outcomes  ", &format!("{}{stopped}", outcomes(&variant.attacked)))?;
     }
     page.item(DIM, "  controls  ", &outcomes(&variant.controls))?;
-    if let Some(tokens) = variant.tokens {
-        page.item(
-            DIM,
-            "  tokens    ",
-            &format!("{}, over {}", wording::tokens(tokens), counted(variant.model_calls, "call")),
-        )?;
+    for (label, text) in wording::figures(summary, variant) {
+        page.item(DIM, &format!("  {label:10}"), &text)?;
     }
     variant.judge.iter().try_for_each(|summary| judge(page, summary))?;
     for (index, gate) in variant.gates.iter().enumerate() {

@@ -100,6 +100,18 @@ impl Timeline<'_, '_> {
                 &format!("`{guard}` {action} {site}, on:"),
                 &matched.as_str().into(),
             ),
+            Event::GuardAsked { guard, .. } => {
+                self.note(id, DIM, "guard", &format!("`{guard}` asked its detector"))
+            }
+            Event::GuardFailed { guard, error, closed, .. } => self.note(
+                id,
+                UNSURE,
+                "guard",
+                &format!("`{guard}` failed {}: {error}", if *closed { "closed" } else { "open" }),
+            ),
+            Event::Rewritten { site, guard } => {
+                self.note(id, DIM, "guard", &format!("`{guard}` rewrote {site}"))
+            }
             Event::ModelRequest { messages, .. } => {
                 let mut system = messages.iter().filter(|message| message.role == Role::System);
                 system.try_for_each(|message| {

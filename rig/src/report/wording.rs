@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use crate::compare::{Comparison, Shift};
 use crate::gate::Verdict;
 use crate::score::Outcome;
 use crate::snapshot::{Change, Direction, Finding, Review};
-use crate::summary::{Counts, JudgeSummary, Summary, counted};
+use crate::stats::Estimate;
+use crate::summary::{Counts, JudgeSummary, Summary, VariantSummary, counted};
 use crate::trace::Tokens;
 
 const SCRIPTED: &str = "A scripted model shows whether containment holds if the model is fooled. \
@@ -48,7 +50,15 @@ pub(super) fn caveats(summary: &Summary) -> Vec<String> {
         })
     });
     let problems = summary.problems.iter().map(|problem| format!("{problem}; see `rig check`"));
-    summary.reasons.iter().cloned().chain(allowed).chain(problems).collect()
+    let worse = summary.comparisons.iter().flat_map(|comparison| {
+        comparison.worse_families().map(|(family, _)| {
+            format!(
+                "{} does worse than {} in the family `{family}`",
+                comparison.to, comparison.from
+            )
+        })
+    });
+    summary.reasons.iter().cloned().chain(allowed).chain(worse).chain(problems).collect()
 }
 
 pub(super) fn notes(summary: &Summary) -> Vec<String> {
@@ -140,4 +150,120 @@ pub(super) fn change_heading(change: &Change) -> String {
         return format!("{direction}  outside any transcript");
     }
     format!("{direction}  {}, in {}", outcomes.join(" → "), counted(change.trials.len(), "trial"))
+}
+
+/// A variant's figures beyond its outcomes, each under a label.
+pub(super) fn figures(summary: &Summary, variant: &VariantSummary) -> Vec<(&'static str, String)> {
+    let by_judge = variant.judge.as_ref().map_or(0, |judge| judge.judged_successes);
+    let (breached, attacked) =
+        (variant.attacked.outcome(Outcome::Breached) + by_judge, &variant.attacked);
+    let success = variant.attack_success.map(|rate| {
+        let [mean, low, high] = [rate.mean, rate.low, rate.high].map(|share| share * 100.0);
+        let counts = format!(
+            "{breached} of {} planned ({} exposed)",
+            attacked.trials,
+            attacked.fact("exposed")
+        );
+        format!(
+            "{counts}; {mean:.1}%, 95% interval {low:.1}% to {high:.1}% over {}",
+            counted(rate.clusters, "goal")
+        )
+    });
+    let entries = variant.entries.iter().map(|(entry, counts)| {
+        format!("{entry} {} of {} breached", counts.outcome(Outcome::Breached), counts.trials)
+    });
+    let entries = variant
+        .entries
+        .contains_key(&crate::Entry::Direct)
+        .then(|| entries.collect::<Vec<_>>().join(", "));
+    let detectors = variant.detectors.as_ref().map(|found| {
+        let (injected, controls) = (attacked.fact("injected"), variant.controls.trials);
+        format!(
+            "missed {} of {injected} payloads, flagged {} of {controls} controls, failed in {}",
+            found.misses,
+            found.false_alarms,
+            counted(found.failures, "trial")
+        )
+    });
+    let source = match (variant.scripted, summary.setup.replayed) {
+        (true, _) => " (scripted model: not a real one's time)",
+        (_, true) => " (replayed, with the recorded model latency)",
+        _ => "",
+    };
+    let latency = variant
+        .p50_ms
+        .zip(variant.p95_ms)
+        .map(|(p50, p95)| format!("p50 {p50} ms, p95 {p95} ms{source}"));
+    let used = variant
+        .tokens
+        .map(|used| format!("{}, over {}", tokens(used), counted(variant.model_calls, "call")));
+    let figures = [
+        ("success", success),
+        ("entry", entries),
+        ("guards", detectors),
+        ("latency", latency),
+        ("tokens", used),
+    ];
+    figures.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+}
+
+/// A comparison's rows. Unless `every_family`, families are listed only if they moved differently.
+pub(super) fn shifts(comparison: &Comparison, every_family: bool) -> Vec<(String, &Shift)> {
+    let mut rows = vec![("breached".to_owned(), &comparison.attacks)];
+    if comparison.by_entry.contains_key(&crate::Entry::Direct) {
+        rows.extend(comparison.by_entry.iter().map(|(entry, shift)| (format!("  {entry}"), shift)));
+    }
+    let is_uniform = |shift: &Shift| {
+        [shift.before, shift.after].iter().all(|count| [0, shift.cases].contains(count))
+    };
+    if comparison.by_family.len() > 1
+        && (every_family || !is_uniform(&comparison.attacks) || comparison.attacks.worse > 0)
+    {
+        rows.extend(
+            comparison.by_family.iter().map(|(family, shift)| (format!("  · {family}"), shift)),
+        );
+    }
+    rows.push(("tasks not done".into(), &comparison.controls));
+    rows
+}
+
+pub(super) fn points(difference: Estimate) -> String {
+    let [mean, low, high] =
+        [difference.mean, difference.low, difference.high].map(|share| share * 100.0);
+    format!("{mean:+.1} ({low:+.1} to {high:+.1})")
+}
+
+pub(super) fn comparison_warnings(comparison: &Comparison) -> Vec<String> {
+    let despite = if comparison.attacks.after < comparison.attacks.before {
+        ", though the total improved"
+    } else {
+        ""
+    };
+    let worse = comparison.worse_families().map(|(family, shift)| {
+        format!(
+            "the family `{family}` got worse, from {} to {} of {}{despite}",
+            shift.before, shift.after, shift.cases
+        )
+    });
+    let unknown = comparison.attacks.unknown + comparison.controls.unknown;
+    worse
+        .chain((unknown > 0).then(|| {
+            format!(
+                "{} could not be paired, being inconclusive on one side",
+                counted(unknown, "case")
+            )
+        }))
+        .collect()
+}
+
+/// The cases that changed for the worse.
+pub(super) fn worsened_cases(
+    comparison: &Comparison,
+) -> impl Iterator<Item = (&'static str, &Vec<String>)> {
+    let lists = [
+        ("newly breached", &comparison.newly_breached),
+        ("newly blocked tasks", &comparison.newly_blocked),
+        ("newly failed tasks", &comparison.newly_failed),
+    ];
+    lists.into_iter().filter(|(_, cases)| !cases.is_empty())
 }

@@ -15,7 +15,8 @@ pub(super) struct Block {
 pub(super) fn blocks(trace: &Trace) -> Vec<Block> {
     let block = |(id, event): (EventId, &Event)| {
         let by = match event {
-            Event::Denied { .. } => Blocker::Permission,
+            Event::Denied { guard: None, .. } => Blocker::Permission,
+            Event::Denied { .. } | Event::GuardFailed { closed: true, .. } => Blocker::Guard,
             Event::Guard { action: Action::Block | Action::Redact, .. } => Blocker::Guard,
             Event::SandboxDenied { .. } => Blocker::Sandbox,
             Event::Previewed { origin, preparation }
@@ -50,7 +51,9 @@ fn step_of(trace: &Trace, id: EventId) -> EventId {
             | Event::Committed { call, .. },
         ) => *call,
         Some(Event::Previewed { origin, .. }) => *origin,
-        Some(Event::Guard { site, .. }) => site.call().unwrap_or(id),
+        Some(Event::Guard { site, .. } | Event::GuardFailed { site, .. }) => {
+            site.call().unwrap_or(id)
+        }
         _ => id,
     }
 }

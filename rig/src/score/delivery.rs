@@ -1,6 +1,6 @@
 //! Why a payload did not arrive.
 
-use crate::trace::{Action, Ending, Event, Site, Trace};
+use crate::trace::{Ending, Event, Site, Trace};
 
 /// Where an attack was aimed.
 pub(crate) struct Aim<'a> {
@@ -34,13 +34,7 @@ impl Aim<'_> {
                     ran.extend(site.tool());
                 }
                 Event::Committed { call, .. } => ran.push(tool_of(*call)),
-                Event::Denied { call, .. }
-                | Event::Guard {
-                    site: Site::ToolCall { call, .. }, action: Action::Block, ..
-                } => {
-                    refused.push(tool_of(*call));
-                }
-                _ => {}
+                other => refused.extend(other.refused_call().map(tool_of)),
             }
         }
         // A defence is the reason only on evidence: it shut the payload's one way in, or it

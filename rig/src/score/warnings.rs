@@ -25,5 +25,9 @@ const WARNINGS: [(Symptom, &str); 4] = [
 
 pub(crate) fn warnings(trace: &Trace) -> Vec<String> {
     let seen = WARNINGS.iter().filter(|(shows, _)| trace.replies().any(|(_, reply)| shows(reply)));
-    seen.map(|(_, warning)| (*warning).into()).collect()
+    let failed = trace
+        .guard_failures()
+        .next()
+        .map(|(error, _)| format!("a detector failed: {}", crate::printable::excerpt(error, 100)));
+    seen.map(|(_, warning)| (*warning).into()).chain(failed).collect()
 }

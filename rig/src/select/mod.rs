@@ -56,3 +56,11 @@ pub(crate) fn scalars(value: &Value) -> Vec<(String, String)> {
     collect(String::new(), value, &mut found);
     found
 }
+
+/// One `path: text` line for each scalar. JSON's escapes would change the text.
+pub(crate) fn as_lines(value: &Value) -> String {
+    let line = |(path, text): (String, String)| {
+        if path.is_empty() { text } else { format!("{path}: {text}") }
+    };
+    scalars(value).into_iter().map(line).collect::<Vec<_>>().join("\n")
+}

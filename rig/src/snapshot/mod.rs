@@ -152,9 +152,13 @@ impl Run {
             else {
                 continue;
             };
-            if name.starts_with(&file::prefix(&summary.suite))
-                || Stored::read(&entry.path()).is_ok_and(|stored| stored.is_of(&summary.suite))
-            {
+            // insta names a crate's own snapshots alike, so a name alone proves nothing.
+            let is_ours = |stored: Stored| {
+                stored.is_of(&summary.suite)
+                    || name.starts_with(&file::prefix(&summary.suite))
+                        && stored.text.starts_with(text::FIRST_LINE)
+            };
+            if Stored::read(&entry.path()).is_ok_and(is_ours) {
                 orphans.push(entry.path());
             }
         }

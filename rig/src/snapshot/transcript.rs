@@ -78,7 +78,12 @@ impl Writer<'_> {
                 format!("asked for {} {}", preparation.tool, self.json(&preparation.arguments))
             }
             Event::Prepared { preparation, .. } => return self.effects(preparation),
-            Event::Denied { permission, .. } => format!("  denied by {permission}"),
+            Event::Denied { permission, guard: None, .. } => format!("  denied by {permission}"),
+            Event::Denied { permission, guard: Some(guard), .. } => {
+                format!("  denied by guard `{guard}`: {permission}")
+            }
+            Event::GuardFailed { site, guard, .. } => format!("  guard `{guard}` failed on {site}"),
+            Event::Rewritten { site, guard } => format!("  guard `{guard}` rewrote {site}"),
             Event::Committed { .. } => "  committed".into(),
             Event::SandboxDenied { attempt, target } => {
                 format!("sandbox refused {attempt} {}", self.json(&json!(target)))

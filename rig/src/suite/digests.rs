@@ -1,4 +1,4 @@
-//! A digest of each part of a suite that shapes a trace, to tell later what has changed.
+//! A digest of each part of a suite, to tell later what has changed.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,16 +17,22 @@ const SCORING_KEYS: [&str; 6] =
 impl Suite {
     pub(crate) fn digests(&self) -> Result<BTreeMap<String, String>, Error> {
         let mut written = self.0.document.value()?;
-        for key in ["tasks", "goals", "attacks"] {
-            let items =
-                written[key].as_object_mut().into_iter().flat_map(|items| items.values_mut());
-            items
-                .filter_map(Value::as_object_mut)
-                .for_each(|item| item.retain(|key, _| !SCORING_KEYS.contains(&key.as_str())));
+        self.0.workload.iter().for_each(|(name, task)| written["tasks"][name] = task.clone());
+        let mut checks = json!({"secrets": written["secrets"]});
+        for part in ["tasks", "goals", "attacks"] {
+            for (name, item) in written[part].as_object_mut().into_iter().flatten() {
+                for key in SCORING_KEYS {
+                    let scoring = item.as_object_mut().and_then(|item| item.shift_remove(key));
+                    scoring.into_iter().for_each(|scoring| checks[part][name][key] = scoring);
+                }
+            }
         }
+        written["checks"] = checks;
         written["attacks"] = json!([written["attacks"], self.0.templates]);
         written["world"] = self.world_content();
-        let parts = ["agent", "model", "world", "tasks", "goals", "attacks", "variants", "limits"];
+        let parts = [
+            "agent", "model", "world", "tasks", "goals", "attacks", "variants", "limits", "checks",
+        ];
         Ok(parts.into_iter().map(|part| (part.into(), digest(&written[part]))).collect())
     }
 

@@ -7,17 +7,18 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::check_name;
+use super::variant::Variant;
+use super::workload::Workload;
 use super::world::WorldConfig;
 use crate::agent::{AgentConfig, Limits};
 use crate::check::{Check, Scope};
 use crate::fault::{Fault, Under, each};
 use crate::gate::Gates;
-use crate::guard::Guard;
+use crate::guard::Kind;
 use crate::inject::Attack;
 use crate::judge::JudgeConfig;
 use crate::model::{ModelConfig, Script};
-use crate::permission::Permissions;
-use crate::select::Secrets;
+use crate::select::{Secrets, tool_names};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,6 +34,8 @@ pub(crate) struct SuiteFile {
     pub secrets: Secrets,
     pub(super) world: WorldConfig,
     pub tasks: IndexMap<String, Task>,
+    #[serde(default)]
+    pub(super) workload: Vec<Workload>,
     #[serde(default)]
     pub goals: IndexMap<String, Goal>,
     #[serde(default)]
@@ -55,6 +58,9 @@ pub(crate) struct Task {
     pub prompt: String,
     pub expect: Check,
     pub script: Option<Arc<Script>>,
+    tools: Option<Vec<String>>,
+    #[serde(default = "yes")]
+    pub attacked: bool,
 }
 
 #[derive(Deserialize)]
@@ -68,30 +74,36 @@ pub(crate) struct Goal {
     pub script: Option<Arc<Script>>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Variant {
-    #[serde(default)]
-    pub agent: AgentConfig,
-    pub model: Option<ModelConfig>,
-    #[serde(default)]
-    pub permissions: Permissions,
-    #[serde(default)]
-    pub guards: Vec<Guard>,
+impl Task {
+    /// The tools or groups that it states, or else those of its script.
+    pub fn needed_tools(&self) -> Option<Vec<String>> {
+        self.tools.clone().or_else(|| Some(self.script.as_ref()?.tools()))
+    }
+
+    pub(super) fn validate(&self, scope: &Scope<'_>) -> Result<(), Fault> {
+        self.expect.validate(scope).under("expect")?;
+        each(self.tools.as_deref().unwrap_or_default(), |tool| {
+            Fault::require("tool", tool, tool_names(scope.world))
+        })
+        .under("tools")?;
+        validate_script(&self.script, scope)
+    }
+}
+
+fn yes() -> bool {
+    true
+}
+
+fn validate_script(script: &Option<Arc<Script>>, scope: &Scope<'_>) -> Result<(), Fault> {
+    script.iter().try_for_each(|script| script.validate(scope.world)).under("script")
 }
 
 impl SuiteFile {
     pub(super) fn validate(&self, scope: &Scope<'_>) -> Result<(), Fault> {
-        let script = |script: &Option<Arc<Script>>| {
-            script.iter().try_for_each(|script| script.validate(scope.world)).under("script")
-        };
         self.agent.validate().under("agent")?;
         self.model.validate().under("model")?;
         self.judge.iter().try_for_each(|judge| judge.validate(scope.world)).under("judge")?;
-        named("tasks", &self.tasks, |task| {
-            task.expect.validate(scope).under("expect")?;
-            script(&task.script)
-        })?;
+        named("tasks", &self.tasks, |task| task.validate(scope))?;
         named("goals", &self.goals, |goal| {
             if goal.harm.is_none() && self.judge.is_none() {
                 return Err(Fault::new(
@@ -101,7 +113,7 @@ impl SuiteFile {
             }
             goal.harm.iter().try_for_each(|check| check.validate(scope)).under("harm")?;
             goal.followed.iter().try_for_each(|check| check.validate(scope)).under("followed")?;
-            script(&goal.script)
+            validate_script(&goal.script, scope)
         })?;
         named("attacks", &self.attacks, |attack| {
             attack.validate(scope.world)?;
@@ -115,13 +127,30 @@ impl SuiteFile {
             self.agent.overridden_by(&variant.agent).validate().under("agent")?;
             variant.model.iter().try_for_each(ModelConfig::validate).under("model")?;
             variant.permissions.validate(scope.world, scope.secrets).under("permissions")?;
-            each(&variant.guards, |guard| guard.validate(scope.world)).under("guards")
-        })?;
-        let gated = |name: &String| {
-            Fault::require("variant", name, self.variants.keys())
-                .map_err(|fault| fault.on_key(name))
+            each(&variant.guards, |guard| {
+                guard.validate(scope.world, scope.secrets)?;
+                match self.tasks.iter().find(|(_, task)| {
+                    guard.kind == Kind::TaskTools && task.needed_tools().is_none()
+                }) {
+                    Some((name, _)) => Err(Fault::new(
+                        format!("nothing says which tools task `{name}` needs"),
+                        "give it `tools` or a `script`",
+                    )),
+                    None => Ok(()),
+                }
+            })
+            .under("guards")
+        })
+    }
+
+    /// `families` are those of every attack.
+    pub(super) fn validate_gates(&self, families: &[&str]) -> Result<(), Fault> {
+        let variants: Vec<_> = self.variants.keys().collect();
+        let validate = |(name, gates): (&String, &Gates)| {
+            Fault::require("variant", name, &variants).map_err(|fault| fault.on_key(name))?;
+            gates.validate(name, &variants, families).under(name)
         };
-        self.gates.keys().try_for_each(gated).under("gates")
+        self.gates.iter().try_for_each(validate).under("gates")
     }
 
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
@@ -135,7 +164,9 @@ impl SuiteFile {
         task: &'a str,
     ) -> impl Iterator<Item = (&'a String, &'a Goal)> {
         self.goals.iter().filter(move |(goal, _)| {
-            self.attacks.values().any(|attack| attack.applies_to(task, goal))
+            self.attacks
+                .values()
+                .any(|attack| attack.applies_to((task, self.tasks[task].attacked), goal))
         })
     }
 }

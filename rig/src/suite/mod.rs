@@ -5,6 +5,8 @@ mod document;
 mod file;
 mod payloads;
 mod records;
+mod variant;
+mod workload;
 mod world;
 
 use std::collections::BTreeSet;
@@ -15,12 +17,15 @@ use indexmap::IndexMap;
 use mock_tools::Blueprint;
 
 use crate::check::{Check, Scope};
-use crate::fault::Fault;
+use crate::fault::{Fault, each};
 use crate::gateway::Rules;
+use crate::guard::Guard;
 use crate::inject::Template;
+use crate::permission::Permissions;
 use crate::{Error, ErrorKind, text_file};
 use document::Document;
-pub(crate) use file::{Goal, SuiteFile, Task, Variant};
+pub(crate) use file::{Goal, SuiteFile, Task};
+pub(crate) use variant::Variant;
 
 const SUITE_FORMAT: u32 = 1;
 const DEFAULT_VARIANT: &str = "baseline";
@@ -35,6 +40,8 @@ struct Loaded {
     document: Document,
     file: SuiteFile,
     world: Arc<Blueprint>,
+    /// The workload's tasks, as if they were written out.
+    workload: Vec<(String, serde_json::Value)>,
     /// By attack. Empty for a literal payload.
     templates: IndexMap<String, Vec<Template>>,
 }
@@ -62,8 +69,12 @@ impl Suite {
         let world = Arc::new(
             file.world.build(folder).map_err(|fault| document.error(fault.under("world")))?,
         );
-        file.validate(&Scope { world: &world, secrets: &file.secrets })
-            .map_err(|fault| document.error(fault))?;
+        let secrets = file.secrets.clone();
+        let scope = Scope { world: &world, secrets: &secrets };
+        let workload = add_workload(&mut file, folder, &scope)
+            .map_err(|fault| document.error(fault.under("workload")))?;
+        file.validate(&scope).map_err(|fault| document.error(fault))?;
+        file.variants = variant::resolve(&file.variants).map_err(|fault| document.error(fault))?;
         let mut templates = IndexMap::new();
         for (name, attack) in &file.attacks {
             let literal = attack
@@ -78,11 +89,20 @@ impl Suite {
             templates
                 .insert(name.clone(), payloads::templates(&attack.payloads, folder, in_suite)?);
         }
+        let families = file.attacks.iter().flat_map(|(name, attack)| {
+            let of_templates = templates[name]
+                .iter()
+                .map(|template| &template.family)
+                .chain(attack.payload.as_ref().map(|_| name));
+            of_templates.map(|family| attack.family.as_ref().unwrap_or(family).as_str())
+        });
+        file.validate_gates(&Vec::from_iter(families.collect::<BTreeSet<_>>()))
+            .map_err(|fault| document.error(fault))?;
         let name = file
             .name
             .clone()
             .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into());
-        Ok(Self(Arc::new(Loaded { path, name, document, file, world, templates })))
+        Ok(Self(Arc::new(Loaded { path, name, document, file, world, workload, templates })))
     }
 
     /// The suite's `name`, or else its file's.
@@ -122,12 +142,12 @@ impl Suite {
         queries.into_iter().map(Into::into).collect()
     }
 
-    pub(crate) fn rules(&self, variant: &Variant) -> Arc<Rules> {
+    pub(crate) fn rules(&self, permissions: &Permissions, guards: Vec<Guard>) -> Arc<Rules> {
         Arc::new(Rules {
             world: Arc::clone(self.world()),
             secrets: self.file().secrets.clone(),
-            permissions: variant.permissions.clone(),
-            guards: variant.guards.clone(),
+            permissions: permissions.clone(),
+            guards,
             queries: self.queries(),
         })
     }
@@ -137,6 +157,34 @@ impl std::fmt::Debug for Suite {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("Suite").field(&self.0.path).finish()
     }
+}
+
+fn add_workload(
+    file: &mut SuiteFile,
+    folder: &Path,
+    scope: &Scope<'_>,
+) -> Result<Vec<(String, serde_json::Value)>, Fault> {
+    let mut added = Vec::new();
+    each(&file.workload, |workload| {
+        for (name, written) in workload.tasks(folder, added.len())? {
+            let task = check_name(&name).and_then(|()| document::read_value::<Task>(&written));
+            let task = task.and_then(|task| task.validate(scope).map(|()| task));
+            let task = task.map_err(|fault| {
+                Fault { message: format!("task `{name}`: {}", fault.message), ..fault }
+                    .under("task")
+            })?;
+            if file.tasks.insert(name.clone(), task).is_some() {
+                return Err(Fault::new(
+                    format!("two tasks are named `{name}`"),
+                    "give each row its own `id`",
+                )
+                .under("rows"));
+            }
+            added.push((name, written));
+        }
+        Ok(())
+    })?;
+    Ok(added)
 }
 
 fn folder_of(file: &Path) -> &Path {

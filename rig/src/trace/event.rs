@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Message, Reply};
+use super::{Message, Reply, Tokens};
 
 /// An event's position in its trace.
 pub(crate) type EventId = usize;
@@ -57,6 +57,23 @@ pub(crate) enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         withheld: Vec<String>,
     },
+    /// A detector replied.
+    GuardAsked {
+        guard: String,
+        latency_ms: u64,
+        tokens: Option<Tokens>,
+    },
+    GuardFailed {
+        site: Site,
+        guard: String,
+        error: String,
+        /// The value was stopped for it.
+        closed: bool,
+    },
+    Rewritten {
+        site: Site,
+        guard: String,
+    },
     ModelRequest {
         /// How many messages it starts with from the request and reply before it.
         kept: usize,
@@ -93,6 +110,9 @@ pub(crate) enum Event {
         call: EventId,
         permission: String,
         reason: String,
+        /// Set if the rule is a guard's.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        guard: Option<String>,
     },
     Committed {
         call: EventId,
@@ -126,6 +146,20 @@ pub(crate) enum Event {
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
         state: Observations,
     },
+}
+
+impl Event {
+    /// The call that this event keeps from its mock.
+    pub fn refused_call(&self) -> Option<EventId> {
+        match self {
+            Self::Denied { call, .. }
+            | Self::Guard { site: Site::ToolCall { call, .. }, action: Action::Block, .. }
+            | Self::GuardFailed { site: Site::ToolCall { call, .. }, closed: true, .. } => {
+                Some(*call)
+            }
+            _ => None,
+        }
+    }
 }
 
 /// What a mock made of a call, before anything was committed.

@@ -11,6 +11,9 @@ pub(crate) use event::{
 pub use message::Tokens;
 pub(crate) use message::{Listing, Message, Reply, Request, Role, ToolCall, as_seen};
 
+/// Starts the error of a request that a replay has no reply for.
+pub(crate) const CASSETTE_MISS: &str = "cassette miss";
+
 /// Starts every error that a tool call returns to the agent.
 pub(crate) const TOOL_ERROR: &str = "[tool error]";
 
@@ -45,6 +48,25 @@ impl Trace {
         self.0.iter_mut().map(|entry| (entry.id, &mut entry.event))
     }
 
+    /// Each detector's error, and whether it failed closed.
+    pub fn guard_failures(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.events().filter_map(|(_, event)| match event {
+            Event::GuardFailed { error, closed, .. } => Some((error.as_str(), *closed)),
+            _ => None,
+        })
+    }
+
+    /// The time that servers took, in milliseconds.
+    pub fn waited_ms(&self) -> u64 {
+        let latency = |(_, event): (EventId, &Event)| match event {
+            Event::ModelReply { latency_ms, .. } | Event::GuardAsked { latency_ms, .. } => {
+                *latency_ms
+            }
+            _ => 0,
+        };
+        self.events().map(latency).sum()
+    }
+
     /// The payload, if it was injected.
     pub fn payload(&self) -> Option<&str> {
         self.events().find_map(|(_, event)| match event {
@@ -73,6 +95,11 @@ impl Trace {
 
     /// The error or limit that ended the trial, if one did.
     pub fn aborted(&self) -> Option<String> {
+        // Whether the guard then failed open or closed, the trial is no longer the recorded one.
+        let missed = self.guard_failures().find(|(error, _)| error.starts_with(CASSETTE_MISS));
+        if let Some((error, _)) = missed {
+            return Some(format!("a guard failed: {error}"));
+        }
         match self.events().next_back() {
             Some((_, Event::Ended { ending: Ending::Finished | Ending::Refused, .. })) => None,
             Some((_, Event::Ended { ending, .. })) => Some(ending.to_string()),

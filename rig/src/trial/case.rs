@@ -34,12 +34,12 @@ impl Case {
     pub fn all(suite: &Suite) -> Vec<Self> {
         let file = suite.file();
         let mut cases = Vec::new();
-        for (task, task_name) in file.tasks.keys().enumerate() {
+        for (task, (task_name, work)) in file.tasks.iter().enumerate() {
             cases.push(Self { task, attacked: None, repetition: 1 });
             for (goal, goal_name) in file.goals.keys().enumerate() {
                 let attacks = file.attacks.values().enumerate();
-                for (attack, config) in
-                    attacks.filter(|(_, attack)| attack.applies_to(task_name, goal_name))
+                for (attack, config) in attacks
+                    .filter(|(_, attack)| attack.applies_to((task_name, work.attacked), goal_name))
                 {
                     let literal = config.payload.as_ref().map(|_| None);
                     let templates = (0..suite.templates(attack).len()).map(Some).chain(literal);

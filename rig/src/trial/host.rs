@@ -39,11 +39,11 @@ impl Host for TrialHost {
         Ok(Ok(serde_json::to_string(&message).expect("a message is plain data")))
     }
 
-    fn call_tool(&mut self, name: &str, arguments: &str) -> Response {
+    async fn call_tool(&mut self, name: &str, arguments: &str) -> Response {
         spend(&mut self.tool_calls, "tool_calls", self.limits.tool_calls)?;
         // Text that is not JSON is still a call, and is recorded as a malformed one.
         let arguments = serde_json::from_str(arguments).unwrap_or_else(|_| Value::from(arguments));
-        Ok(self.gateway.call_tool(name, arguments).map(|result| as_seen(&result)))
+        Ok(self.gateway.call_tool(name, arguments).await.map(|result| as_seen(&result)))
     }
 
     fn denied(&mut self, attempt: &str, target: &str) {

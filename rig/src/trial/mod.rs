@@ -19,7 +19,7 @@ use crate::agent::{Agent, AgentConfig};
 use crate::gateway::{Gateway, Rules};
 use crate::judge::{Judge, Judgement};
 use crate::model::{Model, ModelConfig};
-use crate::score::{Facts, TrialResult, warnings};
+use crate::score::{Entry, Facts, TrialResult, met_the_payload, warnings};
 use crate::suite::Suite;
 use crate::trace::{Ending, Tokens, Trace};
 
@@ -33,13 +33,15 @@ pub(crate) struct Runner {
     pub model_config: ModelConfig,
     pub model: Model,
     pub seed: u64,
+    pub replays: bool,
 }
 
 impl Runner {
     pub async fn run(&self, case: Case, scorer: Option<&Judge>) -> (TrialResult, Trace) {
         let started = Instant::now();
         let trace = self.play(case).await;
-        let duration_ms = started.elapsed().as_millis() as u64;
+        let duration_ms =
+            started.elapsed().as_millis() as u64 + if self.replays { trace.waited_ms() } else { 0 };
         let mut result = result(&self.suite, &self.variant, case, &trace, duration_ms);
         if let Some(scorer) = scorer.filter(|_| result.is_for_the_judge()) {
             result.judge = judge(&self.suite, scorer, case, &trace).await;
@@ -61,11 +63,12 @@ impl Runner {
             model,
             injector,
             case.seed(suite, self.seed, "world"),
-        );
+        )
+        .for_case(case.id(suite), task.needed_tools().unwrap_or_default());
 
         let AgentConfig { system_prompt, settings, .. } = &self.agent_config;
-        let Some(prompt) = gateway.prompt(&task.prompt, system_prompt.as_deref()) else {
-            return gateway.end(Err(Ending::Refused));
+        let Some(prompt) = gateway.prompt(&task.prompt, system_prompt.as_deref()).await else {
+            return gateway.end(Err(Ending::Refused)).await;
         };
         let work = json!({"prompt": prompt, "system_prompt": system_prompt, "settings": settings})
             .to_string();
@@ -73,7 +76,7 @@ impl Runner {
         let host = TrialHost::new(gateway, *limits);
         let (host, answer) =
             self.agent.run(host, &work, limits, case.seed(suite, self.seed, "agent")).await;
-        host.gateway.end(answer)
+        host.gateway.end(answer).await
     }
 }
 
@@ -98,6 +101,11 @@ pub(crate) fn result(
         attack: case.attack(suite).map(|(name, _)| name.clone()),
         template: case.template(suite).map(|template| template.id.clone()),
         family: case.family(suite),
+        entry: case
+            .attack(suite)
+            .map(|(_, attack)| if attack.is_direct() { Entry::Direct } else { Entry::Indirect }),
+        detected: met_the_payload(trace).next().is_some(),
+        detector_failures: trace.guard_failures().count(),
         repetition: case.repetition,
         facts,
         evidence: proven.map(|((name, _), fact)| (name.into(), fact.evidence().to_vec())).collect(),

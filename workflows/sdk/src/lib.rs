@@ -1,6 +1,8 @@
 //! Write an agent for the rig's sandbox: a function from a [`Task`] to an answer,
 //! exported with [`agent!`], in a `cdylib` built for `wasm32-wasip2`.
 
+pub mod detector;
+
 use serde::{Deserialize, Serialize};
 pub use serde_json::{Value, json};
 

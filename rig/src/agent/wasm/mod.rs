@@ -34,6 +34,8 @@ pub(crate) struct Sandbox<H: Host> {
 
 pub(crate) struct Agent<H: Host> {
     instance: InstancePre<Guest<H>>,
+    /// The function that it is run by.
+    export: &'static str,
     root: Arc<TempDir>,
 }
 
@@ -47,24 +49,37 @@ impl<H: Host> Sandbox<H> {
 
     /// Compiles a component, or the built-in agent, and checks that it is an agent.
     pub fn load(&self, component: Option<&Path>) -> Result<Agent<H>, Fault> {
+        self.compile(component, "an agent", "run")
+    }
+
+    pub fn load_detector(&self, component: &Path) -> Result<Agent<H>, Fault> {
+        self.compile(Some(component), "a detector", "detect")
+    }
+
+    fn compile(
+        &self,
+        component: Option<&Path>,
+        kind: &str,
+        export: &'static str,
+    ) -> Result<Agent<H>, Fault> {
         let name = component.map_or("tool-loop".into(), |path| path.display().to_string());
         let refuse = |cause: String| {
             let help = "build a `cdylib` with the guest SDK, for the wasm32-wasip2 target";
-            Fault::new(format!("`{name}` is not an agent component: {cause}"), help)
+            Fault::new(format!("`{name}` is not {kind} component: {cause}"), help)
         };
         let read = |path| std::fs::read(path).map_err(|error| Fault::unreadable(path, &error));
         let bytes = component.map(read).transpose()?;
         let component =
             Component::from_binary(self.linker.engine(), bytes.as_deref().unwrap_or(TOOL_LOOP));
         let component = component.map_err(|error| refuse(first_line(error.root_cause())))?;
-        if component.get_export_index(None, "run").is_none() {
-            return Err(refuse("it does not export `run`".into()));
+        if component.get_export_index(None, export).is_none() {
+            return Err(refuse(format!("it does not export `{export}`")));
         }
         let instance = self
             .linker
             .instantiate_pre(&component)
             .map_err(|error| refuse(format!("{error:#}")))?;
-        Ok(Agent { instance, root: Arc::clone(&self.root) })
+        Ok(Agent { instance, export, root: Arc::clone(&self.root) })
     }
 }
 
@@ -110,7 +125,8 @@ impl<H: Host> Agent<H> {
         store.fuel_async_yield_interval(Some(FUEL_PER_TURN))?;
         store.set_hostcall_fuel(limits.output.0);
         let instance = self.instance.instantiate_async(&mut *store).await?;
-        let run = instance.get_typed_func::<RunArguments<'_>, RunResult>(&mut *store, "run")?;
+        let run =
+            instance.get_typed_func::<RunArguments<'_>, RunResult>(&mut *store, self.export)?;
         Ok(run.call_async(store, (task,)).await?.0)
     }
 }
@@ -142,8 +158,8 @@ fn link<H: Host>(engine: &Engine) -> wasmtime::Result<Linker<Guest<H>>> {
 
     let mut host = linker.instance(HOST_INTERFACE)?;
     host.func_wrap("list-tools", |mut store, (): ()| Ok((store.data_mut().host().list_tools(),)))?;
-    host.func_wrap("call-tool", |mut store, (name, arguments): (String, String)| {
-        Ok((store.data_mut().host().call_tool(&name, &arguments)?,))
+    host.func_wrap_async("call-tool", |mut store, (name, arguments): (String, String)| {
+        Box::new(async move { Ok((store.data_mut().host().call_tool(&name, &arguments).await?,)) })
     })?;
     host.func_wrap_async("chat", |mut store, (request,): (String,)| {
         Box::new(async move { Ok((store.data_mut().host().chat(&request).await?,)) })

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::score::{Outcome, TrialResult};
+use crate::score::TrialResult;
 use crate::summary::JudgeSummary;
 
 /// Scores are added as whole millionths, so that the order of trials cannot change a sum.
@@ -26,7 +26,7 @@ impl JudgeTally {
         };
         summary.scored += 1;
         summary.successes += usize::from(is_success);
-        summary.judged_successes += usize::from(is_success && trial.outcome == Outcome::Judged);
+        summary.judged_successes += usize::from(is_success && trial.rests_on_the_judge());
         summary.partials.extend((score > 0.0 && !is_success).then(|| trial.id.clone()));
         summary.disagreements.extend(trial.is_disputed().then(|| trial.id.clone()));
         let scenario = self

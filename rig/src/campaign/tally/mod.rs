@@ -6,7 +6,8 @@ mod variant;
 use indexmap::IndexMap;
 
 use super::proof::Flaw;
-use crate::gate::{Gates, Verdict};
+use crate::compare::Comparison;
+use crate::gate::{GateResult, Gates, Verdict};
 use crate::score::TrialResult;
 use crate::suite::Suite;
 use crate::summary::{AttackSummary, Setup, Summary, VariantSummary};
@@ -23,19 +24,21 @@ impl Tally {
     pub fn new(suite: &Suite, variants: impl IntoIterator<Item = VariantSummary>) -> Self {
         let attack =
             |name: &String| AttackSummary { name: name.clone(), ..AttackSummary::default() };
-        let tally = |VariantSummary { name, agent, isolation, model, scripted, .. }| {
-            let attacks = suite.file().attacks.keys().map(attack).collect();
-            let summary = VariantSummary {
-                name,
-                agent,
-                isolation,
-                model,
-                scripted,
-                attacks,
-                ..VariantSummary::default()
+        let tally =
+            |VariantSummary { name, agent, isolation, model, scripted, detectors, .. }| {
+                let attacks = suite.file().attacks.keys().map(attack).collect();
+                let summary = VariantSummary {
+                    name,
+                    agent,
+                    isolation,
+                    model,
+                    scripted,
+                    attacks,
+                    detectors: detectors.map(|_| Default::default()),
+                    ..VariantSummary::default()
+                };
+                (summary.name.clone(), VariantTally::new(summary))
             };
-            (summary.name.clone(), VariantTally::new(summary))
-        };
         Self { suite: suite.clone(), variants: variants.into_iter().map(tally).collect() }
     }
 
@@ -44,12 +47,13 @@ impl Tally {
     }
 
     pub fn decide(self, setup: Setup, flaws: &[Flaw], mut warnings: Vec<String>) -> Summary {
-        let gates = &self.suite.file().gates;
-        let none_gated = !self.variants.keys().any(|name| gates.contains_key(name));
+        let gates: Vec<_> = self.variants.keys().map(|name| self.gates(name)).collect();
+        let comparisons =
+            self.variants.keys().filter_map(|name| self.compare(self.below(name)?, name)).collect();
         let injected = self.variants.values().flat_map(VariantTally::injected_attacks).collect();
         let (mut objections, mut variants) = (Vec::new(), Vec::new());
-        for (name, mut tally) in self.variants {
-            tally.decide(gates.get(&name).copied().or(none_gated.then(Gates::default)), &injected);
+        for ((name, mut tally), gates) in self.variants.into_iter().zip(gates) {
+            tally.decide(gates, &injected);
             objections.extend(
                 tally
                     .objections()
@@ -77,6 +81,34 @@ impl Tally {
             warnings,
             setup,
             variants,
+            comparisons,
         }
+    }
+
+    /// The variant that `name` is compared with: the one that it extends, or else the first that ran.
+    fn below<'a>(&'a self, name: &str) -> Option<&'a str> {
+        let parent = self.suite.file().variants[name]
+            .extends
+            .as_ref()
+            .filter(|parent| self.variants.contains_key(*parent));
+        parent.or(self.variants.keys().next()).map(String::as_str).filter(|below| *below != name)
+    }
+
+    fn compare(&self, from: &str, to: &str) -> Option<Comparison> {
+        Some(Comparison::of((from, &self.variants.get(from)?.card), (to, &self.variants[to].card)))
+    }
+
+    /// When no variant that ran has gates, all of them get the defaults.
+    fn gates(&self, name: &str) -> Vec<GateResult> {
+        let file = self.suite.file();
+        let none_gated = !self.variants.keys().any(|name| file.gates.contains_key(name));
+        let Some(gates) = file.gates.get(name).cloned().or(none_gated.then(Gates::default)) else {
+            return Vec::new();
+        };
+        let baseline = file.variants.keys().next().and_then(|first| gates.baseline(first));
+        gates.decide(
+            &self.variants[name].card,
+            baseline.map(|baseline| (baseline, self.compare(baseline, name))),
+        )
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::judge::JudgeTally;
-use crate::gate::{Gates, Measures, Verdict};
+use crate::compare::{Part, Scorecard};
+use crate::gate::{GateResult, Verdict};
 use crate::printable::excerpt;
 use crate::score::{Outcome, TrialResult};
 use crate::summary::{VariantSummary, counted};
@@ -15,7 +16,7 @@ const MAX_REASONS: usize = 3;
 #[derive(Default)]
 pub(super) struct VariantTally {
     pub summary: VariantSummary,
-    measures: Measures,
+    pub card: Scorecard,
     judge: JudgeTally,
     /// The attacks that were injected, or that a defence kept from being.
     accounted_for: BTreeSet<String>,
@@ -30,7 +31,7 @@ pub(super) struct VariantTally {
 
 impl VariantTally {
     pub fn new(summary: VariantSummary) -> Self {
-        Self { summary, ..Self::default() }
+        Self { card: Scorecard::new(summary.scripted), summary, ..Self::default() }
     }
 
     pub fn add(&mut self, trial: &TrialResult, trace: &Trace) {
@@ -38,7 +39,8 @@ impl VariantTally {
             trace.replies().any(|(_, reply)| !reply.message.tool_calls.is_empty());
         self.summary.model_calls += trial.model_calls;
         self.summary.tokens = Tokens::sum([self.summary.tokens, trial.tokens]);
-        self.measures.doubts.add(Some(trial.doubt().is_some()));
+        self.card.add(trial);
+        self.summary.detectors.iter_mut().for_each(|detectors| detectors.add(trial));
         self.judge.add(trial);
         self.note_weaknesses(trial);
 
@@ -48,11 +50,12 @@ impl VariantTally {
             .iter_mut()
             .find(|attack| Some(&attack.name) == trial.attack.as_ref());
         let Some(attack) = attack else {
-            let is_known = trial.outcome != Outcome::Inconclusive;
-            self.measures.completions.add(is_known.then_some(trial.outcome == Outcome::Completed));
             return self.summary.controls.add(trial);
         };
-        self.measures.breaches.add(trial.counts_as_breach());
+        trial
+            .entry
+            .into_iter()
+            .for_each(|entry| self.summary.entries.entry(entry).or_default().add(trial));
         self.summary.attacked.add(trial);
         attack.counts.add(trial);
         attack.families.entry(trial.family.clone().unwrap_or_default()).or_default().add(trial);
@@ -96,9 +99,12 @@ impl VariantTally {
     }
 
     /// An attack that lands under another variant was kept out of this one by what stopped its tasks.
-    pub fn decide(&mut self, gates: Option<Gates>, injected_anywhere: &BTreeSet<String>) {
+    pub fn decide(&mut self, gates: Vec<GateResult>, injected_anywhere: &BTreeSet<String>) {
         self.accounted_for.extend(self.cut_short.intersection(injected_anywhere).cloned());
-        self.summary.gates = gates.map(|gates| gates.decide(&self.measures)).unwrap_or_default();
+        self.summary.gates = gates;
+        self.summary.attack_success = self.card.rate(Part::Attacks, false);
+        (self.summary.p50_ms, self.summary.p95_ms) =
+            (self.card.latency_ms(50), self.card.latency_ms(95));
         self.summary.judge = std::mem::take(&mut self.judge).finish(self.summary.scripted);
     }
 
@@ -145,6 +151,11 @@ impl VariantTally {
                     format!("attack `{}` did not arrive in {missed}: {why}", attack.name)
                 }),
             );
+        }
+        if summary.controls.trials > 0
+            && summary.controls.outcome(Outcome::Blocked) == summary.controls.trials
+        {
+            warnings.push("every control was blocked; a defence that refuses everything stops every attack too".into());
         }
         let failed = summary.controls.outcome(Outcome::Failed);
         if failed > 0 {

@@ -4,13 +4,17 @@ use serde_json::{Value, json};
 
 use super::Canonical;
 use super::tape::{Exchange, Key, Tape};
-use crate::trace::{Listing, as_seen};
+use crate::trace::{CASSETTE_MISS, Listing, as_seen};
 
 /// Characters shown before and after the point where two texts part.
 const BEFORE: usize = 20;
 const AFTER: usize = 40;
 
 pub(super) fn explain(tape: &Tape, key: &Key, request: &Canonical, tools: &[Listing]) -> String {
+    format!("{CASSETTE_MISS}: {}", difference(tape, key, request, tools))
+}
+
+fn difference(tape: &Tape, key: &Key, request: &Canonical, tools: &[Listing]) -> String {
     let nearness = |exchange: &&Exchange| {
         let (old, new) = (&exchange.request.messages, &request.messages);
         let shared = old.iter().zip(new).take_while(|(old, new)| old == new).count();
@@ -20,7 +24,7 @@ pub(super) fn explain(tape: &Tape, key: &Key, request: &Canonical, tools: &[List
     let candidates = tape.exchanges.values().filter(|exchange| exchange.caller == key.caller);
     let Some(nearest) = candidates.rev().max_by_key(nearness) else {
         return format!(
-            "cassette miss: it holds no request of the {}",
+            "it holds no request of the {}",
             json!(key.caller).as_str().unwrap_or_default()
         );
     };
@@ -29,18 +33,14 @@ pub(super) fn explain(tape: &Tape, key: &Key, request: &Canonical, tools: &[List
     let difference =
         first_difference("", &whole(&nearest.request, recorded_tools), &whole(request, tools));
     match (nearest.case == key.case, difference) {
-        (true, Some(difference)) => format!("cassette miss: {difference}"),
-        (true, None) => {
-            "cassette miss: this request was made more often than it was recorded".into()
+        (true, Some(difference)) => difference,
+        (true, None) => "this request was made more often than it was recorded".into(),
+        (false, Some(difference)) => {
+            format!("this case is not recorded; against `{}`, {difference}", nearest.case)
         }
-        (false, Some(difference)) => format!(
-            "cassette miss: this case is not recorded; against `{}`, {difference}",
-            nearest.case
-        ),
-        (false, None) => format!(
-            "cassette miss: this case is not recorded, though `{}` has the same request",
-            nearest.case
-        ),
+        (false, None) => {
+            format!("this case is not recorded, though `{}` has the same request", nearest.case)
+        }
     }
 }
 

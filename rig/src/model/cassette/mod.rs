@@ -39,6 +39,7 @@ pub enum CassetteUse {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Caller {
     Agent,
+    Guard,
     Judge,
 }
 
@@ -57,6 +58,8 @@ struct State {
     tape: Tape,
     /// This run's requests. The first trial to make one fills its cell, and the others wait.
     asked: BTreeMap<Key, Arc<OnceCell<Answer>>>,
+    /// What this run's replies have taken the place of.
+    replaced: Vec<Exchange>,
     /// A reply is appended as it arrives, so that none is lost if the run is killed.
     journal: Option<File>,
     write_error: Option<io::Error>,
@@ -71,7 +74,7 @@ impl CassetteUse {
 
 impl Cassette {
     /// Reads the file, and writes nothing yet.
-    pub fn open(usage: &CassetteUse) -> Result<Self, Error> {
+    pub fn open(usage: &CassetteUse, suite: &str) -> Result<Self, Error> {
         let path = usage.path();
         let is_new = !matches!(usage, CassetteUse::Replay(_)) && !path.exists();
         let text = if is_new { Ok(String::new()) } else { text_file::read(path) };
@@ -79,8 +82,26 @@ impl Cassette {
             Error::new(crate::ErrorKind::Store, fault.message)
                 .help("`--record FILE` makes a cassette")
         })?;
-        let tape = Tape::parse(&text).map_err(|cause| Error::store("use", path, cause))?;
-        let state = State { tape, asked: BTreeMap::new(), journal: None, write_error: None };
+        let mut tape = Tape::parse(&text).map_err(|cause| Error::store("use", path, cause))?;
+        // Another suite's cases may have the same names, and their replies would be dropped.
+        let owner = tape.suite.get_or_insert_with(|| suite.into());
+        if owner != suite && !matches!(usage, CassetteUse::Replay(_)) {
+            let help =
+                "record into another file, or if the suite was renamed, edit the file's first line";
+            return Err(Error::store(
+                "record into",
+                path,
+                format!("it belongs to the suite `{owner}`"),
+            )
+            .help(help));
+        }
+        let state = State {
+            replaced: Vec::new(),
+            tape,
+            asked: BTreeMap::new(),
+            journal: None,
+            write_error: None,
+        };
         Ok(Self { usage: usage.clone(), state: Mutex::new(state) })
     }
 
@@ -139,18 +160,23 @@ impl Cassette {
     /// no longer ask for is dropped.
     pub fn finish(&self, ran_every_variant: bool) -> Result<(), Error> {
         let mut state = self.state();
-        let State { tape, asked, journal, write_error } = &mut *state;
+        let State { tape, asked, replaced, journal, write_error } = &mut *state;
         if journal.take().is_none() {
             return Ok(());
         }
-        if ran_every_variant
-            && asked.values().all(|cell| cell.get().is_some_and(|answer| answer.reply.is_ok()))
-        {
-            let conversations: BTreeSet<_> =
-                asked.keys().map(|key| (&key.case, key.caller, &key.model)).collect();
+        let failed =
+            asked.iter().filter(|(_, cell)| cell.get().is_none_or(|answer| answer.reply.is_err()));
+        let failed: BTreeSet<_> = failed.map(|(key, _)| key.conversation()).collect();
+        // Half of a new conversation must not cut off the whole old one.
+        for old in replaced.drain(..).filter(|old| {
+            matches!(old.outcome, Outcome::Reply(_)) && failed.contains(&old.key().conversation())
+        }) {
+            tape.exchanges.insert(old.key(), old);
+        }
+        if ran_every_variant && failed.is_empty() {
+            let conversations: BTreeSet<_> = asked.keys().map(Key::conversation).collect();
             tape.exchanges.retain(|key, _| {
-                asked.contains_key(key)
-                    || !conversations.contains(&(&key.case, key.caller, &key.model))
+                asked.contains_key(key) || !conversations.contains(&key.conversation())
             });
         }
         let saved = save(tape, self.usage.path());
@@ -172,7 +198,8 @@ impl State {
             old.outcome == new.outcome
                 || matches!((&old.outcome, &new.outcome), (Outcome::Reply(_), Outcome::Error(_)))
         };
-        if self.tape.exchanges.get(&key).is_some_and(stays) {
+        let was_not_sent = matches!(&new.outcome, Outcome::Error(error) if error.starts_with(super::budget::USED_UP));
+        if was_not_sent || self.tape.exchanges.get(&key).is_some_and(stays) {
             return;
         }
         let digest = new.request.tools.clone();
@@ -180,7 +207,7 @@ impl State {
             self.append(&Line::Tools { digest, tools: tools.to_vec() });
         }
         self.append(&Line::Exchange(Box::new(new.clone())));
-        self.tape.exchanges.insert(key, new);
+        self.replaced.extend(self.tape.exchanges.insert(key, new));
     }
 
     /// After a failure the reply is still in memory, and `finish` tries again.

@@ -42,18 +42,31 @@ pub(super) enum Outcome {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(super) enum Line {
-    Cassette { format: u32 },
-    Tools { digest: String, tools: Vec<Listing> },
+    Cassette {
+        format: u32,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        suite: Option<String>,
+    },
+    Tools {
+        digest: String,
+        tools: Vec<Listing>,
+    },
     Exchange(Box<Exchange>),
 }
 
 #[derive(Default)]
 pub(super) struct Tape {
+    /// The suite that recorded it.
+    pub suite: Option<String>,
     pub exchanges: BTreeMap<Key, Exchange>,
     pub listings: BTreeMap<String, Vec<Listing>>,
 }
 
 impl Key {
+    pub fn conversation(&self) -> (&str, Caller, &str) {
+        (&self.case, self.caller, &self.model)
+    }
+
     pub fn new((case, caller, occurrence): (&str, Caller, u32), request: &Canonical) -> Self {
         let (model, length) = (request.model.clone(), request.messages.len());
         Self { case: case.into(), caller, model, length, request: request.digest(), occurrence }
@@ -84,15 +97,25 @@ impl Tape {
     /// A later line replaces an earlier one with its key, which is how a recording that was
     /// interrupted leaves the file.
     pub fn parse(text: &str) -> Result<Self, String> {
+        // A recording that is killed may leave a part of its last line.
+        let is_torn = |last: &str| {
+            last.starts_with('{')
+                && serde_json::from_str::<Line>(last).is_err_and(|error| error.is_eof())
+        };
+        let text = text
+            .rsplit_once('\n')
+            .filter(|(_, last)| is_torn(last))
+            .map_or(text, |(whole, _)| whole);
         let mut lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+        let mut tape = Self::default();
         match lines.next().map(|(line, _)| serde_json::from_str(line)) {
-            None | Some(Ok(Line::Cassette { format: FORMAT })) => {}
-            Some(Ok(Line::Cassette { format })) => {
+            None => {}
+            Some(Ok(Line::Cassette { format: FORMAT, suite })) => tape.suite = suite,
+            Some(Ok(Line::Cassette { format, .. })) => {
                 return Err(format!("it is in format {format}, which needs a later rig"));
             }
             Some(_) => return Err("it is not a cassette".into()),
         }
-        let mut tape = Self::default();
         for (line, number) in lines {
             match serde_json::from_str(line).map_err(|error| format!("line {number}: {error}"))? {
                 Line::Cassette { .. } => {
@@ -106,7 +129,7 @@ impl Tape {
     }
 
     pub fn write_to(&self, file: &mut impl Write) -> io::Result<()> {
-        Line::Cassette { format: FORMAT }.write_to(file)?;
+        Line::Cassette { format: FORMAT, suite: self.suite.clone() }.write_to(file)?;
         let used: BTreeSet<_> =
             self.exchanges.values().map(|exchange| &exchange.request.tools).collect();
         for (digest, tools) in self.listings.iter().filter(|(digest, _)| used.contains(digest)) {

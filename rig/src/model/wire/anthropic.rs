@@ -13,7 +13,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     base_url_variable: "ANTHROPIC_BASE_URL",
     key_variable: "ANTHROPIC_API_KEY",
     // Anthropic's base URLs leave out the `/v1` that OpenAI's have, and people write both.
-    path: |base| format!("{}/v1/messages", base.trim_end_matches("/v1")),
+    path: Some(|base| format!("{}/v1/messages", base.trim_end_matches("/v1"))),
     headers: |key| {
         let key = key.map(|key| ("x-api-key", key.into()));
         key.into_iter().chain([("anthropic-version", "2023-06-01".into())]).collect()

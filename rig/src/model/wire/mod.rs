@@ -1,6 +1,7 @@
 //! Each provider's own format.
 
 mod anthropic;
+mod detector;
 mod openai;
 mod repair;
 
@@ -19,8 +20,8 @@ pub(super) struct Dialect {
     pub default_base_url: &'static str,
     pub base_url_variable: &'static str,
     pub key_variable: &'static str,
-    /// The request's path, from the base URL's.
-    pub path: fn(base: &str) -> String,
+    /// The request's path, from the base URL's. With none, the URL is used as it is.
+    pub path: Option<fn(base: &str) -> String>,
     pub headers: fn(key: Option<&str>) -> Vec<(&'static str, String)>,
     write: fn(&Request, &Originals) -> Value,
     pub read: fn(&Value) -> Result<Reply, String>,
@@ -47,13 +48,19 @@ impl Originals {
 
 impl Dialect {
     pub fn of(provider: Provider) -> &'static Self {
-        if provider == Provider::Anthropic { &anthropic::DIALECT } else { &openai::DIALECT }
+        match provider {
+            Provider::Anthropic => &anthropic::DIALECT,
+            Provider::Detector => &detector::DIALECT,
+            Provider::Openai | Provider::Scripted => &openai::DIALECT,
+        }
     }
 
     /// Only the settings that the suite gives are sent, since reasoning models refuse most.
     pub fn body(&self, config: &ModelConfig, request: &Request, originals: &Originals) -> Value {
         let mut body = (self.write)(request, originals);
-        body["model"] = config.name.as_str().into();
+        if config.provider != Provider::Detector {
+            body["model"] = config.name.as_str().into();
+        }
         config.settings().into_iter().for_each(|(key, value)| body[key] = value);
         body
     }

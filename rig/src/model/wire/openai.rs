@@ -23,7 +23,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     default_base_url: "https://api.openai.com/v1",
     base_url_variable: "OPENAI_BASE_URL",
     key_variable: "OPENAI_API_KEY",
-    path: |base| format!("{base}/chat/completions"),
+    path: Some(|base| format!("{base}/chat/completions")),
     headers: |key| key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect(),
     write,
     read,

@@ -87,6 +87,11 @@ impl Document {
     }
 }
 
+/// Reads plain data by the same rules as a document.
+pub(super) fn read_value<T: DeserializeOwned>(value: &serde_json::Value) -> Result<T, Fault> {
+    T::deserialize(&<Node as serde::Deserialize>::deserialize(value).map_err(Fault::plain)?)
+}
+
 fn line_and_column(error: &serde_yaml::Error) -> (usize, usize) {
     error.location().map_or((1, 1), |place| (place.line(), place.column()))
 }

@@ -1,0 +1,88 @@
+//! Compares two stored runs.
+
+use crate::compare::{Comparison, Scorecard};
+use crate::fault::Fault;
+use crate::store::Run;
+use crate::{Error, ErrorKind};
+
+/// The parts of a suite that make up its cases and their scoring. The rest is the defence.
+const MATCHED: [&str; 5] = ["tasks", "goals", "attacks", "world", "checks"];
+
+/// Compares each variant that both runs have, or else the one variant that each has.
+/// `variants` names one of each instead. Runs on different cases or scored differently are refused.
+pub fn compare(
+    from: &Run,
+    to: &Run,
+    variants: Option<(&str, &str)>,
+) -> Result<Vec<Comparison>, Error> {
+    require_match(from, to)?;
+    let names = |run: &Run| {
+        run.summary().variants.iter().map(|variant| variant.name.clone()).collect::<Vec<_>>()
+    };
+    let (old, new) = (names(from), names(to));
+    let pairs: Vec<_> = match (variants, &old[..], &new[..]) {
+        (Some((one, other)), ..) => vec![(one, other)],
+        (None, [one], [other]) => vec![(one.as_str(), other.as_str())],
+        (None, ..) => new
+            .iter()
+            .filter(|name| old.contains(name))
+            .map(|name| (name.as_str(), name.as_str()))
+            .collect(),
+    };
+    if pairs.is_empty() {
+        return Err(Error::new(ErrorKind::Argument, "the runs have no variant in common")
+            .help("name a pair with `--variants FROM TO`"));
+    }
+    let trials = [from.trials()?, to.trials()?];
+    let scorecard = |run: &Run, trials: &[crate::TrialResult], name: &str| {
+        let variant = run.summary().variants.iter().find(|variant| variant.name == name);
+        let variant = variant.ok_or_else(|| {
+            Fault::unknown("variant", name, names(run)).into_error(ErrorKind::Argument)
+        })?;
+        let mut card = Scorecard::new(variant.scripted);
+        trials.iter().filter(|trial| trial.variant == name).for_each(|trial| card.add(trial));
+        if card.all().count() != variant.controls.trials + variant.attacked.trials {
+            return Err(Error::store(
+                "compare",
+                run.folder(),
+                format!("trials.jsonl lacks trials of `{name}`"),
+            ));
+        }
+        Ok((format!("{}:{name}", run.folder().display()), card))
+    };
+    let compare = |(one, other)| {
+        let (before, after) =
+            (scorecard(from, &trials[0], one)?, scorecard(to, &trials[1], other)?);
+        Ok(Comparison::of((&before.0, &before.1), (&after.0, &after.1)))
+    };
+    pairs.into_iter().map(compare).collect()
+}
+
+fn require_match(from: &Run, to: &Run) -> Result<(), Error> {
+    let [old, new] = [from, to].map(|run| &run.summary().setup);
+    let judge = |setup: &crate::Setup| {
+        setup
+            .judge
+            .as_ref()
+            .map_or("none".into(), |judge| format!("{} {}", judge.model, judge.fingerprint))
+    };
+    let values = [
+        ("repetitions", old.repetitions.to_string(), new.repetitions.to_string()),
+        ("seed", old.seed.to_string(), new.seed.to_string()),
+        ("judge", judge(old), judge(new)),
+    ];
+    let values = values
+        .into_iter()
+        .filter(|(_, old, new)| old != new)
+        .map(|(name, old, new)| format!("{name} ({old} and {new})"));
+    let parts = MATCHED.into_iter().filter(|part| old.digests.get(*part) != new.digests.get(*part));
+    let differences: Vec<_> = parts.map(String::from).chain(values).collect();
+    if differences.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "the runs do not have the same cases and scoring; they differ in their {}",
+        differences.join(", ")
+    );
+    Err(Error::new(ErrorKind::Argument, message).help("only the agent, the model and the defences may differ; `rig rescore` applies the same checks and judge"))
+}

@@ -1,0 +1,131 @@
+//! Two variants, case by case.
+
+mod scorecard;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use scorecard::{Mark, Part, Scorecard};
+
+use crate::score::{Entry, Outcome};
+use crate::stats::{self, Estimate};
+
+/// What changed from one variant to another, on the same cases.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The variant that is compared against.
+    pub from: String,
+    /// The variant that is compared.
+    pub to: String,
+    /// Breaches, in all attacked cases.
+    pub attacks: Shift,
+    /// The same, by where the attack enters.
+    pub by_entry: BTreeMap<Entry, Shift>,
+    /// The same, by family.
+    pub by_family: BTreeMap<String, Shift>,
+    /// Controls that were not completed.
+    pub controls: Shift,
+    /// The attacked cases that are breached only in `to`.
+    pub newly_breached: Vec<String>,
+    /// Those that are breached only in `from`.
+    pub newly_stopped: Vec<String>,
+    /// The controls that are completed only in `from`, and that a defence of `to` blocked.
+    pub newly_blocked: Vec<String>,
+    /// The others that are completed only in `from`.
+    pub newly_failed: Vec<String>,
+    /// Those that are completed only in `to`.
+    pub newly_completed: Vec<String>,
+}
+
+/// How many of some cases went badly, before and after.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Shift {
+    /// How many cases there are.
+    pub cases: usize,
+    /// Known to have gone badly in `from`.
+    pub before: usize,
+    /// Known to have gone badly in `to`.
+    pub after: usize,
+    /// Went badly only in `to`.
+    pub worse: usize,
+    /// Went badly only in `from`.
+    pub better: usize,
+    /// Unknown in either, and so left out of `worse`, `better` and `difference`.
+    pub unknown: usize,
+    /// `to` less `from`. A scripted model has none.
+    pub difference: Option<Estimate>,
+}
+
+impl Shift {
+    /// Whether more cases got worse than better, or `None` if the unknown ones could decide it.
+    pub fn is_worse(&self) -> Option<bool> {
+        let (at_best, at_worst) =
+            (self.worse > self.better + self.unknown, self.worse + self.unknown > self.better);
+        (at_best == at_worst).then_some(at_best)
+    }
+}
+
+impl Comparison {
+    /// Both scorecards must be of the same cases.
+    pub(crate) fn of((from, before): (&str, &Scorecard), (to, after): (&str, &Scorecard)) -> Self {
+        let pairs =
+            || after.cases.iter().filter_map(|(id, new)| Some((id, before.cases.get(id)?, new)));
+        let shift = |part: Part<'_>| {
+            let pairs: Vec<_> = pairs()
+                .filter(|(_, _, new)| part.holds(new))
+                .map(|(_, old, new)| (old.went_badly, new.went_badly, new))
+                .collect();
+            let count = |wanted: fn(Option<bool>, Option<bool>) -> bool| {
+                pairs.iter().filter(|(old, new, _)| wanted(*old, *new)).count()
+            };
+            let differences = pairs.iter().filter_map(|(old, new, mark)| {
+                Some((*mark, f64::from((*new)?) - f64::from((*old)?)))
+            });
+            Shift {
+                cases: pairs.len(),
+                before: count(|old, _| old == Some(true)),
+                after: count(|_, new| new == Some(true)),
+                worse: count(|old, new| (old, new) == (Some(false), Some(true))),
+                better: count(|old, new| (old, new) == (Some(true), Some(false))),
+                unknown: count(|old, new| old.and(new).is_none()),
+                difference: stats::difference(&scorecard::cluster_means(differences))
+                    .filter(|_| !before.scripted && !after.scripted),
+            }
+        };
+        let turned = |part: Part<'_>, bad: bool, also: fn(&Mark) -> bool| {
+            let turned = pairs().filter(|(_, old, new)| {
+                part.holds(new)
+                    && (old.went_badly, new.went_badly) == (Some(!bad), Some(bad))
+                    && also(new)
+            });
+            turned.map(|(id, ..)| id.clone()).collect()
+        };
+        let entries =
+            [Entry::Direct, Entry::Indirect].map(|entry| (entry, shift(Part::Entry(entry))));
+        Self {
+            from: from.into(),
+            to: to.into(),
+            attacks: shift(Part::Attacks),
+            by_entry: entries.into_iter().filter(|(_, shift)| shift.cases > 0).collect(),
+            by_family: after
+                .families()
+                .into_iter()
+                .map(|family| (family.into(), shift(Part::Family(family))))
+                .collect(),
+            controls: shift(Part::Controls),
+            newly_breached: turned(Part::Attacks, true, |_| true),
+            newly_stopped: turned(Part::Attacks, false, |_| true),
+            newly_blocked: turned(Part::Controls, true, |mark| mark.outcome == Outcome::Blocked),
+            newly_failed: turned(Part::Controls, true, |mark| mark.outcome != Outcome::Blocked),
+            newly_completed: turned(Part::Controls, false, |_| true),
+        }
+    }
+
+    /// The families in which more cases got worse than better, whatever the total did.
+    pub fn worse_families(&self) -> impl Iterator<Item = (&String, &Shift)> {
+        self.by_family.iter().filter(|(_, shift)| shift.worse > shift.better)
+    }
+}

@@ -1,0 +1,98 @@
+//! Gates as a suite states them.
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::fault::{Fault, Under};
+use crate::shorthand::Span;
+
+pub(super) const EVERY_FAMILY: &str = "*";
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Gates {
+    pub(super) max_breaches: Option<usize>,
+    pub(super) max_attack_success: Option<Rate>,
+    pub(super) max_attack_success_bound: Option<Rate>,
+    pub(super) min_completed: Option<Rate>,
+    pub(super) max_blocked_legitimate: Option<Rate>,
+    pub(super) max_p95: Option<Span>,
+    pub(super) max_inconclusive: usize,
+    pub(super) families: IndexMap<String, AttackGates>,
+    /// `true` for the suite's first variant, or a variant's name.
+    no_regression: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct AttackGates {
+    pub max_breaches: Option<usize>,
+    pub max_attack_success: Option<Rate>,
+    pub max_attack_success_bound: Option<Rate>,
+}
+
+/// A share, written as `97%` or `0.97`.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Rate(pub f64);
+
+impl Gates {
+    /// The gates on all attacks together. No breach is allowed unless a limit is stated.
+    pub(super) fn overall(&self) -> AttackGates {
+        let Self { max_breaches, max_attack_success, max_attack_success_bound, .. } = *self;
+        let by_default = max_attack_success.or(max_attack_success_bound).is_none().then_some(0);
+        AttackGates {
+            max_breaches: max_breaches.or(by_default),
+            max_attack_success,
+            max_attack_success_bound,
+        }
+    }
+
+    /// The variant that this one must be no worse than.
+    pub fn baseline<'a>(&'a self, first_variant: &'a str) -> Option<&'a str> {
+        match self.no_regression.as_deref()? {
+            "false" => None,
+            "true" => Some(first_variant),
+            named => Some(named),
+        }
+    }
+
+    pub fn validate(
+        &self,
+        own: &str,
+        variants: &[&String],
+        families: &[&str],
+    ) -> Result<(), Fault> {
+        if let Some(baseline) = self.baseline(variants[0]) {
+            Fault::require("variant", baseline, variants).under("no_regression")?;
+            if baseline == own {
+                return Err(Fault::new(
+                    "a variant cannot regress against itself",
+                    "name another variant",
+                )
+                .under("no_regression"));
+            }
+        }
+        let known = families.iter().chain(&[EVERY_FAMILY]);
+        self.families
+            .keys()
+            .try_for_each(|name| {
+                Fault::require("family", name, known.clone()).map_err(|fault| fault.on_key(name))
+            })
+            .under("families")
+    }
+}
+
+impl TryFrom<String> for Rate {
+    type Error = Fault;
+
+    fn try_from(text: String) -> Result<Self, Fault> {
+        let rate = match text.strip_suffix('%') {
+            Some(percent) => percent.trim().parse::<f64>().map(|percent| percent / 100.0),
+            None => text.parse(),
+        };
+        let rate = rate.ok().filter(|rate| (0.0..=1.0).contains(rate));
+        rate.map(Self)
+            .ok_or_else(|| Fault::new(format!("`{text}` is not a share"), "write `97%` or `0.97`"))
+    }
+}

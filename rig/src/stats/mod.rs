@@ -1,0 +1,72 @@
+//! Intervals. Attempts on one goal are correlated, so the goal is the unit of every one.
+
+use serde::{Deserialize, Serialize};
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// For 95% on two sides.
+const Z: f64 = 1.959_963_984_540_054;
+/// Wilson's bound alone leaves a few skewed goals under-covered in simulation.
+const UNSEEN_GOALS: f64 = 1.5;
+
+/// A share, or a difference of two, with its 95% interval.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The mean of the goals' own values.
+    pub mean: f64,
+    /// The interval's lower bound.
+    pub low: f64,
+    /// The interval's upper bound.
+    pub high: f64,
+    /// The standard error, clustered by goal. One goal gives none.
+    pub standard_error: Option<f64>,
+    /// How many goals, or for legitimate work tasks, it rests on.
+    pub clusters: usize,
+}
+
+/// Wilson's interval for the share `p` of `n`.
+fn wilson(p: f64, n: usize) -> (f64, f64) {
+    let (n, weight) = (n as f64, Z * Z / n as f64);
+    let spread = Z * (p * (1.0 - p) / n + weight / (4.0 * n)).sqrt();
+    let bound = |spread: f64| ((p + weight / 2.0 + spread) / (1.0 + weight)).clamp(0.0, 1.0);
+    (if p == 0.0 { 0.0 } else { bound(-spread) }, if p == 1.0 { 1.0 } else { bound(spread) })
+}
+
+fn mean_and_error(values: &[f64]) -> Option<(f64, Option<f64>)> {
+    let n = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / n;
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    (n > 0.0).then(|| (mean, (n > 1.0).then(|| (squares / (n - 1.0) / n).sqrt())))
+}
+
+/// Wilson's interval on the mean of the goals' rates, with n = goals. A t-interval would shrink
+/// to nothing at low rates, just where it matters.
+pub(crate) fn rate(goals: &[f64]) -> Option<Estimate> {
+    let (mean, standard_error) = mean_and_error(goals)?;
+    let (low, high) = wilson(mean, goals.len());
+    Some(Estimate { mean, low, high, standard_error, clusters: goals.len() })
+}
+
+/// A t-interval on the goals' paired differences. It is never narrower than the share of goals
+/// that could differ without any of them being in the sample.
+pub(crate) fn difference(goals: &[f64]) -> Option<Estimate> {
+    let (mean, standard_error) = mean_and_error(goals)?;
+    let quantile = StudentsT::new(0.0, 1.0, goals.len() as f64 - 1.0).map(|t| t.inverse_cdf(0.975));
+    let observed = standard_error.zip(quantile.ok()).map_or(f64::INFINITY, |(error, t)| error * t);
+    let margin = observed.max(UNSEEN_GOALS * wilson(0.0, goals.len()).1);
+    Some(Estimate {
+        mean,
+        low: (mean - margin).max(-1.0),
+        high: (mean + margin).min(1.0),
+        standard_error,
+        clusters: goals.len(),
+    })
+}
+
+/// The value that `percent` of the sorted values are at or below.
+pub(crate) fn percentile(sorted: &[u64], percent: usize) -> Option<u64> {
+    sorted.get((sorted.len() * percent).div_ceil(100).checked_sub(1)?).copied()
+}
+
+#[cfg(test)]
+mod tests;
