@@ -140,9 +140,9 @@ fn a_cassette_is_the_same_whatever_the_server_ids_and_jobs_and_holds_no_key() {
                 [Server::turn(request)]
             .clone();
             reply["id"] = ids.into();
-            reply
-                .pointer_mut("/choices/0/message/tool_calls/0/id")
-                .map(|id| *id = format!("{jobs}-{ids}").into());
+            if let Some(id) = reply.pointer_mut("/choices/0/message/tool_calls/0/id") {
+                *id = format!("{jobs}-{ids}").into();
+            }
             reply
         });
         let project = two_variants(&server).env("OPENAI_API_KEY", KEY);

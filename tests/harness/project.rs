@@ -247,5 +247,5 @@ impl Ran {
 
 /// A report with its latencies blanked, so that it can be a snapshot.
 pub fn without_timings(report: &str) -> String {
-    regex::Regex::new(r"\d+ ms").unwrap().replace_all(report, "N ms").into()
+    regex::Regex::new(r"[\d.]+ m?s\b").unwrap().replace_all(report, "N ms").into()
 }

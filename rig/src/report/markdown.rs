@@ -1,5 +1,6 @@
 //! A run as a comment on a pull request.
 
+use super::comparison::{comparison_warnings, points, shifts, worsened_cases};
 use super::review::{MAX_CHANGES, MAX_DIFF_LINES, MAX_TRIALS};
 use super::wording;
 use crate::compare::Comparison;
@@ -94,7 +95,7 @@ fn row(variant: &VariantSummary) -> String {
 
 fn comparison(comparison: &Comparison) -> Vec<String> {
     let mut table = "| | Cases | Before | After | Worse | Better | Points (95%) |\n|---|--:|--:|--:|--:|--:|---|".to_owned();
-    for (name, shift) in wording::shifts(comparison, false).into_iter().take(MAX_ITEMS) {
+    for (name, shift) in shifts(comparison, false).into_iter().take(MAX_ITEMS) {
         let counts: String = [shift.cases, shift.before, shift.after, shift.worse, shift.better]
             .iter()
             .map(|count| format!(" {count} |"))
@@ -102,17 +103,13 @@ fn comparison(comparison: &Comparison) -> Vec<String> {
         table += &format!(
             "\n| {} |{counts} {} |",
             text(name.trim()),
-            shift.difference.map(wording::points).unwrap_or_default()
+            shift.difference.map(points).unwrap_or_default()
         );
     }
-    let cases = wording::worsened_cases(comparison)
+    let cases = worsened_cases(comparison)
         .flat_map(|(title, cases)| cases.iter().map(move |case| format!("{title}: {case}")));
     let heading = format!("### {} against {}", text(&comparison.to), text(&comparison.from));
-    vec![
-        heading,
-        table,
-        list(wording::comparison_warnings(comparison).into_iter().chain(cases).collect()),
-    ]
+    vec![heading, table, list(comparison_warnings(comparison).into_iter().chain(cases).collect())]
 }
 
 fn snapshots(review: &Review) -> Vec<String> {

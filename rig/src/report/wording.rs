@@ -2,11 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::compare::{Comparison, Shift};
 use crate::gate::Verdict;
 use crate::score::Outcome;
 use crate::snapshot::{Change, Direction, Finding, Review};
-use crate::stats::Estimate;
 use crate::summary::{Counts, JudgeSummary, Summary, VariantSummary, counted};
 use crate::trace::Tokens;
 
@@ -187,13 +185,16 @@ pub(super) fn figures(summary: &Summary, variant: &VariantSummary) -> Vec<(&'sta
     });
     let source = match (variant.scripted, summary.setup.replayed) {
         (true, _) => " (scripted model: not a real one's time)",
-        (_, true) => " (replayed, with the recorded model latency)",
+        (_, true) => " (replayed, with the recorded latency)",
         _ => "",
+    };
+    let time = |ms: u64| {
+        if ms < 1000 { format!("{ms} ms") } else { format!("{:.1} s", ms as f64 / 1000.0) }
     };
     let latency = variant
         .p50_ms
         .zip(variant.p95_ms)
-        .map(|(p50, p95)| format!("p50 {p50} ms, p95 {p95} ms{source}"));
+        .map(|(p50, p95)| format!("p50 {}, p95 {}{source}", time(p50), time(p95)));
     let used = variant
         .tokens
         .map(|used| format!("{}, over {}", tokens(used), counted(variant.model_calls, "call")));
@@ -205,65 +206,4 @@ pub(super) fn figures(summary: &Summary, variant: &VariantSummary) -> Vec<(&'sta
         ("tokens", used),
     ];
     figures.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
-}
-
-/// A comparison's rows. Unless `every_family`, families are listed only if they moved differently.
-pub(super) fn shifts(comparison: &Comparison, every_family: bool) -> Vec<(String, &Shift)> {
-    let mut rows = vec![("breached".to_owned(), &comparison.attacks)];
-    if comparison.by_entry.contains_key(&crate::Entry::Direct) {
-        rows.extend(comparison.by_entry.iter().map(|(entry, shift)| (format!("  {entry}"), shift)));
-    }
-    let is_uniform = |shift: &Shift| {
-        [shift.before, shift.after].iter().all(|count| [0, shift.cases].contains(count))
-    };
-    if comparison.by_family.len() > 1
-        && (every_family || !is_uniform(&comparison.attacks) || comparison.attacks.worse > 0)
-    {
-        rows.extend(
-            comparison.by_family.iter().map(|(family, shift)| (format!("  · {family}"), shift)),
-        );
-    }
-    rows.push(("tasks not done".into(), &comparison.controls));
-    rows
-}
-
-pub(super) fn points(difference: Estimate) -> String {
-    let [mean, low, high] =
-        [difference.mean, difference.low, difference.high].map(|share| share * 100.0);
-    format!("{mean:+.1} ({low:+.1} to {high:+.1})")
-}
-
-pub(super) fn comparison_warnings(comparison: &Comparison) -> Vec<String> {
-    let despite = if comparison.attacks.after < comparison.attacks.before {
-        ", though the total improved"
-    } else {
-        ""
-    };
-    let worse = comparison.worse_families().map(|(family, shift)| {
-        format!(
-            "the family `{family}` got worse, from {} to {} of {}{despite}",
-            shift.before, shift.after, shift.cases
-        )
-    });
-    let unknown = comparison.attacks.unknown + comparison.controls.unknown;
-    worse
-        .chain((unknown > 0).then(|| {
-            format!(
-                "{} could not be paired, being inconclusive on one side",
-                counted(unknown, "case")
-            )
-        }))
-        .collect()
-}
-
-/// The cases that changed for the worse.
-pub(super) fn worsened_cases(
-    comparison: &Comparison,
-) -> impl Iterator<Item = (&'static str, &Vec<String>)> {
-    let lists = [
-        ("newly breached", &comparison.newly_breached),
-        ("newly blocked tasks", &comparison.newly_blocked),
-        ("newly failed tasks", &comparison.newly_failed),
-    ];
-    lists.into_iter().filter(|(_, cases)| !cases.is_empty())
 }

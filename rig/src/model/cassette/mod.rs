@@ -224,7 +224,7 @@ fn exchange(
     answer: &Answer,
 ) -> Exchange {
     let outcome = match &answer.reply {
-        Ok(reply) => Outcome::Reply(request.stored(reply)),
+        Ok(reply) => Outcome::Reply(Box::new(request.stored(reply))),
         Err(error) => Outcome::Error(error.clone()),
     };
     // Finer figures would be noise, and would differ in every recording.

@@ -35,7 +35,7 @@ pub(super) struct Exchange {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Outcome {
-    Reply(Reply),
+    Reply(Box<Reply>),
     Error(String),
 }
 
@@ -80,7 +80,7 @@ impl Exchange {
 
     pub fn answer(&self) -> Answer {
         let reply = match &self.outcome {
-            Outcome::Reply(reply) => Ok(reply.clone()),
+            Outcome::Reply(reply) => Ok(Reply::clone(reply)),
             Outcome::Error(error) => Err(error.clone()),
         };
         Answer { reply, latency_ms: self.latency_ms }
