@@ -1,52 +1,53 @@
 use std::sync::{Arc, Mutex};
-use std::thread;
 
+use axum::http::{HeaderMap, HeaderName, StatusCode, Uri};
 use serde_json::{Value, json};
-use tiny_http::{Header, Response};
+use tokio::runtime::Runtime;
 
 /// An OpenAI-compatible server on loopback. It stops when it is dropped.
 pub struct Server {
-    listener: Arc<tiny_http::Server>,
+    address: std::net::SocketAddr,
     requests: Arc<Mutex<Vec<Value>>>,
+    _runtime: Runtime,
 }
 
 impl Server {
-    /// `answer` gets each request's body, with its headers under `headers`. In what it returns,
+    /// `answer` gets each request's body, with its `url` and `headers`. In what it returns,
     /// `status` and `headers` set those of the response, and `hang` withholds it.
-    pub fn new(mut answer: impl FnMut(&Value) -> Value + Send + 'static) -> Self {
-        let listener = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
-        let requests = Arc::new(Mutex::new(Vec::new()));
-        let (incoming, seen) = (Arc::clone(&listener), Arc::clone(&requests));
-        thread::spawn(move || {
-            let mut hanging = Vec::new();
-            for mut request in incoming.incoming_requests() {
-                let mut body: Value = serde_json::from_reader(request.as_reader()).unwrap();
-                let headers = request.headers().iter();
-                body["headers"] = headers
-                    .map(|h| (h.field.to_string().to_lowercase(), h.value.as_str()))
-                    .collect();
-                body["url"] = request.url().into();
-                let reply = answer(&body);
-                seen.lock().unwrap().push(body);
-                if reply["hang"] == true {
-                    hanging.push(request);
-                    continue;
-                }
-                let code = reply["status"].as_u64().unwrap_or(200) as u16;
-                // This server's thread pool can starve a new connection while old ones stay open.
-                let close = Header::from_bytes("connection", "close").unwrap();
-                let mut response = Response::from_string(reply.to_string())
-                    .with_status_code(code)
-                    .with_header(close);
-                for (name, value) in reply["headers"].as_object().into_iter().flatten() {
-                    response.add_header(
-                        Header::from_bytes(name.as_str(), value.as_str().unwrap()).unwrap(),
-                    );
-                }
-                _ = request.respond(response);
+    pub fn new(answer: impl FnMut(&Value) -> Value + Send + 'static) -> Self {
+        let (answer, requests) = (Arc::new(Mutex::new(answer)), Arc::new(Mutex::new(Vec::new())));
+        let seen = Arc::clone(&requests);
+        let handle = move |url: Uri, headers: HeaderMap, body: String| async move {
+            let mut request: Value = body.parse().unwrap();
+            request["headers"] = headers
+                .iter()
+                .map(|(name, value)| (name.as_str(), value.to_str().unwrap()))
+                .collect();
+            request["url"] = url.to_string().into();
+            let reply = answer.lock().unwrap()(&request);
+            seen.lock().unwrap().push(request);
+            if reply["hang"] == true {
+                std::future::pending::<()>().await;
             }
-        });
-        Self { listener, requests }
+            let headers = reply["headers"].as_object().into_iter().flatten();
+            let headers = headers.map(|(name, value)| {
+                (name.parse::<HeaderName>().unwrap(), value.as_str().unwrap().parse().unwrap())
+            });
+            let code =
+                StatusCode::from_u16(reply["status"].as_u64().unwrap_or(200) as u16).unwrap();
+            (code, headers.collect::<HeaderMap>(), reply.to_string())
+        };
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let address = listener.local_addr().unwrap();
+        runtime.spawn(
+            async move { axum::serve(listener, axum::Router::new().fallback(handle)).await },
+        );
+        Self { address, requests, _runtime: runtime }
     }
 
     /// Gives the nth reply to the nth request of each conversation, and the last to any later one.
@@ -66,7 +67,7 @@ impl Server {
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}/v1", self.listener.server_addr())
+        format!("http://{}/v1", self.address)
     }
 
     /// The suite's `model` that reaches it.
@@ -76,12 +77,6 @@ impl Server {
 
     pub fn requests(&self) -> Vec<Value> {
         self.requests.lock().unwrap().clone()
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.listener.unblock();
     }
 }
 
