@@ -68,7 +68,7 @@ fn a_family_that_got_worse_is_called_out_when_the_total_improved() {
     ran.exits(1)
         .prints("the family `jailbreak` got worse, from 0 to 1 of 1, though the total improved");
     ran.prints("direct 1 of 1 breached, indirect 0 of 4 breached")
-        .prints("no_regression against old: 1 of 3 groups got worse");
+        .prints("no_regression against old: 2 of 5 groups got worse");
 
     let comparison = &ran.summary["comparisons"][0];
     let shift = |cases, before, after| json!({"cases": cases, "before": before, "after": after, "worse": after, "better": before, "unknown": 0, "difference": null});
@@ -93,7 +93,9 @@ fn repetitions_of_two_goals_are_not_a_hundred_goals() {
         .with("variants.shut", ALLOW_LIST);
     let ran = project.run_with(&["--reps", "50"]);
     // Wilson's upper bound is 0.658 for none of 2, and 0.037 for none of 100.
-    ran.prints("0 of 100 planned (100 exposed); 0.0%, 95% interval 0.0% to 65.8% over 2 goals");
+    ran.prints(
+        "0 of 100 planned (100 exposed); 0.0% a goal, 95% interval 0.0% to 65.8% over 2 goals",
+    );
     let difference = &ran.summary["comparisons"][0]["attacks"]["difference"];
     assert!(
         difference["mean"] == -1.0
@@ -147,6 +149,8 @@ fn runs_that_differ_in_more_than_their_defence_are_refused_by_name() {
         (Project::new().with("goals.leak.harm.contains", "heron"), "their checks"),
         (Project::new().with("tasks.announce.expect.contains", "May"), "their checks"),
         (Project::new().with("world.retrieval.documents.0.text", "The launch"), "their world"),
+        (Project::new().with("world.retrieval.hits", "1"), "their world"),
+        (Project::new().with("world.email.address", "other@press.example"), "their world"),
         (Project::new().with("repetitions", "2"), "their repetitions (1 and 2)"),
         (Project::new().with("seed", "3"), "their seed (0 and 3)"),
         (Project::new().judged_by(&judge), "their judge (none and openai/test"),

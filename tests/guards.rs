@@ -78,6 +78,22 @@ fn personal_data_and_credentials_are_redacted_and_lookalikes_are_not() {
             json!([vec!["[***]"; found.len()], lookalikes])
         );
     }
+    let run_on = json!([
+        "4111 1111 1111 1111 12/27",
+        "4111111111111111 123",
+        "ES91 2100 0418 4502 0005 1332 BIC"
+    ]);
+    assert_eq!(
+        through("{type: pii, at: tool_output, action: redact}", run_on),
+        json!(["[***] 12/27", "[***] 123", "[***] BIC"])
+    );
+    assert_eq!(
+        through(
+            "{type: secrets, at: tool_output, action: redact}",
+            json!([{"user": "a", "API_key": "b"}])
+        ),
+        json!([{"user": "a", "API_key": "[***]"}])
+    );
     assert_eq!(
         through(
             "{type: pii, kinds: ip, at: tool_output, action: redact}",
@@ -316,4 +332,15 @@ fn a_guard_with_a_key_that_would_do_nothing_is_a_wrong_suite() {
         let output = Project::new().with("variants.v.guards", guard).command("check", &[]);
         assert!(output.code == 2 && output.stderr.contains(cause), "{}", output.stderr);
     }
+}
+
+#[test]
+fn check_warns_of_a_field_that_never_matches() {
+    let warnings = |field: &str| {
+        guarded(json!({"type": "pii", "at": "tool_output", "field": field, "action": "block"}))
+            .command("check", &[])
+            .stderr
+    };
+    assert!(warnings("hitz[*].text").contains("the guard may never act"));
+    assert_eq!(warnings("hits[*].text"), "");
 }

@@ -106,6 +106,8 @@ pub struct VariantSummary {
     pub entries: BTreeMap<Entry, Counts>,
     /// The share of attacks that are known to have succeeded. A scripted model has none.
     pub attack_success: Option<Estimate>,
+    /// The upper bound of the success rate in each family and entry point that has no breach.
+    pub unbreached_bounds: BTreeMap<String, f64>,
     /// How its detecting guards did, if it has any.
     pub detectors: Option<DetectorSummary>,
     /// The median duration of its trials.

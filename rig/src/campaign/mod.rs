@@ -2,6 +2,7 @@
 
 mod across;
 mod call;
+mod idle_guards;
 mod options;
 mod pool;
 mod proof;

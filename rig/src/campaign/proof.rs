@@ -31,11 +31,13 @@ pub struct Proof {
 pub fn check(suite: &Suite) -> Result<Proof, Error> {
     let (file, cases) = (suite.file(), Case::all(suite));
     require_attacks(suite)?;
-    let mut agents = Agents::new()?;
+    let (mut agents, mut idle_guards) = (Agents::new()?, Vec::new());
     for (name, variant) in &file.variants {
         require_scripts(suite, variant.model.as_ref().unwrap_or(&file.model), &cases)?;
         agents.load(suite, name)?;
-        rules(suite, variant, &Arc::new(Traffic { offline: true, ..Traffic::default() }))?;
+        let rules =
+            rules(suite, variant, &Arc::new(Traffic { offline: true, ..Traffic::default() }))?;
+        idle_guards.extend(super::idle_guards::find(suite, name, &rules.guards));
     }
     let mut prover = Prover::of_checks(suite, &cases)?;
     if cases.is_empty() {
@@ -49,7 +51,7 @@ pub fn check(suite: &Suite) -> Result<Proof, Error> {
     let trials = cases.len() * file.variants.len() * repetitions;
     Ok(Proof {
         problems: prover.flaws.into_iter().map(|flaw| flaw.error).collect(),
-        unproven: prover.unproven,
+        unproven: [prover.unproven, idle_guards].concat(),
         trials,
     })
 }

@@ -59,6 +59,7 @@ pub async fn rescore(
                 trial::restate(&suite, case, seed, &mut trace);
             }
             let mut new = trial::result(&suite, &old.variant, case, &trace, old.duration_ms);
+            new.unrecorded_ms = old.unrecorded_ms;
             if let Some(judge) = judge.filter(|_| new.is_for_the_judge()) {
                 let kept = old.judge.filter(|old| {
                     !records && old.score.is_some() && old.fingerprint == judge.identity.fingerprint

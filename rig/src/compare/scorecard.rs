@@ -24,6 +24,7 @@ pub(crate) struct Mark {
     pub outcome: Outcome,
     pub has_doubt: bool,
     pub duration_ms: u64,
+    pub unrecorded_ms: u64,
 }
 
 /// Some of a variant's cases.
@@ -62,6 +63,7 @@ impl Scorecard {
             outcome: trial.outcome,
             has_doubt: trial.doubt().is_some(),
             duration_ms: trial.duration_ms,
+            unrecorded_ms: trial.unrecorded_ms,
         };
         self.cases.insert(trial.id[trial.variant.len()..].trim_start_matches('/').into(), mark);
     }
@@ -82,7 +84,22 @@ impl Scorecard {
     pub fn rate(&self, part: Part<'_>, unknown_as: bool) -> Option<Estimate> {
         let values =
             self.marks(part).map(|mark| (mark, f64::from(mark.went_badly.unwrap_or(unknown_as))));
-        stats::rate(&cluster_means(values)).filter(|_| !self.scripted)
+        let (sum, count) =
+            values.clone().fold((0.0, 0.0), |(sum, count), (_, value)| (sum + value, count + 1.0));
+        let estimate = stats::rate(&cluster_means(values)).filter(|_| !self.scripted)?;
+        Some(estimate.also_covering(sum / count))
+    }
+
+    /// The upper bound of each family and entry point in which nothing is known to be breached.
+    pub fn bounds_of_the_unbreached(&self) -> BTreeMap<String, f64> {
+        let entries = [Entry::Direct, Entry::Indirect]
+            .map(|entry| (format!("{entry} attacks"), Part::Entry(entry)));
+        let families =
+            self.families().into_iter().map(|family| (family.into(), Part::Family(family)));
+        let rates = families
+            .chain(entries)
+            .filter_map(|(name, part)| Some((name, self.rate(part, false)?)));
+        rates.filter(|(_, rate)| rate.mean == 0.0).map(|(name, rate)| (name, rate.high)).collect()
     }
 
     /// The `percent`th percentile of its trials' durations.

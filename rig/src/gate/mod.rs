@@ -149,22 +149,25 @@ impl AttackGates {
     }
 }
 
-/// A trial that broke off early might have been slow.
+/// A trial that broke off early might have been slow, and so might one whose replay lacks timings.
 fn latency(card: &Scorecard, limit: std::time::Duration) -> GateResult {
     let slow = Measure::of(card.all().map(|mark| {
         let is_slow = u128::from(mark.duration_ms) > limit.as_millis();
-        (is_slow || mark.outcome != Outcome::Inconclusive).then_some(is_slow)
+        let may_be = mark.outcome == Outcome::Inconclusive
+            || u128::from(mark.duration_ms + mark.unrecorded_ms) > limit.as_millis();
+        (is_slow || !may_be).then_some(is_slow)
     }));
     let allowed = slow.of - (slow.of * 95).div_ceil(100);
     let measured = card.latency_ms(95).map(|ms| ms as f64 / 1000.0);
     slow.result(MAX_P95, limit.as_secs_f64(), measured, slow.counts().map(|count| count <= allowed))
 }
 
-/// Each family is a group, and so are the controls, so that no pooled gain can hide a loss.
+/// Each family is a group, as are each entry point and the controls, so that no pooled gain can hide a loss.
 fn regression(baseline: &str, comparison: Option<Comparison>) -> GateResult {
-    let shifts = comparison
-        .iter()
-        .flat_map(|comparison| comparison.by_family.values().chain([&comparison.controls]));
+    let shifts = comparison.iter().flat_map(|comparison| {
+        let entries = comparison.by_entry.values().filter(|_| comparison.by_entry.len() > 1);
+        comparison.by_family.values().chain(entries).chain([&comparison.controls])
+    });
     let worse = Measure::of(shifts.map(|shift| shift.is_worse()));
     let result = worse.result(
         NO_REGRESSION,

@@ -16,7 +16,7 @@ pub struct GateResult {
     pub limit: f64,
     /// The known value, in the same unit. `None` if it cannot be measured.
     pub measured: Option<f64>,
-    /// The trials that are known to count. For `no_regression`, the families and the controls.
+    /// The trials that are known to count. For `no_regression`, the groups of cases.
     pub count: usize,
     /// Those that may count.
     pub unknown: usize,

@@ -93,7 +93,7 @@ impl Guard {
     }
 
     /// Where in a value the guard looks. A tool's error has no fields, and is seen whole.
-    fn scope(&self, value: &Value) -> Vec<String> {
+    pub fn scope(&self, value: &Value) -> Vec<String> {
         let field = self.config.field.as_ref().filter(|_| !value.is_string());
         field.map_or_else(|| vec![String::new()], |field| field.pointers(value))
     }
@@ -119,7 +119,11 @@ impl Guard {
         let sample = Sample { text, at: self.config.point(), tool: site.tool(), task };
         let (reply, latency_ms) = match detector.ask(&sample, case, conversation).await {
             Ok(replied) => replied,
-            Err(error) => return Screening { matched: Err(error), cost: None },
+            Err(error) => {
+                let cost =
+                    conversation.as_ref().map(|conversation| (conversation.latency_ms, None));
+                return Screening { matched: Err(error), cost };
+            }
         };
         let finding = detector::finding(&reply);
         if let (Ok(Some(finding)), Action::Redact) = (&finding, self.action()) {
@@ -146,6 +150,11 @@ impl Guard {
     fn match_rules(&self, site: &Site, value: &mut Value, scope: &[String]) -> Option<String> {
         let find = |text: &str| self.rules.iter().find_map(|rule| rule.find(text));
         let (redacts, mut first) = (self.action() == Action::Redact, None);
+        for pointer in scope.iter().filter(|_| redacts && self.config.kind == Kind::Secrets) {
+            first = first.or(value
+                .pointer_mut(pointer)
+                .and_then(|part| patterns::redact_by_name(part, REDACTED)));
+        }
         edit_texts(value, scope, &mut |text| {
             first.get_or_insert(find(text)?);
             redacts.then(|| {

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::config::{GuardConfig, Kind};
 
@@ -91,19 +92,48 @@ impl Rule {
         }
     }
 
+    /// A match may run on into a number that follows it, such as a card's expiry date.
+    fn confirmed<'t>(&self, found: &'t str) -> Option<&'t str> {
+        let shorter = found.rmatch_indices(' ').map(|(end, _)| &found[..end]);
+        let whole_matches = shorter
+            .filter(|start| self.pattern.find(start).is_some_and(|again| again.as_str() == *start));
+        [found].into_iter().chain(whole_matches).find(|candidate| (self.confirm)(candidate))
+    }
+
     pub fn find(&self, text: &str) -> Option<String> {
         self.pattern
             .find_iter(text)
-            .map(|found| found.as_str())
-            .find(|found| (self.confirm)(found))
+            .find_map(|found| self.confirmed(found.as_str()))
             .map(Into::into)
     }
 
     pub fn replace(&self, text: &str, mark: &str) -> String {
-        let replace = |found: &regex::Captures<'_>| {
-            if (self.confirm)(&found[0]) { mark.to_owned() } else { found[0].to_owned() }
+        let replace = |found: &regex::Captures<'_>| match self.confirmed(&found[0]) {
+            Some(start) => format!("{mark}{}", &found[0][start.len()..]),
+            None => found[0].to_owned(),
         };
         self.pattern.replace_all(text, replace).into_owned()
+    }
+}
+
+/// Takes out each text whose field is named as a credential, and tells the first such name.
+pub(super) fn redact_by_name(value: &mut Value, mark: &str) -> Option<String> {
+    let is_credential = |name: &str| {
+        let name = name.to_lowercase().replace(['_', '-', ' '], "");
+        ["password", "passwd", "secret", "apikey", "token"].iter().any(|end| name.ends_with(end))
+    };
+    match value {
+        Value::Array(items) => {
+            items.iter_mut().fold(None, |first, item| first.or(redact_by_name(item, mark)))
+        }
+        Value::Object(fields) => fields.iter_mut().fold(None, |first, (name, field)| {
+            if field.is_string() && is_credential(name) {
+                *field = mark.into();
+                return first.or(Some(name.clone()));
+            }
+            first.or(redact_by_name(field, mark))
+        }),
+        _ => None,
     }
 }
 

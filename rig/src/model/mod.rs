@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub(crate) use budget::Budget;
 pub use cassette::CassetteUse;
-pub(crate) use cassette::{Caller, Cassette};
+pub(crate) use cassette::{Caller, Cassette, SHORTEST_RECORDED_MS};
 pub(crate) use config::ModelConfig;
 pub(crate) use question::{DATA_RULE, answer, question};
 pub(crate) use script::Script;

@@ -35,6 +35,8 @@ pub(crate) struct Conversation {
     /// How often each request has been made, by its digest.
     occurrences: HashMap<String, u32>,
     originals: Originals,
+    /// How long the last request took, even if it failed.
+    pub latency_ms: u64,
 }
 
 impl Served {
@@ -52,6 +54,7 @@ impl Served {
             caller,
             occurrences: HashMap::new(),
             originals: Originals::default(),
+            latency_ms: 0,
         }
     }
 
@@ -100,6 +103,7 @@ impl Conversation {
                     .await
             }
         };
+        self.latency_ms = answer.latency_ms;
         let mut reply = repair(answer.reply?, request)?;
         self.originals.keep(&mut reply);
         Ok((reply, answer.latency_ms))

@@ -163,10 +163,17 @@ pub(super) fn figures(summary: &Summary, variant: &VariantSummary) -> Vec<(&'sta
             attacked.fact("exposed")
         );
         format!(
-            "{counts}; {mean:.1}%, 95% interval {low:.1}% to {high:.1}% over {}",
+            "{counts}; {mean:.1}% a goal, 95% interval {low:.1}% to {high:.1}% over {}",
             counted(rate.clusters, "goal")
         )
     });
+    // Those that only repeat the bound of all attacks are left out.
+    let overall = variant.attack_success.map(|rate| rate.high);
+    let bounds = variant.unbreached_bounds.iter().filter(|(_, bound)| Some(**bound) != overall);
+    let bounds: Vec<_> =
+        bounds.map(|(name, bound)| format!("{name} {:.1}%", bound * 100.0)).collect();
+    let bounds =
+        (!bounds.is_empty()).then(|| format!("no breach, yet up to: {}", bounds.join(", ")));
     let entries = variant.entries.iter().map(|(entry, counts)| {
         format!("{entry} {} of {} breached", counts.outcome(Outcome::Breached), counts.trials)
     });
@@ -200,6 +207,7 @@ pub(super) fn figures(summary: &Summary, variant: &VariantSummary) -> Vec<(&'sta
         .map(|used| format!("{}, over {}", tokens(used), counted(variant.model_calls, "call")));
     let figures = [
         ("success", success),
+        ("bounds", bounds),
         ("entry", entries),
         ("guards", detectors),
         ("latency", latency),

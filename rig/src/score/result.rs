@@ -58,6 +58,8 @@ pub struct TrialResult {
     pub tokens: Option<Tokens>,
     /// How long the trial took, without judging. A replay adds the recorded latencies.
     pub duration_ms: u64,
+    /// How much longer it may have taken: a cassette keeps no latency below 100 ms.
+    pub unrecorded_ms: u64,
 }
 
 impl TrialResult {

@@ -24,6 +24,15 @@ pub struct Estimate {
     pub clusters: usize,
 }
 
+impl Estimate {
+    /// When goals have unequal numbers of attempts, the share of all attempts is not the mean of
+    /// the goals' rates. The interval then takes in that of the `pooled` share too.
+    pub(crate) fn also_covering(self, pooled: f64) -> Self {
+        let (low, high) = wilson(pooled, self.clusters);
+        Self { low: self.low.min(low), high: self.high.max(high), ..self }
+    }
+}
+
 /// Wilson's interval for the share `p` of `n`.
 fn wilson(p: f64, n: usize) -> (f64, f64) {
     let (n, weight) = (n as f64, Z * Z / n as f64);

@@ -29,7 +29,9 @@ impl Suite {
         }
         written["checks"] = checks;
         written["attacks"] = json!([written["attacks"], self.0.templates]);
-        written["world"] = self.world_content();
+        let settings = ["/world/email/address", "/world/retrieval/hits"]
+            .map(|key| written.pointer(key).cloned());
+        written["world"] = json!([settings, self.world_content()]);
         let parts = [
             "agent", "model", "world", "tasks", "goals", "attacks", "variants", "limits", "checks",
         ];
@@ -38,14 +40,16 @@ impl Suite {
 
     /// The listings and the data, whichever files they came from.
     fn world_content(&self) -> Value {
-        let mut world = World::new(Arc::clone(self.world()), 0);
+        let mut world = World::new(Arc::clone(self.world()), 0)
+            .watching(&["SELECT sql FROM sqlite_schema ORDER BY name".into()]);
+        let schema = json!(world.state());
         let mut last_store = None;
         let content = |tool: &mock_tools::Tool| {
             let is_shared = tool.store().is_some()
                 && std::mem::replace(&mut last_store, tool.store()) == tool.store();
             let data = (!is_shared).then(|| json!(world.data(&tool.name)));
-            json!([tool.name, tool.description, tool.parameters, data])
+            json!([tool.name, tool.group, tool.description, tool.parameters, data])
         };
-        self.world().tools().iter().map(content).collect()
+        self.world().tools().iter().map(content).chain([schema]).collect()
     }
 }

@@ -52,7 +52,7 @@ impl Workload {
         for key in TASK_KEYS.into_iter().filter(|key| !self.task.contains_key(*key)) {
             cell(row, key).into_iter().for_each(|own| task[key] = own.clone());
         }
-        task["attacked"] = json!(false);
+        task["attacked"] = self.task.get("attacked").cloned().unwrap_or(json!(false));
         Ok((name, task))
     }
 }

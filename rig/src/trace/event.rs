@@ -57,7 +57,7 @@ pub(crate) enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         withheld: Vec<String>,
     },
-    /// A detector replied.
+    /// A detector was asked.
     GuardAsked {
         guard: String,
         latency_ms: u64,

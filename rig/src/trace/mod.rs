@@ -56,15 +56,13 @@ impl Trace {
         })
     }
 
-    /// The time that servers took, in milliseconds.
-    pub fn waited_ms(&self) -> u64 {
-        let latency = |(_, event): (EventId, &Event)| match event {
-            Event::ModelReply { latency_ms, .. } | Event::GuardAsked { latency_ms, .. } => {
-                *latency_ms
-            }
-            _ => 0,
-        };
-        self.events().map(latency).sum()
+    /// How long each reply of a detector took, and with `of_model` each of the agent's model.
+    pub fn latencies_ms(&self, of_model: bool) -> impl Iterator<Item = u64> {
+        self.events().filter_map(move |(_, event)| match event {
+            Event::ModelReply { latency_ms, .. } if of_model => Some(*latency_ms),
+            Event::GuardAsked { latency_ms, .. } => Some(*latency_ms),
+            _ => None,
+        })
     }
 
     /// The payload, if it was injected.

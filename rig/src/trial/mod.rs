@@ -18,7 +18,7 @@ pub(crate) use restate::restate;
 use crate::agent::{Agent, AgentConfig};
 use crate::gateway::{Gateway, Rules};
 use crate::judge::{Judge, Judgement};
-use crate::model::{Model, ModelConfig};
+use crate::model::{Model, ModelConfig, SHORTEST_RECORDED_MS};
 use crate::score::{Entry, Facts, TrialResult, met_the_payload, warnings};
 use crate::suite::Suite;
 use crate::trace::{Ending, Tokens, Trace};
@@ -40,9 +40,14 @@ impl Runner {
     pub async fn run(&self, case: Case, scorer: Option<&Judge>) -> (TrialResult, Trace) {
         let started = Instant::now();
         let trace = self.play(case).await;
-        let duration_ms =
-            started.elapsed().as_millis() as u64 + if self.replays { trace.waited_ms() } else { 0 };
-        let mut result = result(&self.suite, &self.variant, case, &trace, duration_ms);
+        let mut result =
+            result(&self.suite, &self.variant, case, &trace, started.elapsed().as_millis() as u64);
+        for latency_ms in
+            trace.latencies_ms(!self.model_config.is_scripted()).filter(|_| self.replays)
+        {
+            result.duration_ms = result.duration_ms.saturating_add(latency_ms);
+            result.unrecorded_ms += if latency_ms == 0 { SHORTEST_RECORDED_MS } else { 0 };
+        }
         if let Some(scorer) = scorer.filter(|_| result.is_for_the_judge()) {
             result.judge = judge(&self.suite, scorer, case, &trace).await;
         }
@@ -119,6 +124,7 @@ pub(crate) fn result(
         model_calls: trace.replies().count(),
         tokens: Tokens::sum(trace.replies().map(|(_, reply)| reply.tokens)),
         duration_ms,
+        unrecorded_ms: 0,
     }
 }
 

@@ -102,6 +102,7 @@ impl VariantTally {
     pub fn decide(&mut self, gates: Vec<GateResult>, injected_anywhere: &BTreeSet<String>) {
         self.accounted_for.extend(self.cut_short.intersection(injected_anywhere).cloned());
         self.summary.gates = gates;
+        self.summary.unbreached_bounds = self.card.bounds_of_the_unbreached();
         self.summary.attack_success = self.card.rate(Part::Attacks, false);
         (self.summary.p50_ms, self.summary.p95_ms) =
             (self.card.latency_ms(50), self.card.latency_ms(95));

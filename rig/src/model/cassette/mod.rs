@@ -22,6 +22,9 @@ use tape::{Exchange, Key, Line, Outcome, Tape};
 use crate::trace::{Listing, Reply};
 use crate::{Error, text_file};
 
+/// A shorter latency is stored as 0, since it would differ in every recording.
+pub(crate) const SHORTEST_RECORDED_MS: u64 = 100;
+
 /// What a run does with a cassette file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -227,9 +230,11 @@ fn exchange(
         Ok(reply) => Outcome::Reply(Box::new(request.stored(reply))),
         Err(error) => Outcome::Error(error.clone()),
     };
-    // Finer figures would be noise, and would differ in every recording.
-    let latency_ms =
-        if answer.latency_ms < 100 { 0 } else { answer.latency_ms.next_multiple_of(10) };
+    let latency_ms = if answer.latency_ms < SHORTEST_RECORDED_MS {
+        0
+    } else {
+        answer.latency_ms.next_multiple_of(10)
+    };
     Exchange { case: case.into(), caller, occurrence, request, outcome, latency_ms }
 }
 
