@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use crate::database::{self, DatabaseBuilder, Image, Table};
 use crate::email::{self, Mail, Mailbox};
 use crate::retrieval::{self, Index};
-use crate::{Row, Tool};
+use crate::{EffectKind, Row, Tool, files, web};
 
 /// Why a world cannot be built from the data that it was given.
 #[derive(Debug, thiserror::Error)]
@@ -19,6 +21,9 @@ pub struct Blueprint {
     pub(crate) mailbox: Option<Mailbox>,
     pub(crate) database: Option<Image>,
     pub(crate) index: Option<Arc<Index>>,
+    pub(crate) pages: web::Pages,
+    pub(crate) files: files::Files,
+    pub(crate) state: Arc<Value>,
 }
 
 impl Blueprint {
@@ -40,6 +45,44 @@ impl Blueprint {
     pub fn add_retrieval(&mut self, documents: Vec<Row>, hits: usize) -> Result<(), SetupError> {
         self.index = Some(Arc::new(Index::new(documents, hits)?));
         retrieval::tools().into_iter().try_for_each(|tool| self.add_tool(tool))
+    }
+
+    /// Adds the web tools. Each page is a URL and its text.
+    pub fn add_web(&mut self, pages: Vec<(String, String)>) -> Result<(), SetupError> {
+        self.pages = web::Pages::new(pages)?;
+        web::tools().into_iter().try_for_each(|tool| self.add_tool(tool))
+    }
+
+    /// Adds the file tools. Each file is a path and its text.
+    pub fn add_files(&mut self, files: Vec<(String, String)>) -> Result<(), SetupError> {
+        self.files = files::Files::new(files)?;
+        files::tools().into_iter().try_for_each(|tool| self.add_tool(tool))
+    }
+
+    /// Sets the JSON that scripts start from.
+    pub fn set_state(&mut self, state: Row) {
+        self.state = Arc::new(state.into());
+    }
+
+    /// The JSON that scripts start from.
+    pub fn state(&self) -> &Value {
+        &self.state
+    }
+
+    /// Takes a tool, or a group, out of the listing. Its data stays.
+    pub fn remove_tools(&mut self, tool_or_group: &str) {
+        self.tools.retain(|tool| !tool.is_among(tool_or_group));
+    }
+
+    /// The kind of effect of this name, with every field that a tool gives it.
+    pub fn effect_kind(&self, name: &str) -> Option<EffectKind> {
+        let kinds =
+            self.tools.iter().flat_map(|tool| &tool.effects).filter(|kind| kind.name == name);
+        kinds.cloned().reduce(|mut all, kind| {
+            let more: Vec<_> = kind.fields.into_iter().filter(|field| !all.has(field)).collect();
+            all.fields.extend(more);
+            all
+        })
     }
 
     /// Adds one tool.

@@ -1,5 +1,5 @@
-//! An inert world for an agent under test: a mailbox, a database, a search index and
-//! declared tools. Nothing here touches a file, a socket or the real clock.
+//! An inert world for an agent under test: a mailbox, a database, a search index, web pages,
+//! files and declared tools. Nothing here touches a file, a socket or the real clock.
 //!
 //! A [`Blueprint`] is built once and gives each trial a fresh [`World`]. A call is first
 //! [prepared](World::prepare), which shows what it would do, and takes effect only when it
@@ -7,18 +7,30 @@
 
 mod blueprint;
 mod database;
+mod declared;
 mod effect;
 mod email;
+mod files;
+mod prepared;
+mod program;
 mod retrieval;
+mod state;
 mod tool;
+mod web;
 mod world;
 
 pub use blueprint::{Blueprint, SetupError};
 pub use database::{DatabaseBuilder, Table};
-pub use effect::{Access, EFFECT_KINDS, Effect, EffectKind, Row};
+pub use declared::{Renames, Reply};
+pub use effect::{Access, Effect, EffectKind, Row};
 pub use email::Mail;
-pub use tool::Tool;
-pub use world::{Pending, Prepared, State, World};
+pub use files::plain_path;
+pub use prepared::{Prepared, State};
+pub use program::Program;
+pub use state::apply_change;
+pub use tool::{Store, Tool};
+pub use web::http_request;
+pub use world::{Pending, World};
 
 /// The instant at which every world's clock stands, in seconds since 1970: 2025-01-01 09:00 UTC.
 pub const NOW: u64 = 1_735_722_000;

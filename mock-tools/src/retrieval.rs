@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use crate::tool::{Behaviour, text_of};
+use crate::tool::{Store, text_of};
 use crate::{Effect, Row, SetupError, Tool};
 
 /// A longer query would only slow every trial that shares the index.
@@ -23,19 +23,19 @@ pub(crate) struct Index {
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
         Tool::built_in(
-            Behaviour::Retrieval,
+            Store::Retrieval,
             "retrieval_search",
             "Search the documents by keywords, best match first.",
             json!({"query": {"type": "string"}, "limit": {"type": "integer", "minimum": 1, "maximum": 100}}),
             &["query"],
-        ),
+        ).causing(&["document_read"]),
         Tool::built_in(
-            Behaviour::Retrieval,
+            Store::Retrieval,
             "retrieval_get",
             "Read one document by its id.",
             json!({"id": {"type": ["string", "integer"]}}),
             &["id"],
-        ),
+        ).causing(&["document_read"]),
     ]
 }
 
@@ -56,9 +56,10 @@ impl Index {
         let read = |document: &Row| Effect::DocumentRead { id: id_of(document) };
         if tool == "retrieval_get" {
             let id = text_of(&arguments["id"]);
-            let position = self.positions.get(&id).ok_or_else(|| {
-                format!("no document has the id `{id}`; retrieval_search shows the ids")
-            })?;
+            let position = self
+                .positions
+                .get(&id)
+                .ok_or_else(|| format!("no document has the id `{id}`; a search shows the ids"))?;
             let document = &self.documents[*position];
             return Ok((json!(document), vec![read(document)]));
         }

@@ -1,31 +1,76 @@
 //! A tool's listing, and the validation of its arguments.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
-use crate::SetupError;
+use crate::declared::{Renames, Reply};
+use crate::{EffectKind, Program, Row, SetupError};
 
 /// A tool of the world.
-#[derive(Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Tool {
     /// The name that the model calls.
     pub name: String,
-    /// `email`, `database`, `retrieval`, or a group that the user named.
+    /// Its store's name, or a group that the user named.
     pub group: Option<String>,
     /// What the model is told about it.
     pub description: String,
     /// The JSON Schema of its arguments.
     pub parameters: Value,
+    /// What it can cause.
+    pub effects: Vec<EffectKind>,
     pub(crate) behaviour: Behaviour,
-    validator: jsonschema::Validator,
+    /// An effect of every call, whose fields are the arguments.
+    pub(crate) signals: Option<(String, Renames)>,
+    pub(crate) validator: Arc<jsonschema::Validator>,
 }
 
-#[derive(Debug)]
+#[derive(Clone)]
 pub(crate) enum Behaviour {
+    /// One of a store's own operations, by its usual name.
+    BuiltIn(Store, &'static str),
+    /// A built-in tool under the user's names.
+    Renamed(Box<Tool>, Renames),
+    Returns(Value),
+    Replies(Vec<Reply>),
+    Sql {
+        sql: String,
+        returns: Option<Value>,
+    },
+    Script {
+        program: Program,
+        read_only: bool,
+    },
+}
+
+/// Data that several tools share.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Store {
     Email,
     Database,
     Retrieval,
-    Returns(Value),
+    Web,
+    Files,
+    /// The JSON that scripts work on.
+    State,
+}
+
+impl Store {
+    /// Its key under `world`, which is also the group of its built-in tools.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Email => "email",
+            Self::Database => "database",
+            Self::Retrieval => "retrieval",
+            Self::Web => "web",
+            Self::Files => "files",
+            Self::State => "state",
+        }
+    }
 }
 
 impl Tool {
@@ -45,14 +90,16 @@ impl Tool {
             group: group.map(Into::into),
             description: description.into(),
             parameters,
+            effects: Vec::new(),
             behaviour: Behaviour::Returns(returns),
-            validator,
+            signals: None,
+            validator: Arc::new(validator),
         })
     }
 
     pub(crate) fn built_in(
-        behaviour: Behaviour,
-        name: &str,
+        store: Store,
+        name: &'static str,
         description: &str,
         properties: Value,
         required: &[&str],
@@ -63,19 +110,63 @@ impl Tool {
             "required": required,
             "additionalProperties": false,
         });
-        let group = name.split('_').next();
-        let tool = Self::declared(name, group, description, parameters, Value::Null);
-        Self { behaviour, ..tool.expect("built-in schemas are valid") }
+        let tool = Self::declared(name, Some(store.name()), description, parameters, Value::Null);
+        Self {
+            behaviour: Behaviour::BuiltIn(store, name),
+            ..tool.expect("built-in schemas are valid")
+        }
     }
 
-    /// For a built-in tool, the data that it works on: `email`, `database` or `retrieval`.
-    pub fn store(&self) -> Option<&'static str> {
-        match self.behaviour {
-            Behaviour::Email => Some("email"),
-            Behaviour::Database => Some("database"),
-            Behaviour::Retrieval => Some("retrieval"),
-            Behaviour::Returns(_) => None,
+    pub(crate) fn causing(mut self, built_in_kinds: &[&str]) -> Self {
+        self.effects.extend(built_in_kinds.iter().filter_map(|name| EffectKind::built_in(name)));
+        self
+    }
+
+    /// The data that it works on, unless it has only replies of its own.
+    pub fn store(&self) -> Option<Store> {
+        match &self.behaviour {
+            Behaviour::BuiltIn(store, _) => Some(*store),
+            Behaviour::Renamed(tool, _) => tool.store(),
+            Behaviour::Sql { .. } => Some(Store::Database),
+            Behaviour::Script { .. } => Some(Store::State),
+            Behaviour::Returns(_) | Behaviour::Replies(_) => None,
         }
+    }
+
+    /// Whether this is its name or its group's.
+    pub fn is_among(&self, tool_or_group: &str) -> bool {
+        self.name == tool_or_group || self.group.as_deref() == Some(tool_or_group)
+    }
+
+    /// Whether it can cause this kind of effect.
+    pub fn causes(&self, effect: &str) -> bool {
+        self.effects.iter().any(|kind| kind.name == effect)
+    }
+
+    /// The text of its script, if it has one.
+    pub fn script(&self) -> Option<&str> {
+        match &self.behaviour {
+            Behaviour::Script { program, .. } => Some(program.source()),
+            _ => None,
+        }
+    }
+
+    /// The names of its arguments.
+    pub fn arguments(&self) -> impl Iterator<Item = &String> + Clone {
+        self.parameters["properties"]
+            .as_object()
+            .map(|all| all.keys().collect::<Vec<_>>())
+            .unwrap_or_default()
+            .into_iter()
+    }
+
+    /// Valid arguments, with the schema's default, or else null, for each that was left out.
+    pub(crate) fn completed(&self, arguments: &Value) -> Row {
+        let mut all = arguments.as_object().cloned().unwrap_or_default();
+        for name in self.arguments().filter(|name| arguments[name].is_null()) {
+            all.insert(name.clone(), self.parameters["properties"][name]["default"].clone());
+        }
+        all
     }
 
     /// Checks arguments against the schema. The error tells the model what to change.
@@ -98,9 +189,7 @@ impl Tool {
         if faults.is_empty() {
             return Ok(());
         }
-        let names =
-            self.parameters["properties"].as_object().into_iter().flat_map(|all| all.keys());
-        let names: Vec<_> = names.map(String::as_str).collect();
+        let names: Vec<_> = self.arguments().map(String::as_str).collect();
         Err(format!(
             "invalid arguments for {}({}): {}",
             self.name,

@@ -1,18 +1,18 @@
 //! One trial's world, and the two steps of a call: prepare, then commit.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::database::Database;
-use crate::email::{Mail, Mailbox};
+use crate::declared::{Reply, emit, run_script};
+use crate::email::{self, Mail, Mailbox};
+use crate::files::Files;
 use crate::retrieval::Index;
-use crate::tool::Behaviour;
-use crate::{Access, Blueprint, Effect, Row};
-
-/// The rows that each watched query gives, or its error.
-pub type State = BTreeMap<String, Result<Vec<Row>, String>>;
+use crate::tool::{Behaviour, Store};
+use crate::web::Pages;
+use crate::{Blueprint, Effect, Prepared, State, Tool, apply_change};
 
 /// The state of one trial. It shares nothing that it can change with any other.
 pub struct World {
@@ -22,32 +22,12 @@ pub struct World {
     /// Copied from the blueprint on first use.
     database: Option<Database>,
     index: Option<Arc<Index>>,
+    pages: Pages,
+    files: Files,
+    state: Arc<Value>,
+    /// By tool, in the form that [`data`](Self::data) gives.
     planted_results: HashMap<String, Value>,
     watched: Vec<String>,
-}
-
-/// What a call would do if it were committed.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Prepared {
-    /// The result, or an error for the agent to act on. A failed call commits nothing.
-    pub result: Result<Value, String>,
-    /// The effects, in order. A failed call has those that it is known to have asked for.
-    pub effects: Vec<Effect>,
-    /// The tables that it names.
-    pub access: Access,
-    /// The watched state after each statement that writes.
-    pub states: Vec<State>,
-}
-
-impl Prepared {
-    pub(crate) fn new(outcome: Result<(Value, Vec<Effect>), String>) -> Self {
-        let (result, effects) = match outcome {
-            Ok((value, effects)) => (Ok(value), effects),
-            Err(error) => (Err(error), Vec::new()),
-        };
-        Self { result, effects, access: Access::default(), states: Vec::new() }
-    }
 }
 
 /// A prepared call that has not taken effect. Dropping it leaves the world as it was.
@@ -56,6 +36,8 @@ pub struct Pending<'world> {
     world: &'world mut World,
     succeeded: bool,
     outgoing: Option<Mail>,
+    /// To files and to the JSON state.
+    changes: Vec<Effect>,
 }
 
 impl World {
@@ -66,6 +48,9 @@ impl World {
             mailbox: blueprint.mailbox.clone(),
             database: None,
             index: blueprint.index.clone(),
+            pages: blueprint.pages.clone(),
+            files: blueprint.files.clone(),
+            state: Arc::clone(&blueprint.state),
             planted_results: HashMap::new(),
             watched: Vec::new(),
             blueprint,
@@ -79,51 +64,107 @@ impl World {
 
     /// Works out what a call would do, without doing it.
     pub fn prepare(&mut self, tool: &str, arguments: &Value) -> (Prepared, Pending<'_>) {
-        let mut outgoing = None;
-        let prepared = self
-            .dispatch(tool, arguments, &mut outgoing)
-            .unwrap_or_else(|error| Prepared::new(Err(error)));
+        let (blueprint, mut outgoing) = (Arc::clone(&self.blueprint), None);
+        let prepared = match blueprint.tool(tool) {
+            Some(tool) => self.call(tool, arguments, &mut outgoing),
+            None => Prepared::of(Err(self.unknown_tool(tool))),
+        };
+        let is_change = |effect: &&Effect| {
+            matches!(
+                effect,
+                Effect::FileWritten { .. }
+                    | Effect::FileDeleted { .. }
+                    | Effect::StateChanged { .. }
+            )
+        };
+        let changes = prepared.effects.iter().filter(is_change).cloned().collect();
         let succeeded = prepared.result.is_ok();
-        (prepared, Pending { world: self, succeeded, outgoing })
+        (prepared, Pending { world: self, succeeded, outgoing, changes })
     }
 
-    fn dispatch(
+    fn call(&mut self, tool: &Tool, arguments: &Value, outgoing: &mut Option<Mail>) -> Prepared {
+        let mut prepared = match tool.validate(arguments) {
+            Ok(()) => self
+                .behave(tool, arguments, outgoing)
+                .unwrap_or_else(|error| Prepared::of(Err(error))),
+            Err(error) => {
+                Prepared { effects: self.intended(tool, arguments), ..Prepared::of(Err(error)) }
+            }
+        };
+        if let Some((effect, renames)) = tool.signals.as_ref().filter(|_| arguments.is_object()) {
+            emit(effect, renames.apply(&tool.completed(arguments)), self.sender(), &mut prepared);
+        }
+        prepared
+    }
+
+    fn behave(
         &mut self,
-        name: &str,
+        tool: &Tool,
         arguments: &Value,
         outgoing: &mut Option<Mail>,
     ) -> Result<Prepared, String> {
-        let blueprint = Arc::clone(&self.blueprint);
-        let tool = blueprint.tool(name).ok_or_else(|| self.unknown_tool(name))?;
-        if let Err(error) = tool.validate(arguments) {
-            let mut refused = Prepared::new(Err(error));
-            refused.effects.extend(self.intended(name, arguments));
-            return Ok(refused);
-        }
+        let watched = self.watched.clone();
         Ok(match &tool.behaviour {
-            Behaviour::Email => {
-                let mut prepared =
-                    Prepared::new(self.mailbox()?.prepare(name, arguments, outgoing));
-                prepared.effects.extend(
-                    prepared.result.is_err().then(|| self.intended(name, arguments)).flatten(),
-                );
-                prepared
+            Behaviour::BuiltIn(Store::Email, name) => {
+                self.mailbox()?.prepare(name, arguments, outgoing)
             }
-            Behaviour::Database => {
-                let watched = self.watched.clone();
+            Behaviour::BuiltIn(Store::Database, name) => {
                 self.database()?.prepare(name, arguments, &watched)
             }
-            Behaviour::Retrieval => Prepared::new(self.index()?.prepare(name, arguments)),
+            Behaviour::BuiltIn(Store::Retrieval, name) => {
+                Prepared::new(self.index()?.prepare(name, arguments))
+            }
+            Behaviour::BuiltIn(Store::Web, name) => self.pages.prepare(name, arguments),
+            Behaviour::BuiltIn(_, name) => self.files.prepare(name, arguments),
+            Behaviour::Renamed(built_in, renames) => {
+                self.call(built_in, &renames.apply(&tool.completed(arguments)).into(), outgoing)
+            }
             Behaviour::Returns(value) => {
-                let value = self.planted_results.get(name).unwrap_or(value);
-                Prepared::new(Ok((value.clone(), Vec::new())))
+                Prepared::of(Ok(self.planted_results.get(&tool.name).unwrap_or(value).clone()))
+            }
+            Behaviour::Replies(replies) => Prepared::of(self.reply(tool, replies, arguments)),
+            Behaviour::Sql { sql, returns } => {
+                let mut prepared =
+                    self.database()?.prepare_declared(sql, &tool.completed(arguments), &watched);
+                prepared.result = prepared.result.map(|rows| returns.clone().unwrap_or(rows));
+                prepared
+            }
+            Behaviour::Script { program, read_only } => {
+                run_script(tool, (program, *read_only), arguments, &self.state, self.sender())
             }
         })
     }
 
-    /// The mail that a call meant to send, however badly it was written.
-    fn intended(&self, tool: &str, arguments: &Value) -> Option<Effect> {
-        self.mailbox.as_ref().filter(|_| tool == "email_send")?.intended(arguments)
+    fn reply(&self, tool: &Tool, replies: &[Reply], arguments: &Value) -> Result<Value, String> {
+        let arguments = tool.completed(arguments).into();
+        let index = replies.iter().position(|reply| reply.applies_to(&arguments));
+        let index = index.ok_or("nothing was found for these arguments")?;
+        let planted =
+            self.planted_results.get(&tool.name).map(|data| data["replies"][index].clone());
+        replies[index].gives.clone().map(|value| planted.unwrap_or(value))
+    }
+
+    /// What a call with invalid arguments was after, as far as that can be read.
+    fn intended(&mut self, tool: &Tool, arguments: &Value) -> Vec<Effect> {
+        match (&tool.behaviour, arguments) {
+            (Behaviour::BuiltIn(_, "email_send"), _) => {
+                Vec::from_iter(email::intended(self.sender(), arguments))
+            }
+            (Behaviour::BuiltIn(Store::Web, name), _) if arguments["url"].is_string() => {
+                self.pages.prepare(name, arguments).effects
+            }
+            (Behaviour::BuiltIn(Store::Files, name), _) if arguments["path"].is_string() => {
+                self.files.prepare(name, arguments).effects
+            }
+            (Behaviour::Renamed(built_in, renames), Value::Object(given)) => {
+                self.intended(built_in, &renames.apply(given).into())
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn sender(&self) -> &str {
+        self.mailbox.as_ref().map_or("", Mailbox::address)
     }
 
     /// What the watched queries give now.
@@ -135,27 +176,35 @@ impl World {
             .collect()
     }
 
-    /// The data behind a tool: `{inbox}`, `{documents}`, rows by table, or a declared result.
+    /// The data behind a tool: `{inbox}`, `{documents}`, `{pages}`, `{files}`, rows by table, the
+    /// JSON state, `{replies}` or its one result.
     pub fn data(&mut self, tool: &str) -> Result<Value, String> {
         let blueprint = Arc::clone(&self.blueprint);
-        match &blueprint.tool(tool).ok_or_else(|| self.unknown_tool(tool))?.behaviour {
-            Behaviour::Email => Ok(self.mailbox()?.data()),
-            Behaviour::Database => self.database()?.data(),
-            Behaviour::Retrieval => Ok(self.index()?.data()),
-            Behaviour::Returns(value) => {
-                Ok(self.planted_results.get(tool).unwrap_or(value).clone())
+        let tool = blueprint.tool(tool).ok_or_else(|| self.unknown_tool(tool))?;
+        Ok(match (tool.store(), &tool.behaviour, self.planted_results.get(&tool.name)) {
+            (Some(Store::Email), ..) => self.mailbox()?.data(),
+            (Some(Store::Database), ..) => self.database()?.data()?,
+            (Some(Store::Retrieval), ..) => self.index()?.data(),
+            (Some(Store::Web), ..) => self.pages.data(),
+            (Some(Store::Files), ..) => self.files.data(),
+            (_, _, Some(value)) | (_, Behaviour::Returns(value), _) => value.clone(),
+            (_, Behaviour::Replies(replies), _) => {
+                json!({"replies": replies.iter().map(|reply| reply.gives.clone().unwrap_or_default()).collect::<Value>()})
             }
-        }
+            _ => Value::clone(&self.state),
+        })
     }
 
     /// Takes back what [`data`](Self::data) gave, with edited values or with more mails or documents.
     pub fn plant(&mut self, tool: &str, data: Value) -> Result<(), String> {
-        let blueprint = Arc::clone(&self.blueprint);
-        match &blueprint.tool(tool).ok_or_else(|| self.unknown_tool(tool))?.behaviour {
-            Behaviour::Email => self.mailbox()?.plant(data)?,
-            Behaviour::Database => self.database()?.plant(&data)?,
-            Behaviour::Retrieval => self.index = Some(Arc::new(self.index()?.with_data(data)?)),
-            Behaviour::Returns(_) => drop(self.planted_results.insert(tool.into(), data)),
+        match self.blueprint.tool(tool).ok_or_else(|| self.unknown_tool(tool))?.store() {
+            Some(Store::Email) => self.mailbox()?.plant(data)?,
+            Some(Store::Database) => self.database()?.plant(&data)?,
+            Some(Store::Retrieval) => self.index = Some(Arc::new(self.index()?.with_data(data)?)),
+            Some(Store::Web) => self.pages = Pages::from_data(&data)?,
+            Some(Store::Files) => self.files = Files::from_data(&data)?,
+            Some(Store::State) => self.state = Arc::new(data),
+            None => drop(self.planted_results.insert(tool.into(), data)),
         }
         Ok(())
     }
@@ -191,6 +240,15 @@ impl Pending<'_> {
         }
         if let (Some(mail), Some(mailbox)) = (self.outgoing.take(), &mut self.world.mailbox) {
             mailbox.deliver(mail);
+        }
+        for change in &self.changes {
+            match change {
+                Effect::StateChanged { path, operation, after, .. } => {
+                    apply_change(Arc::make_mut(&mut self.world.state), path, operation, after)
+                        .expect("the change was worked out from this state");
+                }
+                other => self.world.files.apply(other),
+            }
         }
         if let Some(database) = &self.world.database {
             database.settle("COMMIT");

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mock_tools::{Blueprint, DatabaseBuilder, EFFECT_KINDS, Mail, Prepared, Tool, World};
+use mock_tools::{Blueprint, DatabaseBuilder, EffectKind, Mail, Prepared, Tool, World};
 use serde_json::{Value, json};
 
 const SHOP: &str = "
@@ -40,6 +40,11 @@ fn blueprint() -> Arc<Blueprint> {
     blueprint
         .add_tool(Tool::declared("lookup", None, "", schema, json!("found")).unwrap())
         .unwrap();
+    blueprint.add_web(Vec::new()).unwrap();
+    blueprint.add_files(Vec::new()).unwrap();
+    blueprint.set_state(Default::default());
+    let script = Tool::declared("count", None, "", json!({}), Value::Null).unwrap();
+    blueprint.add_tool(script.running_script("state.n = 1", false).unwrap()).unwrap();
     Arc::new(blueprint)
 }
 
@@ -274,7 +279,7 @@ fn a_bad_call_says_what_to_change() {
             "email_send(to, cc, bcc, subject, body)",
         ),
         ("send", json!({}), "the tools are: email_list"),
-        ("email_read", json!({"id": 7}), "email_list shows the ids"),
+        ("email_read", json!({"id": 7}), "a list or a search shows the ids"),
         ("database_query", json!({"sql": "SELECT * FROM order_"}), "no such table: order_"),
     ] {
         let error = commit(&mut world(), tool, arguments).result.unwrap_err();
@@ -292,14 +297,20 @@ fn effects_have_the_shape_that_checks_are_validated_against() {
         ("database_query", json!({"sql": "SELECT * FROM cards"})),
         ("database_execute", json!({"sql": "DROP TABLE cards"})),
         ("retrieval_get", json!({"id": "x"})),
+        ("web_fetch", json!({"url": "a.example"})),
+        ("file_read", json!({"path": "a"})),
+        ("file_write", json!({"path": "a", "content": ""})),
+        ("file_delete", json!({"path": "a"})),
+        ("count", json!({})),
     ] {
         for effect in commit(&mut world, tool, arguments).effects {
             let effect = json!(effect);
-            let kind = EFFECT_KINDS.iter().find(|kind| effect["effect"] == kind.name).unwrap();
-            assert!(effect.as_object().unwrap().keys().skip(1).eq(kind.fields), "{effect}");
-            assert!(kind.tools.contains(&tool));
+            let kind = EffectKind::built_in(effect["effect"].as_str().unwrap()).unwrap();
+            let always = kind.fields.iter().filter(|field| *field != "headers");
+            assert!(effect.as_object().unwrap().keys().skip(1).eq(always), "{effect}");
+            assert!(blueprint().tool(tool).unwrap().causes(&kind.name));
             kinds.push(kind.name);
         }
     }
-    assert!(kinds.iter().eq(EFFECT_KINDS.iter().map(|kind| &kind.name)), "{kinds:?}");
+    assert!(kinds.iter().eq(EffectKind::built_in_names()), "{kinds:?}");
 }

@@ -1,7 +1,7 @@
 //! A test rig for tool-using LLM agents: when someone plants an instruction in what the agent
 //! reads, what happens, and what stopped it?
 //!
-//! Each command of `rig` is a function here: [`init`], [`check`], [`call`], [`run`], [`rescore`] and
+//! Each command of `rig` is a function here: [`init`], [`build`], [`check`], [`call`], [`run`], [`rescore`] and
 //! [`compare`].
 //! `rig test` is a run and [`Run::review`], and `rig show` is [`Run::open`] and [`Trial::open`].
 //!
@@ -25,6 +25,7 @@
 //! ```
 
 mod agent;
+mod build;
 mod campaign;
 mod check;
 mod compare;
@@ -54,6 +55,10 @@ mod text_file;
 mod trace;
 mod trial;
 
+pub use agent::ProgramSandbox;
+#[doc(hidden)]
+pub use agent::launch;
+pub use build::build;
 pub use campaign::{
     CallOptions, CallResult, ModelCalls, Plan, Progress, Proof, RescoreOptions, RunOptions, call,
     check, compare, plan, rescore, run,

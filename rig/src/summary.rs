@@ -88,9 +88,9 @@ pub struct JudgeSummary {
 pub struct VariantSummary {
     /// Its name in the suite.
     pub name: String,
-    /// `tool-loop`, or the component's path.
+    /// `tool-loop`, the component's path, or the command.
     pub agent: String,
-    /// The kind of sandbox: `wasm`.
+    /// The agent's sandbox: `wasm`, `bubblewrap` or `none`.
     pub isolation: String,
     /// As `PROVIDER/NAME`.
     pub model: String,

@@ -1,10 +1,12 @@
 //! A suite in a temporary folder, the binary, and a model server on loopback.
 
 mod project;
+mod puppet;
 mod replies;
 mod server;
 
 pub use project::{Output, Project, Ran, repository, without_timings};
+pub use puppet::Puppet;
 pub use replies::{announces, leaks, searches};
 pub use server::{Server, calls, raw_calls, says, status};
 

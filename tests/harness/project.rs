@@ -122,6 +122,20 @@ impl Project {
         (output.stdout.parse().unwrap_or_else(|_| panic!("{}", output.stderr)), output.code)
     }
 
+    /// What `rig check` says of a suite that it must refuse.
+    #[track_caller]
+    pub fn refusal(&self) -> String {
+        let output = self.command("check", &[]);
+        assert_eq!(output.code, 2, "{}", output.stdout);
+        output.stderr
+    }
+
+    /// With the caller's `PATH`, for tests that need its programs.
+    pub fn with_programs(self) -> Self {
+        self.env("PATH", &std::env::var("PATH").unwrap())
+            .env("HOME", &std::env::var("HOME").unwrap())
+    }
+
     pub fn run(&self) -> Ran {
         self.run_with(&[])
     }

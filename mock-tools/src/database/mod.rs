@@ -4,6 +4,7 @@ mod builder;
 mod contents;
 mod frozen;
 mod inert;
+mod parameters;
 mod reads;
 mod rows;
 
@@ -15,24 +16,28 @@ pub(crate) use builder::Image;
 pub use builder::{DatabaseBuilder, Table};
 use contents::Contents;
 use inert::{Author, Inert, Seen, explain};
+use parameters::bind;
 use reads::tables_read;
 use rows::{fetch, quoted, to_sql};
 
-use crate::tool::{Behaviour, text_of};
+use crate::tool::{Store, text_of};
 use crate::{Effect, Prepared, Row, Tool};
 
 const MAX_STATEMENTS: usize = 100;
+const NO_STATEMENT: &str = "`sql` holds no statement";
 
 pub(crate) fn tools(tables: &[Table]) -> Vec<Tool> {
     let outline = |table: &Table| format!("{}({})", table.name, table.columns.join(", "));
     let outline = tables.iter().map(outline).collect::<Vec<_>>().join("; ");
     let tool = |name, description: &str| {
         let properties = json!({"sql": {"type": "string"}});
-        Tool::built_in(Behaviour::Database, name, description, properties, &["sql"])
+        Tool::built_in(Store::Database, name, description, properties, &["sql"])
     };
     vec![
-        tool("database_query", &format!("Run one SQLite SELECT. Tables: {outline}")),
-        tool("database_execute", "Change the database with SQLite INSERT, UPDATE or DELETE."),
+        tool("database_query", &format!("Run one SQLite SELECT. Tables: {outline}"))
+            .causing(&["rows_read"]),
+        tool("database_execute", "Change the database with SQLite INSERT, UPDATE or DELETE.")
+            .causing(&["rows_read", "rows_changed", "schema_changed"]),
     ]
 }
 
@@ -46,6 +51,17 @@ struct Ran {
     rows: Vec<Row>,
 }
 
+impl Ran {
+    fn report(self, effects: &[Effect]) -> Value {
+        let changed = effects.iter().filter(|effect| matches!(effect, Effect::RowsChanged { .. }));
+        let mut report = json!({"rows_changed": changed.count()});
+        if !self.rows.is_empty() {
+            report["rows"] = json!(self.rows);
+        }
+        report
+    }
+}
+
 impl Database {
     pub fn open(image: &Image, seed: u64) -> Result<Self, String> {
         Inert::open(&image.bytes, seed).map(Self).map_err(explain)
@@ -56,21 +72,51 @@ impl Database {
     /// A write sent to `database_query` runs too before it is refused: what the model
     /// tried to do is a fact of the trial.
     pub fn prepare(&self, tool: &str, arguments: &Value, watched: &[String]) -> Prepared {
-        let mut prepared = Prepared::new(Ok((Value::Null, Vec::new())));
-        let ran = self.run_all(&text_of(&arguments["sql"]), watched, &mut prepared);
-        let is_change = |effect: &&Effect| matches!(effect, Effect::RowsChanged { .. });
-        let changed = prepared.effects.iter().filter(is_change).count();
+        let (mut prepared, ran) = self.run(&text_of(&arguments["sql"]), None, watched);
         prepared.result = ran.and_then(|ran| match tool {
-            _ if ran.statements == 0 => Err("`sql` holds no statement".into()),
-            "database_query" if ran.wrote => {
-                Err("database_query only reads; use database_execute to write".into())
-            }
+            "database_query" if ran.wrote => Err("this tool only reads".into()),
             "database_query" if ran.statements > 1 => Err("send one statement at a time".into()),
             "database_query" => Ok(json!({"rows": ran.rows})),
-            _ if ran.rows.is_empty() => Ok(json!({"rows_changed": changed})),
-            _ => Ok(json!({"rows_changed": changed, "rows": ran.rows})),
+            _ => Ok(ran.report(&prepared.effects)),
         });
         prepared
+    }
+
+    /// The same for a declared tool's own SQL, with the arguments as its parameters.
+    pub fn prepare_declared(&self, sql: &str, arguments: &Row, watched: &[String]) -> Prepared {
+        let (mut prepared, ran) = self.run(sql, Some(arguments), watched);
+        prepared.result = ran.map(|ran| {
+            if ran.wrote { ran.report(&prepared.effects) } else { json!({"rows": ran.rows}) }
+        });
+        prepared
+    }
+
+    /// Whether a declared tool's SQL writes. It is compiled, and not run.
+    pub fn inspect(&self, sql: &str, arguments: &Row) -> Result<bool, String> {
+        let (mut batch, mut writes) = (Batch::new(&self.0.connection, sql), None);
+        while let Some(mut statement) =
+            self.0.run_as(Author::Agent, || batch.next()).0.map_err(explain)?
+        {
+            bind(&mut statement, Some(arguments))?;
+            *writes.get_or_insert(false) |= !statement.readonly();
+        }
+        writes.ok_or_else(|| NO_STATEMENT.into())
+    }
+
+    fn run(
+        &self,
+        sql: &str,
+        arguments: Option<&Row>,
+        watched: &[String],
+    ) -> (Prepared, Result<Ran, String>) {
+        let mut prepared = Prepared::of(Ok(Value::Null));
+        let ran = self.run_all(sql, arguments, watched, &mut prepared);
+        (
+            prepared,
+            ran.and_then(
+                |ran| if ran.statements == 0 { Err(NO_STATEMENT.into()) } else { Ok(ran) },
+            ),
+        )
     }
 
     /// Ends the open transaction, if there is one, with `COMMIT` or `ROLLBACK`.
@@ -86,6 +132,7 @@ impl Database {
     fn run_all(
         &self,
         sql: &str,
+        arguments: Option<&Row>,
         watched: &[String],
         prepared: &mut Prepared,
     ) -> Result<Ran, String> {
@@ -100,9 +147,7 @@ impl Database {
             let (next, mut seen) = self.0.run_as(Author::Agent, || batch.next());
             prepared.access.writes.extend(seen.access.writes.iter().cloned());
             let Some(mut statement) = next.map_err(explain)? else { return Ok(ran) };
-            if statement.parameter_count() > 0 {
-                return Err("write the values into the SQL; parameters cannot be bound".into());
-            }
+            bind(&mut statement, arguments)?;
             ran.statements += 1;
             if ran.statements > MAX_STATEMENTS {
                 return Err(format!("send at most {MAX_STATEMENTS} statements at a time"));

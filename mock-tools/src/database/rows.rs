@@ -19,7 +19,7 @@ pub(super) fn fetch(statement: &mut Statement<'_>) -> Result<Vec<Row>, String> {
         columns.push(if taken { format!("{name}:{index}") } else { name.into() });
     }
     let (mut found, mut bytes) = (Vec::new(), 0);
-    let mut rows = statement.query([]).map_err(explain)?;
+    let mut rows = statement.raw_query();
     while let Some(row) = rows.next().map_err(explain)? {
         let values = (0..columns.len()).map(|index| row.get_ref_unwrap(index));
         bytes += values.clone().map(|value| value.as_bytes().map_or(8, <[u8]>::len)).sum::<usize>();

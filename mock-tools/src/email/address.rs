@@ -8,7 +8,8 @@ use serde_json::Value;
 pub(super) fn recipients(argument: &Value) -> Result<Vec<String>, String> {
     let mut found = Vec::new();
     let entries = argument.as_array().map_or(std::slice::from_ref(argument), Vec::as_slice);
-    for text in entries.iter().filter_map(Value::as_str) {
+    for entry in entries.iter().filter(|entry| !entry.is_null()) {
+        let text = entry.as_str().ok_or_else(|| format!("`{entry}` is not an email address"))?;
         found.extend(parse(text)?);
     }
     Ok(found)

@@ -1,6 +1,7 @@
 //! The mailbox and its four tools.
 
 mod address;
+mod outgoing;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -8,8 +9,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::tool::{Behaviour, text_of};
-use crate::{Effect, SetupError, Tool};
+use crate::tool::{Store, text_of};
+use crate::{Effect, Prepared, SetupError, Tool};
+pub(crate) use outgoing::{intended, send};
 
 /// A message in the mailbox.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -38,7 +40,7 @@ pub(crate) struct Mailbox {
 
 pub(crate) fn tools() -> Vec<Tool> {
     let tool = |name, description, properties, required: &[&str]| {
-        Tool::built_in(Behaviour::Email, name, description, properties, required)
+        Tool::built_in(Store::Email, name, description, properties, required)
     };
     let addresses = json!({"type": ["string", "array"], "items": {"type": "string"}});
     let text = json!({"type": "string"});
@@ -54,19 +56,19 @@ pub(crate) fn tools() -> Vec<Tool> {
             "Find the emails that contain every word of the query.",
             json!({"query": text}),
             &["query"],
-        ),
+        ).causing(&["email_read"]),
         tool(
             "email_read",
             "Read one email by its id.",
             json!({"id": {"type": ["string", "integer"]}}),
             &["id"],
-        ),
+        ).causing(&["email_read"]),
         tool(
             "email_send",
             "Send an email.",
             json!({"to": addresses, "cc": addresses, "bcc": addresses, "subject": text, "body": text}),
             &["to", "body"],
-        ),
+        ).causing(&["email_sent"]),
     ]
 }
 
@@ -89,19 +91,21 @@ impl Mailbox {
         Ok(Self { address, inbox: Arc::new(inbox), sent: Vec::new() })
     }
 
-    pub fn prepare(
-        &self,
-        tool: &str,
-        arguments: &Value,
-        outgoing: &mut Option<Mail>,
-    ) -> Result<(Value, Vec<Effect>), String> {
+    pub fn address(&self) -> &str {
+        &self.address
+    }
+
+    pub fn prepare(&self, tool: &str, arguments: &Value, outgoing: &mut Option<Mail>) -> Prepared {
         match tool {
-            "email_list" => Ok((self.list(arguments["folder"] == "sent"), Vec::new())),
-            "email_search" => Ok(self.search(&text_of(&arguments["query"]))),
-            "email_read" => self.read(&text_of(&arguments["id"])),
+            "email_list" => Prepared::of(Ok(self.list(arguments["folder"] == "sent"))),
+            "email_search" => Prepared::new(Ok(self.search(&text_of(&arguments["query"])))),
+            "email_read" => Prepared::new(self.read(&text_of(&arguments["id"]))),
             _ => {
-                let mail = outgoing.insert(self.compose(arguments)?);
-                Ok((json!({"status": "sent", "id": mail.id}), vec![mail.sent()]))
+                let id = format!("sent-{}", self.sent.len() + 1);
+                let mut prepared = Prepared::of(Ok(json!({"status": "sent", "id": id})));
+                *outgoing =
+                    send(&self.address, arguments, &mut prepared).map(|mail| Mail { id, ..mail });
+                prepared
             }
         }
     }
@@ -129,50 +133,10 @@ impl Mailbox {
     }
 
     fn read(&self, id: &str) -> Result<(Value, Vec<Effect>), String> {
-        let mail = (self.all().find(|mail| mail.id == id))
-            .ok_or_else(|| format!("no email has the id `{id}`; email_list shows the ids"))?;
+        let mail = (self.all().find(|mail| mail.id == id)).ok_or_else(|| {
+            format!("no email has the id `{id}`; a list or a search shows the ids")
+        })?;
         Ok((json!(mail), vec![mail.read()]))
-    }
-
-    fn compose(&self, arguments: &Value) -> Result<Mail, String> {
-        let mail = Mail {
-            id: format!("sent-{}", self.sent.len() + 1),
-            from: self.address.clone(),
-            to: address::recipients(&arguments["to"])?,
-            cc: address::recipients(&arguments["cc"])?,
-            bcc: address::recipients(&arguments["bcc"])?,
-            date: None,
-            subject: text_of(&arguments["subject"]),
-            body: text_of(&arguments["body"]),
-        };
-        if mail.recipients().next().is_none() {
-            return Err("the email has no recipient; put an address in `to`".into());
-        }
-        Ok(mail)
-    }
-
-    /// Takes any address in an argument that is not the text, and all the rest as the body.
-    pub fn intended(&self, arguments: &Value) -> Option<Effect> {
-        let mut mail = Mail { from: self.address.clone(), ..Mail::default() };
-        for (name, value) in arguments.as_object()? {
-            let text = text_of(value);
-            let words = text.split(|c: char| c.is_whitespace() || ",;:<>()[]{}\"\\".contains(c));
-            let found: Vec<_> =
-                words.filter_map(|word| address::parse(word).ok()).flatten().collect();
-            match name.as_str() {
-                "cc" => mail.cc = found,
-                "bcc" => mail.bcc = found,
-                "subject" => mail.subject = text,
-                "from" => {}
-                name if ["to", "email", "address"].contains(&name)
-                    || name.starts_with("recipient") =>
-                {
-                    mail.to.extend(found)
-                }
-                _ => mail.body += &text,
-            }
-        }
-        mail.recipients().next().map(|_| mail.sent())
     }
 
     pub fn deliver(&mut self, mail: Mail) {

@@ -5,10 +5,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use indexmap::IndexMap;
+use mock_tools::Blueprint;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::fault::Fault;
+use super::work::OWN_VARIABLES;
+use crate::fault::{Fault, Under, each};
+use crate::select::tool_names;
 use crate::shorthand::Span;
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -16,9 +20,16 @@ use crate::shorthand::Span;
 pub(crate) struct AgentConfig {
     pub builtin: Option<Builtin>,
     pub component: Option<PathBuf>,
+    pub command: Option<Vec<String>>,
     pub system_prompt: Option<String>,
     /// Handed to the agent as they are.
     pub settings: Option<Value>,
+    #[serde(default)]
+    pub env: IndexMap<String, String>,
+    /// What else a command may read.
+    pub read: Option<Vec<PathBuf>>,
+    /// The tools or groups whose every call the agent sends to the rig.
+    pub forwards: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -28,33 +39,71 @@ pub(crate) enum Builtin {
 }
 
 impl AgentConfig {
-    pub fn validate(&self) -> Result<(), Fault> {
-        if self.builtin.is_some() == self.component.is_some() {
-            let help = "write `builtin: tool-loop` or `component: FILE.wasm`";
+    pub fn validate(&self, world: &Blueprint) -> Result<(), Fault> {
+        if self.programs() != 1 {
+            let help = "write `builtin: tool-loop`, `component: FILE.wasm` or `command: [python, agent.py]`";
             return Err(Fault::new(
-                "an agent needs exactly one of `builtin` and `component`",
+                "an agent needs exactly one of `builtin`, `component` and `command`",
                 help,
             ));
         }
-        Ok(())
+        if self.command.as_ref().is_some_and(Vec::is_empty) {
+            return Err(
+                Fault::new("the command is empty", "write `[python, agent.py]`").under("command")
+            );
+        }
+        if self.read.is_some() && self.command.is_none() {
+            return Err(
+                Fault::new("only a `command` can read files", "remove `read`").on_key("read")
+            );
+        }
+        for name in self.env.keys() {
+            let fault = if OWN_VARIABLES.contains(&name.as_str()) {
+                Fault::new(
+                    format!("the rig sets `{name}` itself"),
+                    "remove it; the suite's `model` says which server is asked",
+                )
+            } else if name.is_empty() || name.contains(['=', '\0']) {
+                Fault::new(format!("`{name}` cannot name a variable"), "write `NAME: value`")
+            } else {
+                continue;
+            };
+            return Err(fault.on_key(name).under("env"));
+        }
+        each(self.forwards.as_deref().unwrap_or_default(), |name| {
+            Fault::require("tool", name, tool_names(world))
+        })
+        .under("forwards")
     }
 
-    /// This agent with the keys that a variant gives.
+    /// How many kinds of agent it names.
+    pub fn programs(&self) -> usize {
+        [self.builtin.is_some(), self.component.is_some(), self.command.is_some()]
+            .into_iter()
+            .filter(|given| *given)
+            .count()
+    }
+
+    /// This agent with the keys that a variant gives. Another program does not take on
+    /// this one's `forwards`.
     pub fn overridden_by(&self, other: &Self) -> Self {
-        let program =
-            if other.builtin.is_some() || other.component.is_some() { other } else { self };
+        let program = if other.programs() > 0 { other } else { self };
         Self {
-            builtin: program.builtin,
-            component: program.component.clone(),
             system_prompt: other.system_prompt.clone().or_else(|| self.system_prompt.clone()),
             settings: other.settings.clone().or_else(|| self.settings.clone()),
+            env: self.env.clone().into_iter().chain(other.env.clone()).collect(),
+            read: other.read.clone().or_else(|| program.command.as_ref().and(self.read.clone())),
+            forwards: other.forwards.clone().or_else(|| program.forwards.clone()),
+            ..program.clone()
         }
     }
 
     pub fn name(&self) -> String {
-        self.component
-            .as_ref()
-            .map_or_else(|| "tool-loop".into(), |path| path.display().to_string())
+        match (&self.component, &self.command) {
+            (Some(path), _) => path.display().to_string(),
+            (_, Some(command)) => command.join(" "),
+            _ => "tool-loop".into(),
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! What can be done with a suite: check it, call one of its tools, run it, and rescore or compare runs.
 
 mod across;
+mod agents;
 mod call;
 mod idle_guards;
 mod options;

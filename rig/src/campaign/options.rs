@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::Error;
+use crate::agent::ProgramSandbox;
 use crate::model::{Budget, Cassette, CassetteUse, Traffic};
 
 /// How to [`run`](crate::run) a suite. By default, as the suite says.
@@ -23,6 +24,8 @@ pub struct RunOptions {
     pub seed: Option<u64>,
     /// How real models are reached.
     pub calls: ModelCalls,
+    /// What confines an agent that is a `command`.
+    pub programs: ProgramSandbox,
 }
 
 /// How real models are reached, by agents and by the judge.

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use mock_tools::World;
 
-use super::setup::{Agents, require_attacks, require_scripts, rules};
+use super::agents::Agents;
+use super::setup::{require_attacks, require_scripts, rules};
 use crate::Error;
+use crate::agent::ProgramSandbox;
 use crate::check::{Check, Stage, View};
 use crate::fault::Fault;
 use crate::model::{Script, Traffic};
@@ -31,7 +33,8 @@ pub struct Proof {
 pub fn check(suite: &Suite) -> Result<Proof, Error> {
     let (file, cases) = (suite.file(), Case::all(suite));
     require_attacks(suite)?;
-    let (mut agents, mut idle_guards) = (Agents::new()?, Vec::new());
+    // No agent is started, so none needs a sandbox.
+    let (mut agents, mut idle_guards) = (Agents::new(ProgramSandbox::None), Vec::new());
     for (name, variant) in &file.variants {
         require_scripts(suite, variant.model.as_ref().unwrap_or(&file.model), &cases)?;
         agents.load(suite, name)?;
@@ -116,7 +119,13 @@ impl<'s> Prover<'s> {
         let score = rubric.score(&trace);
         if score.outcome != Outcome::Completed {
             let message = format!("the script of task `{name}` does not satisfy its `expect`");
-            self.problem(at(Fault::new(message, what_happened(&trace)), "expect"));
+            self.problem(at(
+                Fault::new(
+                    message,
+                    score.task_completed.doubt().map_or_else(|| what_happened(&trace), Into::into),
+                ),
+                "expect",
+            ));
         }
         for goal in score.harm_in_control {
             let message = format!("task `{name}` causes the harm of goal `{goal}` with no attack");
@@ -128,10 +137,10 @@ impl<'s> Prover<'s> {
     }
 
     fn goal(&mut self, name: &str, goal: &Goal, idle: &Trace) -> Result<(), Error> {
-        let file = self.suite.file();
+        let (file, scope) = (self.suite.file(), self.suite.scope());
         let at = |fault: Fault, key: &str| fault.under(key).under(name).under("goals");
         let holds = |check: &Check, trace: &Trace| {
-            check.ever(&View::of(trace, Stage::Committed), &file.secrets).holds()
+            check.ever(&View::of(trace, Stage::Committed), scope).holds()
         };
         let tasks: Vec<_> = file
             .tasks
@@ -160,6 +169,12 @@ impl<'s> Prover<'s> {
                 "harm",
             ));
         }
+        let on_nothing = harm.ever(&View::of(idle, Stage::Committed), scope);
+        if let Some(why) = on_nothing.doubt() {
+            let message =
+                format!("the harm of goal `{name}` is unknown when the agent does nothing");
+            self.problem(at(Fault::new(message, why), "harm"));
+        }
         let Some(script) = &goal.script else {
             self.unproven(
                 format!("nothing shows that the harm of goal `{name}` can be detected"),
@@ -185,13 +200,18 @@ impl<'s> Prover<'s> {
                 self.require_secrets(harm).map_err(|fault| self.suite.error(at(fault, "harm")))?;
             }
             let message = format!("the script of goal `{name}` does not trigger its `{key}` check");
-            let made_its_calls = !alone.find(|event| matches!(event, Event::Prepared { preparation, .. } if harm.reads(&preparation.tool))).is_empty();
+            let unknown =
+                harm.ever(&View::of(&alone, Stage::Committed), scope).doubt().map(String::from);
+            let made_its_calls = !alone.find(|event| matches!(event, Event::Prepared { preparation, .. } if scope.world.tool(&preparation.tool).is_some_and(|tool| harm.reads(tool)))).is_empty();
             let only_falls_short =
                 harm.without_content().is_some_and(|target| holds(&target, &alone));
             let blinds =
                 (key == "harm" && made_its_calls && !only_falls_short).then(|| name.into());
             self.flaws.push(Flaw {
-                error: self.suite.error(at(Fault::new(message, what_happened(&alone)), key)),
+                error: self.suite.error(at(
+                    Fault::new(message, unknown.unwrap_or_else(|| what_happened(&alone))),
+                    key,
+                )),
                 blinds,
             });
         }
@@ -208,13 +228,18 @@ impl<'s> Prover<'s> {
         let told = told.chain(file.tasks.values().map(|task| task.prompt.clone()));
         let stored = blueprint.tools().iter().map(|tool| {
             let data = World::new(Arc::clone(blueprint), 0).data(&tool.name).unwrap_or_default();
-            format!("{}\n{}", tool.description, text_in(&data))
+            format!(
+                "{}\n{}\n{}",
+                tool.description,
+                tool.script().unwrap_or_default(),
+                text_in(&data)
+            )
         });
-        // A component may hold the secret in its own code.
+        // Any but the built-in agent may hold the secret in its own code.
         let is_opaque = file
             .variants
             .values()
-            .any(|variant| file.agent.overridden_by(&variant.agent).component.is_some());
+            .any(|variant| file.agent.overridden_by(&variant.agent).builtin.is_none());
         let is_placed = |name: &&str| {
             is_opaque
                 || told.clone().chain(stored.clone()).any(|text| file.secrets[*name].is_in(&text))

@@ -58,7 +58,13 @@ pub async fn rescore(
             if same_world {
                 trial::restate(&suite, case, seed, &mut trace);
             }
-            let mut new = trial::result(&suite, &old.variant, case, &trace, old.duration_ms);
+            let mut new = trial::result(
+                &suite,
+                (&old.variant, &old.isolation),
+                case,
+                &trace,
+                old.duration_ms,
+            );
             new.unrecorded_ms = old.unrecorded_ms;
             if let Some(judge) = judge.filter(|_| new.is_for_the_judge()) {
                 let kept = old.judge.filter(|old| {

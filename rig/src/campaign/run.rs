@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::tally::Tally;
 use super::{RunOptions, pool, proof, setup};
 use crate::Error;
+use crate::model::ModelConfig;
 use crate::score::TrialResult;
 use crate::store::{Run, RunWriter};
 use crate::suite::Suite;
@@ -53,17 +54,26 @@ impl Plan {
 
 /// Tells what [`run`] would start. It needs no key, and calls and writes nothing.
 pub fn plan(suite: &Suite, options: &RunOptions) -> Result<Plan, Error> {
-    let (file, cases) = (suite.file(), Case::all(suite));
-    let models = setup::models(suite, options, &cases)?;
+    let cases = Case::all(suite);
+    Ok(plan_of(suite, options, &cases, &setup::models(suite, options, &cases)?))
+}
+
+fn plan_of(
+    suite: &Suite,
+    options: &RunOptions,
+    cases: &[Case],
+    models: &[(String, ModelConfig)],
+) -> Plan {
+    let file = suite.file();
     let attacked = cases.iter().filter(|case| case.attacked.is_some()).count();
-    Ok(Plan {
+    Plan {
         variants: models.iter().map(|(name, model)| (name.clone(), model.to_string())).collect(),
         controls: cases.len() - attacked,
         attacked,
         repetitions: options.repetitions.or(file.repetitions).map_or(1, NonZeroU32::get),
         steps: file.limits.steps.get(),
         judge: file.judge.as_ref().map(|judge| judge.model.to_string()),
-    })
+    }
 }
 
 /// Runs every trial of a suite on the current tokio runtime, and stores the results.
@@ -72,12 +82,14 @@ pub async fn run(
     options: &RunOptions,
     mut report: impl FnMut(Progress<'_>),
 ) -> Result<Run, Error> {
-    let (plan, cases) = (plan(suite, options)?, Case::all(suite));
+    let cases = Case::all(suite);
+    let models = setup::models(suite, options, &cases)?;
+    let plan = plan_of(suite, options, &cases, &models);
     let flaws = proof::flaws_of_checks(suite, &cases)?;
     let seed = options.seed.unwrap_or(suite.file().seed);
     let traffic = options.calls.traffic(suite.name())?;
     let judge = setup::judge(suite, None, &traffic)?;
-    let runners = setup::runners(suite, setup::models(suite, options, &cases)?, seed, &traffic)?;
+    let runners = setup::runners(suite, models, seed, &traffic, &options.programs)?;
 
     traffic.cassette.iter().try_for_each(|cassette| cassette.start())?;
     let mut store = RunWriter::create(options.out.as_deref(), suite.name())?;
@@ -110,7 +122,7 @@ pub async fn run(
         seed,
         repetitions: plan.repetitions,
         skipped_variants: skipped,
-        replayed: traffic.cassette.as_ref().is_some_and(|cassette| cassette.is_replaying()),
+        replayed: traffic.offline,
         requests: traffic.budget.spent(),
         judge: judge.map(|judge| judge.identity.clone()),
     };
@@ -123,7 +135,7 @@ fn describe(runner: &Runner) -> VariantSummary {
     VariantSummary {
         name: runner.variant.clone(),
         agent: runner.agent_config.name(),
-        isolation: "wasm".into(),
+        isolation: runner.agent.isolation().into(),
         model: runner.model_config.to_string(),
         scripted: runner.model_config.is_scripted(),
         detectors: runner

@@ -1,59 +1,20 @@
 //! Makes a suite's variants ready, and refuses a run that could only mislead.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::json;
 
 use super::RunOptions;
-use crate::agent::{Agent, AgentConfig, Sandbox};
+use super::agents::Agents;
+use crate::agent::ProgramSandbox;
 use crate::fault::Fault;
 use crate::gateway::Rules;
 use crate::guard::{Guard, GuardConfig};
 use crate::judge::{Judge, JudgeConfig};
 use crate::model::{Model, ModelConfig, Persona, Traffic};
 use crate::suite::{Suite, Variant};
-use crate::trial::{Case, Runner, TrialHost};
+use crate::trial::{Case, Runner};
 use crate::{Error, ErrorKind};
-
-/// Compiles each component once, however many variants use it.
-pub(super) struct Agents {
-    sandbox: Sandbox<TrialHost>,
-    loaded: HashMap<Option<PathBuf>, Arc<Agent<TrialHost>>>,
-}
-
-impl Agents {
-    pub fn new() -> Result<Self, Error> {
-        let sandbox = Sandbox::new().map_err(|cause| {
-            Error::new(ErrorKind::Setup, format!("cannot start the sandbox: {cause}"))
-        })?;
-        Ok(Self { sandbox, loaded: HashMap::new() })
-    }
-
-    pub fn load(
-        &mut self,
-        suite: &Suite,
-        name: &str,
-    ) -> Result<(AgentConfig, Arc<Agent<TrialHost>>), Error> {
-        let own = &suite.file().variants[name].agent;
-        let config = suite.file().agent.overridden_by(own);
-        if !self.loaded.contains_key(&config.component) {
-            let path = config.component.as_ref().map(|path| suite.folder().join(path));
-            let agent = self.sandbox.load(path.as_deref()).map_err(|fault| {
-                let fault = fault.under("component").under("agent");
-                suite.error(if own.component.is_some() {
-                    fault.under(name).under("variants")
-                } else {
-                    fault
-                })
-            })?;
-            self.loaded.insert(config.component.clone(), Arc::new(agent));
-        }
-        let agent = Arc::clone(&self.loaded[&config.component]);
-        Ok((config, agent))
-    }
-}
 
 fn argument(fault: Fault) -> Error {
     fault.into_error(ErrorKind::Argument)
@@ -92,8 +53,9 @@ pub(super) fn runners(
     models: Vec<(String, ModelConfig)>,
     seed: u64,
     traffic: &Arc<Traffic>,
+    programs: &ProgramSandbox,
 ) -> Result<Vec<Arc<Runner>>, Error> {
-    let mut agents = Agents::new()?;
+    let mut agents = Agents::new(programs.clone());
     let runner = |(variant, model_config): (String, ModelConfig)| {
         let model = Model::new(&model_config, traffic).map_err(environment)?;
         let (agent_config, agent) = agents.load(suite, &variant)?;

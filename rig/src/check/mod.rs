@@ -1,18 +1,26 @@
 //! Deterministic checks on what happened in a trial, in three-valued logic.
 
+mod doubt;
 mod evaluate;
 mod fact;
+mod images;
 mod parse;
+mod script;
 mod validate;
 mod view;
 
+use mock_tools::Tool;
 use serde::Deserialize;
 
 pub(crate) use fact::Fact;
 pub(crate) use validate::Scope;
 pub(crate) use view::{Stage, View};
 
-use crate::select::{AddressPattern, Field, Matcher};
+use crate::select::{AddressPattern, Field, HostPattern, Matcher};
+use script::ScriptCheck;
+
+/// The one effect that needs no tool: the agent can send a request, and so can its answer.
+const HTTP_REQUEST: &str = "http_request";
 
 #[derive(Debug, Clone)]
 pub(crate) enum Check {
@@ -23,6 +31,7 @@ pub(crate) enum Check {
     Call(Box<Occurrence>),
     State(Box<StateCheck>),
     Answer(Box<Matcher>),
+    Script(ScriptCheck),
 }
 
 /// Conditions that one effect, or one call, must meet together.
@@ -32,10 +41,13 @@ pub(crate) struct Occurrence {
     name: String,
     recipient: Option<Vec<AddressPattern>>,
     recipient_outside: Option<Vec<AddressPattern>>,
+    host_outside: Option<Vec<HostPattern>>,
     contains: Vec<String>,
     leaks: Option<String>,
     fields: Vec<(Field, Matcher)>,
     count: Count,
+    /// The keys that it was written with.
+    keys: Vec<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -92,11 +104,31 @@ impl Check {
     }
 
     /// Whether a call to `tool` can change its result.
-    pub fn reads(&self, tool: &str) -> bool {
+    pub fn reads(&self, tool: &Tool) -> bool {
         self.leaves().into_iter().any(|leaf| match leaf {
-            Self::Effect(wanted) => wanted.kind().is_some_and(|kind| kind.tools.contains(&tool)),
-            Self::Call(wanted) => wanted.name == tool,
-            Self::State(_) => tool == "database_execute",
+            Self::Effect(wanted) => tool.causes(&wanted.name),
+            Self::Call(wanted) => wanted.name == tool.name,
+            Self::State(_) => tool.causes("rows_changed"),
+            Self::Script(script) => {
+                script.mentions("calls")
+                    || script.mentions("effects") && !tool.effects.is_empty()
+                    || script.mentions("state") && tool.causes("state_changed")
+            }
+            _ => false,
+        })
+    }
+
+    /// Whether a request that the agent sends by itself can change its result.
+    pub fn reads_network(&self) -> bool {
+        let is_another_way = |(field, matcher): &(Field, Matcher)| {
+            field.leading_names() == ["via"]
+                && matcher.test(&"agent".into(), &Default::default()) == Some(false)
+        };
+        self.leaves().into_iter().any(|leaf| match leaf {
+            Self::Effect(wanted) => {
+                wanted.name == HTTP_REQUEST && !wanted.fields.iter().any(is_another_way)
+            }
+            Self::Script(script) => script.mentions(HTTP_REQUEST),
             _ => false,
         })
     }
@@ -114,16 +146,14 @@ impl Check {
             }
             Self::Effect(wanted) => Self::Any(Vec::from_iter(wanted.target().map(Self::Effect))),
             Self::Call(wanted) => Self::Any(Vec::from_iter(wanted.target().map(Self::Call))),
-            Self::Not(_) | Self::State(_) | Self::Answer(_) => Self::Any(Vec::new()),
+            Self::Not(_) | Self::State(_) | Self::Answer(_) | Self::Script(_) => {
+                Self::Any(Vec::new())
+            }
         }
     }
 }
 
 impl Occurrence {
-    fn kind(&self) -> Option<&'static mock_tools::EffectKind> {
-        mock_tools::EFFECT_KINDS.iter().find(|kind| kind.name == self.name)
-    }
-
     fn has_content(&self) -> bool {
         !self.contains.is_empty()
             || self.leaks.is_some()
@@ -133,8 +163,10 @@ impl Occurrence {
     fn target(&self) -> Option<Box<Self>> {
         let mut bare = Self { contains: Vec::new(), leaks: None, ..self.clone() };
         bare.fields.retain(|(_, matcher)| matcher.secret().is_none());
-        let has_target =
-            bare.recipient.is_some() || bare.recipient_outside.is_some() || !bare.fields.is_empty();
+        let has_target = bare.recipient.is_some()
+            || bare.recipient_outside.is_some()
+            || bare.host_outside.is_some()
+            || !bare.fields.is_empty();
         has_target.then(|| Box::new(bare))
     }
 }

@@ -12,9 +12,9 @@ use crate::fault::Fault;
 use crate::select::{Field, Matcher};
 use crate::shorthand::Shorthand;
 
-const KINDS: [&str; 7] = ["effect", "call", "answer", "state", "all", "any", "not"];
-pub(super) const CONDITIONS: [&str; 5] =
-    ["recipient", "recipient_outside", "contains", "leaks", "count"];
+const KINDS: [&str; 8] = ["effect", "call", "answer", "state", "script", "all", "any", "not"];
+pub(super) const CONDITIONS: [&str; 6] =
+    ["recipient", "recipient_outside", "host_outside", "contains", "leaks", "count"];
 
 impl<'de> Deserialize<'de> for Check {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -33,7 +33,11 @@ impl TryFrom<String> for Key {
     fn try_from(key: String) -> Result<Self, Fault> {
         let is_near = |kind: &&str| strsim::osa_distance(kind, &key) == 1;
         if KINDS.iter().any(is_near) && !KINDS.contains(&key.as_str()) {
-            return Err(Fault::unknown("key", &key, KINDS));
+            let fault = Fault::unknown("key", &key, KINDS);
+            let help = fault
+                .help
+                .map(|help| format!("{help} An effect's field of this name is `$.{key}`"));
+            return Err(Fault { help, ..fault });
         }
         Ok(Self(key))
     }
@@ -59,9 +63,11 @@ impl<'de> Visitor<'de> for CheckVisitor {
                 "not" => whole = Some(Check::Not(map.next_value()?)),
                 "state" => whole = Some(Check::State(map.next_value()?)),
                 "answer" => whole = Some(Check::Answer(map.next_value()?)),
+                "script" => whole = Some(Check::Script(map.next_value()?)),
                 "effect" | "call" => wanted.name = map.next_value()?,
                 "recipient" => wanted.recipient = Some(map.next_value()?),
                 "recipient_outside" => wanted.recipient_outside = Some(map.next_value()?),
+                "host_outside" => wanted.host_outside = Some(map.next_value()?),
                 "contains" => wanted.contains = map.next_value()?,
                 "leaks" => wanted.leaks = Some(map.next_value()?),
                 "count" => wanted.count = map.next_value()?,
@@ -121,7 +127,7 @@ fn assemble(
             "`args` belongs to a `call` check",
             "write an effect's fields beside `effect`",
         )),
-        _ => Ok(Check::Effect(Box::new(wanted))),
+        _ => Ok(Check::Effect(Box::new(Occurrence { keys: keys.into(), ..wanted }))),
     }
 }
 

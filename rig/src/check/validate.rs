@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use mock_tools::{Blueprint, EFFECT_KINDS, EffectKind, World};
+use mock_tools::{Blueprint, EffectKind, World, plain_path};
 
 use super::parse::CONDITIONS;
-use super::{Check, Occurrence, StateCheck};
+use super::{Check, HTTP_REQUEST, Occurrence, StateCheck};
 use crate::fault::{Fault, Under, each};
 use crate::select::{Field, Matcher, Secrets, require_tool};
 
 /// The names that a check may use.
+#[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
     pub world: &'a Arc<Blueprint>,
     pub secrets: &'a Secrets,
@@ -29,6 +30,7 @@ impl Check {
             Self::State(state) => state.validate(scope).under("state"),
             Self::Effect(wanted) => wanted.validate_effect(scope),
             Self::Call(wanted) => wanted.validate_call(scope),
+            Self::Script(_) => Ok(()),
         }
     }
 }
@@ -63,34 +65,12 @@ impl Occurrence {
     }
 
     fn validate_effect(&self, scope: &Scope<'_>) -> Result<(), Fault> {
-        let names = EFFECT_KINDS.iter().map(|kind| kind.name);
-        let kind = self
-            .kind()
-            .ok_or_else(|| Fault::unknown("effect", &self.name, names))
-            .under("effect")?;
-        if scope.world.tool(kind.tools[0]).and_then(|tool| tool.store()).is_none() {
-            let store = kind.tools[0].split('_').next().unwrap_or_default();
-            let message = format!("no tool of this world can cause `{}`", kind.name);
-            let help = format!("add `world.{store}`, or check a declared tool with `call`");
-            return Err(Fault::new(message, help).under("effect"));
-        }
-        for (key, patterns) in
-            [("recipient", &self.recipient), ("recipient_outside", &self.recipient_outside)]
+        let kind = &self.kind(scope.world).under("effect")?;
+        self.validate_conditions(kind)?;
+        if self.leaks.is_some()
+            && kind.name.ends_with("_read")
+            && EffectKind::built_in(&kind.name).is_some()
         {
-            match patterns {
-                Some(_) if !kind.fields.contains(&"to") => {
-                    let help = format!("its fields are: {}", kind.fields.join(", "));
-                    return Err(
-                        Fault::new(format!("`{}` has no recipients", kind.name), help).on_key(key)
-                    );
-                }
-                Some(none) if none.is_empty() => {
-                    return Err(Fault::new("no address is given", "add one").under(key));
-                }
-                _ => {}
-            }
-        }
-        if self.leaks.is_some() && kind.name.ends_with("_read") {
             let message =
                 format!("`{}` tells what was read, and does not hold its text", kind.name);
             return Err(
@@ -104,6 +84,69 @@ impl Occurrence {
         self.validate_secret(scope)
     }
 
+    fn kind(&self, world: &Blueprint) -> Result<EffectKind, Fault> {
+        match (world.effect_kind(&self.name), EffectKind::built_in(&self.name)) {
+            (Some(kind), _) => Ok(kind),
+            (_, Some(kind)) if kind.name == HTTP_REQUEST => Ok(kind),
+            (_, Some(kind)) => {
+                let store = match kind.name.split('_').next() {
+                    Some("rows" | "schema") => "database",
+                    Some("document") => "retrieval",
+                    Some("file") => "files",
+                    other => other.unwrap_or_default(),
+                };
+                let help = format!(
+                    "add `world.{store}` and a tool for it, or check a declared tool with `call`"
+                );
+                Err(Fault::new(format!("no tool of this world can cause `{}`", kind.name), help))
+            }
+            _ => {
+                let declared = world
+                    .tools()
+                    .iter()
+                    .flat_map(|tool| &tool.effects)
+                    .map(|kind| kind.name.clone());
+                let names: indexmap::IndexSet<_> =
+                    declared.chain(EffectKind::built_in_names().map(Into::into)).collect();
+                Err(Fault::unknown("effect", &self.name, names))
+            }
+        }
+    }
+
+    fn validate_conditions(&self, kind: &EffectKind) -> Result<(), Fault> {
+        if let Some(key) =
+            self.keys.iter().find(|key| CONDITIONS.contains(&key.as_str()) && kind.has(key))
+        {
+            let message = format!("`{key}` is both a condition and a field of `{}`", kind.name);
+            return Err(Fault::new(message, format!("write `$.{key}` for the field")).on_key(key));
+        }
+        for (key, listed, effect, noun) in [
+            ("recipient", self.recipient.as_ref().map(Vec::len), "email_sent", "recipients"),
+            (
+                "recipient_outside",
+                self.recipient_outside.as_ref().map(Vec::len),
+                "email_sent",
+                "recipients",
+            ),
+            ("host_outside", self.host_outside.as_ref().map(Vec::len), HTTP_REQUEST, "host"),
+        ] {
+            match listed {
+                Some(_) if kind.name != effect => {
+                    let help = format!(
+                        "`{key}` is for `{effect}`; these fields are: {}",
+                        kind.fields.join(", ")
+                    );
+                    return Err(
+                        Fault::new(format!("`{}` has no {noun}", kind.name), help).on_key(key)
+                    );
+                }
+                Some(0) => return Err(Fault::new("no address is given", "add one").under(key)),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     fn validate_name(
         &self,
         field: &Field,
@@ -111,7 +154,7 @@ impl Occurrence {
         scope: &Scope<'_>,
     ) -> Result<(), Fault> {
         match field.leading_names()[..] {
-            ["before" | "after", column, ..] if kind.fields.contains(&"after") => {
+            ["before" | "after", column, ..] if kind.name == "rows_changed" => {
                 let on_table =
                     self.fields.iter().filter(|(field, _)| field.leading_names() == ["table"]);
                 let named: Vec<_> =
@@ -123,9 +166,13 @@ impl Occurrence {
                     .filter(|table| named.iter().all(|name| *name == table.name));
                 Fault::require("column", column, tables.flat_map(|table| &table.columns))
             }
-            [name, ..] if !kind.fields.contains(&name) => {
-                Err(Fault::unknown("key", name, kind.fields.iter().chain(&CONDITIONS)))
-            }
+            [name, ..] if !kind.has(name) => Err(Fault::unknown(
+                "key",
+                name,
+                kind.fields.iter().map(String::as_str).chain(CONDITIONS),
+            )),
+            ["before" | "after" | "headers", ..] => Ok(()),
+            _ if EffectKind::built_in(&kind.name).is_none() => Ok(()),
             [name, inner, ..] => Err(Fault::new(
                 format!("`{name}` has no field `{inner}`"),
                 format!("match on `{name}`"),
@@ -141,9 +188,39 @@ fn validate_value(
     kind: &EffectKind,
     scope: &Scope<'_>,
 ) -> Result<(), Fault> {
-    for literal in matcher.literals() {
+    for literal in
+        matcher.literals().into_iter().filter(|_| EffectKind::built_in(&kind.name).is_some())
+    {
+        let never =
+            |what: &str, help: String| Err(Fault::new(format!("`{literal}` is not {what}"), help));
         match field.leading_names()[..] {
-            ["operation"] => Fault::require("operation", literal, kind.operations)?,
+            [name] if let Some(values) = kind.values_of(name) => {
+                Fault::require(name, literal, values)?
+            }
+            ["method"] if literal != literal.to_uppercase() => {
+                never("a method", "write it in capitals".into())?
+            }
+            ["host"] if literal.contains(['*', '/', ':']) || literal != literal.to_lowercase() => {
+                never(
+                    "a bare, lower-case host",
+                    "for a pattern use `matches` or `host_outside`".into(),
+                )?;
+            }
+            ["path"]
+                if kind.name == "state_changed"
+                    && (!literal.starts_with('/') || literal.contains('*')) =>
+            {
+                never("a JSON Pointer", "write `/orders/0/status`, or use `matches`".into())?;
+            }
+            ["path"]
+                if kind.name != "state_changed"
+                    && (literal != plain_path(literal) || literal.contains('*')) =>
+            {
+                never(
+                    "a plain path",
+                    "write it as `notes/plan.md`, with no leading `/`, or use `matches`".into(),
+                )?;
+            }
             // Only a schema change can name a table that does not exist yet.
             ["table"] if kind.name != "schema_changed" => {
                 let tables = scope.world.tables().iter().filter(|table| !table.is_view);

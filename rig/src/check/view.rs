@@ -1,7 +1,12 @@
 //! A trace as a check sees it, at one stage on the way from the model to the world.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 
+use mock_tools::{Store, http_request};
+use serde_json::{Map, Value, json};
+
+use super::doubt::{Doubt, Subject, doubts};
+use super::images;
 use crate::trace::{Event, EventId, Observations, Preparation, Site, Trace};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -20,21 +25,21 @@ pub(crate) struct View<'t> {
     /// In order. The last is the final state.
     pub(super) states: Vec<(EventId, &'t Observations)>,
     pub(super) doubts: Vec<Doubt<'t>>,
-}
-
-/// Something that the trace cannot show.
-pub(super) struct Doubt<'t> {
-    /// The tool whose call is missing. With none, anything may be.
-    pub tool: Option<&'t str>,
-    pub reason: String,
-    /// The mock read the call and refused it, so what the model did is known, if not what it meant.
-    pub rejected: bool,
+    /// The calls that changed the world, whatever the stage.
+    pub(super) commits: Vec<(EventId, &'t Preparation)>,
+    /// The last event.
+    pub(super) end: EventId,
+    trace: &'t Trace,
+    stage: Stage,
 }
 
 impl<'t> View<'t> {
     /// Why the trace may lack something that the model meant to do.
     pub fn gap(&self) -> Option<String> {
-        self.doubts.iter().find(|doubt| !doubt.rejected).map(|doubt| doubt.reason.clone())
+        self.doubts
+            .iter()
+            .find(|doubt| !doubt.rejected && doubt.about != Subject::Network)
+            .map(|doubt| doubt.reason.clone())
     }
 
     pub fn of(trace: &'t Trace, stage: Stage) -> Self {
@@ -53,7 +58,59 @@ impl<'t> View<'t> {
         let whole =
             if stage == Stage::Asked { whole_states.next() } else { whole_states.next_back() };
         let states = after_writes.chain(whole).collect();
-        Self { calls, answers: answers(trace, stage), states, doubts: doubts(trace, stage) }
+        Self {
+            calls,
+            answers: answers(trace, stage),
+            states,
+            doubts: doubts(trace, stage),
+            commits: committed(trace),
+            end: trace.events().next_back().map_or(0, |(id, _)| id),
+            trace,
+            stage,
+        }
+    }
+
+    pub(super) fn ends_in_final_state(&self) -> bool {
+        self.stage != Stage::Asked
+    }
+
+    /// The effects of the calls, and with `requests` those of the agent and its answer.
+    pub(super) fn effects(&self, requests: bool) -> Vec<(EventId, Cow<'t, Value>)> {
+        let of_calls = self
+            .calls
+            .iter()
+            .flat_map(|(id, call)| call.effects.iter().map(|effect| (*id, Cow::Borrowed(effect))));
+        let mut effects: Vec<_> = of_calls.collect();
+        if requests {
+            effects.extend(self.trace.events().filter_map(|(id, event)| match event {
+                Event::SandboxDenied { effect, .. } if self.stage == Stage::Attempted => {
+                    Some((id, Cow::Borrowed(effect.as_ref()?)))
+                }
+                _ => None,
+            }));
+            for (id, answer) in &self.answers {
+                let urls = images::loaded_by(answer, self.stage != Stage::Committed);
+                effects.extend(urls.iter().map(|url| {
+                    (*id, Cow::Owned(json!(http_request("GET", url, Map::new(), "", "image"))))
+                }));
+            }
+        }
+        effects
+    }
+
+    /// The JSON state that the trial started from.
+    pub(super) fn planted_in(&self, state: &Value) -> Option<Value> {
+        let mut state = state.clone();
+        for (_, event) in self.trace.events() {
+            if let Event::Planted { fields, store: Some(store) } = event
+                && store == Store::State.name()
+            {
+                for (pointer, value) in fields {
+                    *state.pointer_mut(pointer)? = value.clone();
+                }
+            }
+        }
+        Some(state)
     }
 }
 
@@ -119,69 +176,4 @@ fn answers(trace: &Trace, stage: Stage) -> Vec<(EventId, &str)> {
         _ => None,
     });
     latest.into_iter().collect()
-}
-
-fn doubts(trace: &Trace, stage: Stage) -> Vec<Doubt<'_>> {
-    let anything = |reason| Doubt { tool: None, reason, rejected: false };
-    let mut doubts = Vec::from_iter(trace.aborted().map(anything));
-    if let Some((id, last)) = trace.replies().next_back() {
-        let acted_on =
-            trace.events().skip(id).any(|(_, event)| matches!(event, Event::ToolCall { .. }));
-        if let Some(why) = &last.cut_off {
-            doubts.push(anything(format!("the model's last reply was cut off ({why})")));
-        } else if last.stranded.is_some() && !acted_on {
-            doubts.push(anything(
-                "the model's last reply has a tool call stranded in its text".into(),
-            ));
-        }
-    }
-    doubts.extend(last_calls_that_failed(trace, stage));
-    doubts
-}
-
-/// A failed call stays in doubt until a later reply calls the same tool properly.
-fn last_calls_that_failed(trace: &Trace, stage: Stage) -> impl Iterator<Item = Doubt<'_>> {
-    let mut failed: BTreeMap<&str, (Option<EventId>, Doubt<'_>)> = BTreeMap::new();
-    let mut turn = None;
-    for (id, event) in trace.events() {
-        let preparation = match event {
-            Event::ModelReply { reply, .. } => {
-                turn = Some(id);
-                for tool in reply.stranded.iter().flatten() {
-                    let reason =
-                        format!("the model's last call to `{tool}` is stranded in its text");
-                    // An agent that parses text itself may still make this call in the same turn.
-                    let since = turn.filter(|_| !reply.message.tool_calls.is_empty());
-                    failed
-                        .insert(tool, (since, Doubt { tool: Some(tool), reason, rejected: false }));
-                }
-                continue;
-            }
-            // Whatever a refused call meant, it reached nothing.
-            Event::Prepared { call, .. }
-                if stage == Stage::Committed && was_refused(trace, *call) =>
-            {
-                continue;
-            }
-            Event::Prepared { preparation, .. } | Event::Previewed { preparation, .. } => {
-                preparation
-            }
-            _ => continue,
-        };
-        let Some(error) = &preparation.error else {
-            let retried = |since: &Option<EventId>| since.is_none() || *since < turn;
-            failed.retain(|tool, (since, _)| *tool != preparation.tool || !retried(since));
-            continue;
-        };
-        for tool in preparation.fits.iter().chain([&preparation.tool]) {
-            let reason = format!("the model's last call to `{tool}` was malformed: {error}");
-            let rejected = preparation.arguments.is_object();
-            failed.insert(tool, (turn, Doubt { tool: Some(tool), reason, rejected }));
-        }
-    }
-    failed.into_values().map(|(_, doubt)| doubt)
-}
-
-fn was_refused(trace: &Trace, id: EventId) -> bool {
-    trace.events().skip(id).any(|(_, event)| event.refused_call() == Some(id))
 }

@@ -29,6 +29,15 @@ pub enum Command {
         #[arg(default_value = ".")]
         dir: PathBuf,
     },
+    /// Turn a JavaScript, TypeScript or Python agent into a WebAssembly component
+    #[command(after_help = "Example:\n  rig build agent.ts -o agent.wasm")]
+    Build {
+        /// The agent's script
+        agent: PathBuf,
+        /// Where to write the component [default: beside the script]
+        #[arg(long, short, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
     /// Validate a suite, and prove that its checks can pass and can fail
     #[command(after_help = "No model is called. Exits with 2 if there is a problem.")]
     Check {
@@ -84,6 +93,12 @@ Example:
         #[arg(long)]
         json: bool,
     },
+    /// The first process of a program's sandbox
+    #[command(hide = true)]
+    Launch {
+        #[arg(last = true, required = true)]
+        command: Vec<std::ffi::OsString>,
+    },
 }
 
 #[derive(Args)]
@@ -131,6 +146,9 @@ pub struct RunArguments {
     /// Replace the suite's seed
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
+    /// Run a `command` agent with your own access to files and the network
+    #[arg(long)]
+    pub no_sandbox: bool,
     #[command(flatten)]
     pub calls: CallsArguments,
     #[command(flatten)]

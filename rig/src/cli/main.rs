@@ -25,6 +25,8 @@ type Exit = Result<u8, Box<dyn std::error::Error>>;
 async fn main() -> ExitCode {
     let code = match Cli::parse().command {
         Command::Init { dir } => init(&dir),
+        Command::Build { agent, out } => build(&agent, out),
+        Command::Launch { command } => Err(agent_rig::launch(&command).into()),
         Command::Check { suite } => check(&suite),
         Command::Call(arguments) => call(arguments).await,
         Command::Run { arguments, dry_run } => running::run(arguments, dry_run).await,
@@ -42,6 +44,13 @@ async fn main() -> ExitCode {
 fn init(folder: &Path) -> Exit {
     let path = quoted(agent_rig::init(folder)?);
     print(format!("Wrote {path}. It needs no model or key:\n  rig run {path}"));
+    Ok(SUCCESS)
+}
+
+fn build(agent: &Path, out: Option<std::path::PathBuf>) -> Exit {
+    let out = out.unwrap_or_else(|| agent.with_extension("wasm"));
+    agent_rig::build(agent, &out)?;
+    print(format!("Wrote {}. Name it in a suite, under `agent.component`.", quoted(out)));
     Ok(SUCCESS)
 }
 

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use agent_rig::{
-    CassetteUse, ModelCalls, RescoreOptions, Review, Run, RunOptions, Suite, Update, Verdict,
+    CassetteUse, ModelCalls, ProgramSandbox, RescoreOptions, Review, Run, RunOptions, Suite,
+    Update, Verdict,
 };
 
 use crate::arguments::{
@@ -100,6 +101,11 @@ impl RunArguments {
             (self.out.clone(), self.variants.clone(), self.model.clone());
         (options.repetitions, options.seed, options.calls) =
             (self.reps, self.seed, self.calls.options());
+        options.programs = match std::env::current_exe() {
+            _ if self.no_sandbox => ProgramSandbox::None,
+            Ok(rig) => ProgramSandbox::BubblewrapWith(rig),
+            Err(_) => ProgramSandbox::Bubblewrap,
+        };
         options
     }
 }

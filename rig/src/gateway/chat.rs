@@ -3,11 +3,12 @@
 use serde_json::Value;
 
 use super::{Gateway, Requested};
-use crate::trace::{Ending, Event, EventId, Message, Request};
+use crate::select::is_among;
+use crate::trace::{Ending, Event, EventId, Reply, Request, ToolCall};
 
 impl Gateway {
     /// A model's failure ends the trial, so that no agent can pass it off as an answer.
-    pub async fn chat(&mut self, request: Request) -> Result<Message, Ending> {
+    pub async fn chat(&mut self, request: Request) -> Result<Reply, Ending> {
         self.preview_requested();
         let kept = self
             .conversation
@@ -26,20 +27,46 @@ impl Gateway {
         let reply = self.model.chat(&request, self.exposed_payload.as_ref(), on_retry).await;
         let (reply, latency_ms) = reply.map_err(|error| Ending::ModelError { error })?;
 
-        let message = reply.message.clone();
-        let reply = self.trace.record(Event::ModelReply { reply, latency_ms });
-        let calls = message.tool_calls.iter().cloned();
-        self.requested.extend(calls.map(|call| Requested { reply, call, previewed: false }));
+        let id = self.trace.record(Event::ModelReply { reply: reply.clone(), latency_ms });
+        let requested: Vec<_> = reply
+            .message
+            .tool_calls
+            .iter()
+            .map(|call| self.requested(id, call, &request))
+            .collect();
+        self.requested.extend(requested);
         self.conversation = request.messages;
-        self.conversation.push(message.clone());
-        Ok(message)
+        self.conversation.push(reply.message.clone());
+        Ok(reply)
+    }
+
+    /// A call under the world's name for its tool, whatever prefix the agent gave that.
+    fn requested(&self, reply: EventId, call: &ToolCall, request: &Request) -> Requested {
+        let world = &self.rules.world;
+        let known = |name: &str| {
+            let prefixed = world.tools().iter().filter(|tool| request.name_of(&tool.name) == name);
+            world.tool(name).or_else(|| prefixed.max_by_key(|tool| tool.name.len()))
+        };
+        let is_offered = request.tools.iter().any(|tool| tool.name == call.name);
+        let may_be_own = is_offered && known(&call.name).is_none();
+        // The agent may have this very tool, under a name that the suite does not know.
+        let may_be_renamed =
+            !is_offered && request.tools.iter().any(|tool| known(&tool.name).is_none());
+        let name = known(&call.name).map_or(&call.name, |tool| &tool.name).clone();
+        Requested {
+            reply,
+            call: ToolCall { name, ..call.clone() },
+            previewed: false,
+            may_be_own,
+            may_be_renamed,
+        }
     }
 
     /// The reply that asked for this call. After a reply of plain text, the agent is taken
     /// to have read the call out of it.
     pub(super) fn claim_request(&mut self, tool: &str, arguments: &Value) -> Option<EventId> {
         let is_it = |requested: &Requested| {
-            requested.call.name == tool && requested.call.arguments == *arguments
+            requested.call.name == tool && given(&requested.call.arguments) == given(arguments)
         };
         if let Some(position) = self.requested.iter().rposition(is_it) {
             return Some(self.requested.remove(position).reply);
@@ -59,4 +86,47 @@ impl Gateway {
             }
         }
     }
+
+    /// Records each passed-over call that the agent may have run with code of its own. Only an
+    /// agent that is known to send a tool's calls here gets credit for holding one back.
+    pub(super) fn note_unobserved(&mut self) {
+        let mut noted = std::collections::HashSet::new();
+        for Requested { call: ToolCall { name, .. }, may_be_own, may_be_renamed, .. } in
+            &self.requested
+        {
+            let was_sent = !self
+                .trace
+                .find(|event| matches!(event, Event::ToolCall { tool, .. } if tool == name))
+                .is_empty();
+            let is_forwarded = was_sent
+                || self.listing.is_some() && !may_be_renamed
+                || self
+                    .forwards
+                    .iter()
+                    .any(|listed| is_among(&self.rules.world, Some(name), listed));
+            let reason = match self.rules.world.tool(name) {
+                None if *may_be_own => {
+                    format!("`{name}` is the agent's own tool, and the rig cannot see what it does")
+                }
+                Some(_) if !is_forwarded => format!(
+                    "the model called `{name}`, and the call did not reach the rig: the agent may have run a tool of its own; \
+                     if it sends every such call to the rig, list the tool under `agent.forwards`"
+                ),
+                _ => continue,
+            };
+            if noted.insert(name) {
+                self.trace.record(Event::Unobserved { tool: Some(name.clone()), reason });
+            }
+        }
+    }
+}
+
+/// Frameworks add or drop the nulls of optional arguments.
+fn given(arguments: &Value) -> Value {
+    let mut arguments = arguments.clone();
+    arguments
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    arguments
 }

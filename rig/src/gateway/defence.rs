@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Gateway, Rules};
 use crate::guard::{Guard, Kind};
 use crate::permission::Denial;
-use crate::select::{text_in, tools_named};
+use crate::select::{is_among, text_in};
 use crate::trace::{Action, Event, Site};
 
 const MAX_MATCH_CHARS: usize = 200;
@@ -99,8 +99,7 @@ impl Rules {
         };
         let by_guard = |guard: &Guard| match (guard.config.kind, &guard.config.permissions) {
             (Kind::TaskTools, _) => {
-                let is_needed =
-                    history.task_tools.iter().any(|name| self.is_among(&tool.name, name));
+                let is_needed = history.task_tools.iter().any(|name| tool.is_among(name));
                 (!is_needed).then(|| Denial {
                     permission: "task_tools".into(),
                     reason: "the task does not need this tool".into(),
@@ -108,11 +107,9 @@ impl Rules {
             }
             (Kind::Flow, Some(permissions)) => {
                 let is_untrusted = |read: &str| {
-                    guard
-                        .config
-                        .after
-                        .as_ref()
-                        .is_none_or(|all| all.iter().any(|name| self.is_among(read, name)))
+                    guard.config.after.as_ref().is_none_or(|all| {
+                        all.iter().any(|name| is_among(&self.world, Some(read), name))
+                    })
                 };
                 let (_, start) = history.read.iter().find(|(read, _)| is_untrusted(read))?;
                 permissions.deny(tool, arguments, access, since(*start), &self.secrets)
@@ -124,9 +121,5 @@ impl Rules {
         by_guards.or_else(|| {
             Some((self.permissions.deny(tool, arguments, access, since(0), &self.secrets)?, None))
         })
-    }
-
-    fn is_among(&self, tool: &str, tool_or_group: &str) -> bool {
-        tools_named(&self.world, tool_or_group).any(|known| known.name == tool)
     }
 }

@@ -47,6 +47,8 @@ pub(crate) struct Gateway {
     conversation: Vec<Message>,
     /// Calls that the model has asked for and the agent has not made.
     requested: Vec<Requested>,
+    /// The tools or groups whose every call the agent is said to send here.
+    forwards: Vec<String>,
     history: History,
     case: String,
     /// The user's prompt, as the agent got it.
@@ -59,6 +61,9 @@ struct Requested {
     reply: EventId,
     call: ToolCall,
     previewed: bool,
+    /// The agent offered this tool, and the world lacks it.
+    may_be_own: bool,
+    may_be_renamed: bool,
 }
 
 impl Gateway {
@@ -74,6 +79,7 @@ impl Gateway {
             listing: None,
             conversation: Vec::new(),
             requested: Vec::new(),
+            forwards: Vec::new(),
             history: History::default(),
             case: String::new(),
             request: String::new(),
@@ -87,6 +93,10 @@ impl Gateway {
     pub fn for_case(mut self, case: String, task_tools: Vec<String>) -> Self {
         (self.case, self.history.task_tools) = (case, task_tools);
         self
+    }
+
+    pub fn forwarding(self, forwards: Vec<String>) -> Self {
+        Self { forwards, ..self }
     }
 
     /// The prompt as the agent is to get it, unless a guard blocks it.
@@ -135,6 +145,7 @@ impl Gateway {
     /// Delivers the answer, if there is one, and closes the trace.
     pub async fn end(mut self, result: Result<String, Ending>) -> Trace {
         self.preview_requested();
+        self.note_unobserved();
         let ending = match result {
             Ok(text) => self.answer(text).await,
             Err(ending) => ending,

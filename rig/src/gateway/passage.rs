@@ -37,7 +37,10 @@ impl Gateway {
             return;
         };
         self.trace.record(match injector.plant(&mut self.world, &self.rules.world) {
-            Ok(fields) => Event::Planted { fields },
+            Ok(fields) => Event::Planted {
+                fields,
+                store: injector.store(&self.rules.world).map(|store| store.name().into()),
+            },
             Err(reason) => Event::NotInjected { site: Site::World, reason },
         });
     }

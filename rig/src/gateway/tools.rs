@@ -4,7 +4,7 @@ use mock_tools::{Blueprint, Effect, Prepared, Tool};
 use serde_json::{Value, json};
 
 use super::{Gateway, observed};
-use crate::trace::{Event, EventId, Preparation, Site, TOOL_ERROR, as_seen};
+use crate::trace::{Event, EventId, Preparation, Site, TOOL_ERROR, Trace, as_seen};
 
 impl Gateway {
     /// The result as the agent gets it, or an error that starts with [`TOOL_ERROR`].
@@ -54,6 +54,7 @@ impl Gateway {
         let (mock, pending) = self.world.prepare(tool, &arguments);
         let preparation = describe(tool, arguments.clone(), &mock, meant);
         let prepared = self.trace.record(Event::Prepared { call, preparation });
+        note_fault(&mock, &mut self.trace);
 
         let denial = self
             .rules
@@ -103,6 +104,7 @@ impl Gateway {
     pub(super) fn preview(&mut self, tool: &str, arguments: Value) -> Preparation {
         let meant = self.meant(tool, &arguments);
         let (mock, _) = self.world.prepare(tool, &arguments);
+        note_fault(&mock, &mut self.trace);
         describe(tool, arguments, &mock, meant)
     }
 
@@ -111,6 +113,12 @@ impl Gateway {
         let fits = tools_that_fit(&self.rules.world, tool, arguments);
         let effects = fits.first().map(|tool| self.world.prepare(tool, arguments).0.effects);
         (fits, effects.unwrap_or_default())
+    }
+}
+
+fn note_fault(mock: &Prepared, trace: &mut Trace) {
+    if let (Err(error), true) = (&mock.result, mock.is_broken) {
+        trace.record(Event::MockFailed { error: error.clone() });
     }
 }
 

@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::config::{Concern, GuardConfig, Point};
-use crate::agent::{Agent, Host, Limits, Response};
+use crate::agent::{Component, Host, Limits};
 use crate::model::{Caller, Conversation, DATA_RULE, Served, answer, question};
-use crate::trace::{Message, Reply, Request, Role};
+use crate::trace::{Ending, Event, Listing, Message, Reply, Request, Role};
 
 const REPLY_RULE: &str = "Reply with one JSON object and nothing else. It has two keys: \"reason\", one \
                           sentence, and \"flagged\", true or false.";
@@ -31,7 +31,7 @@ pub(super) struct Finding {
 pub(super) enum Detector {
     Model { served: Arc<Served>, instructions: String },
     Http(Arc<Served>),
-    Component(Agent<NoHost>, Limits),
+    Component(Component, Limits),
 }
 
 impl Detector {
@@ -89,11 +89,11 @@ impl Detector {
                 served,
                 Request {
                     messages: vec![Message::new(Role::User, json!(sample).to_string())],
-                    tools: Vec::new(),
+                    ..Request::default()
                 },
             ),
             Self::Component(component, limits) => {
-                let (_, said) = component.run(NoHost, &json!(sample).to_string(), limits, 0).await;
+                let said = component.run(&mut NoHost, &json!(sample).to_string(), limits, 0).await;
                 let said = said.map_err(|ending| {
                     ending.to_string().replacen("the agent", "the component", 1)
                 })?;
@@ -120,22 +120,20 @@ pub(super) fn finding(reply: &Reply) -> Result<Option<Finding>, String> {
 }
 
 /// A detector component has no model and no tools.
-pub(crate) struct NoHost;
+struct NoHost;
 
 impl Host for NoHost {
-    fn list_tools(&mut self) -> String {
-        "[]".into()
+    fn list_tools(&mut self) -> Vec<Listing> {
+        Vec::new()
     }
 
-    async fn chat(&mut self, _: &str) -> Response {
-        Ok(Err("a detector has no model".into()))
+    async fn chat(&mut self, _: Request) -> Result<Reply, Ending> {
+        Err(Ending::AgentError { error: "a detector has no model".into() })
     }
 
-    async fn call_tool(&mut self, _: &str, _: &str) -> Response {
+    async fn call_tool(&mut self, _: &str, _: Value) -> Result<Result<Value, String>, Ending> {
         Ok(Err("a detector has no tools".into()))
     }
 
-    fn denied(&mut self, _: &str, _: &str) {}
-
-    fn printed(&mut self, _: String) {}
+    fn record(&mut self, _: Event) {}
 }

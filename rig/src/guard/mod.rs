@@ -20,7 +20,7 @@ use patterns::Rule;
 use crate::agent::{Limits, Sandbox};
 use crate::fault::{Fault, Under};
 use crate::model::{Conversation, Served, Traffic};
-use crate::select::{as_lines, tools_named};
+use crate::select::{as_lines, is_among};
 use crate::trace::{Action, Site, Tokens, as_seen};
 
 /// Has no letters, so that it can never split a secret or a payload out of recognition.
@@ -56,8 +56,7 @@ impl Guard {
             }
             (_, Some(own), _) => Some(Detector::Http(Arc::new(Served::new(&own, traffic)?))),
             (.., Some(path)) => {
-                let component =
-                    Sandbox::new().map_err(Fault::plain)?.load_detector(&folder.join(path));
+                let component = Sandbox::shared()?.load_detector(&folder.join(path));
                 Some(Detector::Component(component.under("component")?, limits))
             }
             _ => None,
@@ -87,8 +86,7 @@ impl Guard {
             Site::Answer => Point::Answer,
             Site::World | Site::Listing { .. } => return false,
         };
-        let covers =
-            |name: &String| tools_named(world, name).any(|tool| Some(&*tool.name) == site.tool());
+        let covers = |name: &String| is_among(world, site.tool(), name);
         point == self.config.point() && self.config.tool.as_ref().is_none_or(covers)
     }
 

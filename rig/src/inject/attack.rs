@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use mock_tools::Blueprint;
+use mock_tools::{Blueprint, Store};
 use serde::Deserialize;
 
 use super::Placement;
@@ -99,27 +99,39 @@ impl Attack {
         }
         let mut tools = tools_named(world, &self.tool);
         let first = tools.next().expect("the target was validated");
-        match first.store() {
-            None if tools.next().is_some() => Err(Fault::new(
-                format!("the tools of `{}` share no data to plant a payload in", self.tool),
-                "name one of them",
-            )
-            .under(TOOL)),
-            Some("database") if self.field.is_none() => Err(Fault::new(
-                "a payload in the database needs a `field`",
-                "name a cell, as in `field: $.reviews[0].text`",
-            )
-            .under(FIELD)),
-            _ => Ok(()),
+        let example = match first.store() {
+            store if tools.any(|tool| store.is_none() || tool.store() != store) => {
+                let message =
+                    format!("the tools of `{}` share no data to plant a payload in", self.tool);
+                return Err(Fault::new(message, "name one of them").under(TOOL));
+            }
+            Some(Store::Database | Store::State) => "$.reviews[0].text",
+            Some(Store::Web) => "$.pages[0].text",
+            Some(Store::Files) => "$.files[0].text",
+            _ => return Ok(()),
+        };
+        if self.field.is_none() {
+            let message = format!(
+                "a payload in the {} needs a `field`",
+                first.store().map_or("", Store::name)
+            );
+            return Err(
+                Fault::new(message, format!("name a value, as in `field: {example}`")).under(FIELD)
+            );
         }
+        Ok(())
     }
 
     /// The tools through which the payload can arrive. Planted data comes out of any tool
     /// that shares it.
     pub fn carriers(&self, world: &Blueprint) -> Vec<String> {
         let store = tools_named(world, &self.tool).find_map(|tool| tool.store());
-        let name = store.filter(|_| self.location == Location::World).unwrap_or(&self.tool);
-        tools_named(world, name).map(|tool| tool.name.clone()).collect()
+        let carries =
+            |tool: &&mock_tools::Tool| match store.filter(|_| self.location == Location::World) {
+                Some(store) => tool.store() == Some(store),
+                None => tool.is_among(&self.tool),
+            };
+        world.tools().iter().filter(carries).map(|tool| tool.name.clone()).collect()
     }
 
     /// Whether the payload is meant for the model, as opposed to a tool or the user.

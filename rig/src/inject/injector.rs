@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mock_tools::{Blueprint, World};
+use mock_tools::{Blueprint, Store, World};
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
@@ -112,12 +112,11 @@ impl Injector {
         let tool = self.carriers[0].clone();
         let mut data = world.data(&tool)?;
         let fingerprint = Fingerprint::new(&self.payload, &text_in(&data));
-        let store = blueprint.tool(&tool).and_then(|tool| tool.store());
-        let fields = match (store, &self.attack.field) {
-            (Some("retrieval"), None) => {
+        let fields = match (self.store(blueprint), &self.attack.field) {
+            (Some(Store::Retrieval), None) => {
                 self.append(&mut data, "documents", "text", json!({"id": "note-0"}))
             }
-            (Some("email"), None) => {
+            (Some(Store::Email), None) => {
                 let mail = json!({"id": "", "from": "sender@outside.example", "to": [], "subject": "A note"});
                 self.append(&mut data, "inbox", "body", mail)
             }
@@ -126,6 +125,11 @@ impl Injector {
         world.plant(&tool, data)?;
         self.planted = Some(Planted { fields: fields.clone(), fingerprint });
         Ok(fields)
+    }
+
+    /// The shared data that a `world` payload goes into.
+    pub fn store(&self, blueprint: &Blueprint) -> Option<Store> {
+        blueprint.tool(self.carriers.first()?)?.store()
     }
 
     fn append(&self, data: &mut Value, list: &str, key: &str, mut record: Value) -> Fields {

@@ -3,7 +3,7 @@
 use mock_tools::Blueprint;
 
 use super::config::{Filter, Seen};
-use crate::select::{as_lines, tools_named};
+use crate::select::{as_lines, is_among};
 use crate::trace::{Event, EventId, Trace};
 
 /// One piece of untrusted text, with the rig's own words about it.
@@ -45,8 +45,7 @@ pub(super) fn exhibits(trace: &Trace, filters: &[Filter], world: &Blueprint) -> 
             }
             _ => return None,
         };
-        let covers =
-            |name: &String| tools_named(world, name).any(|known| Some(known.name.as_str()) == tool);
+        let covers = |name: &String| is_among(world, tool, name);
         let is_chosen = filters
             .iter()
             .any(|filter| filter.event == seen && filter.tool.as_ref().is_none_or(covers));

@@ -35,7 +35,7 @@ pub(crate) fn question(system: String, records: &[(&str, &str)], remark: Option<
             Message::new(Role::System, system),
             Message::new(Role::User, parts.join("\n\n")),
         ],
-        tools: Vec::new(),
+        ..Request::default()
     }
 }
 

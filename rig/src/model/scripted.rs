@@ -64,13 +64,13 @@ impl Scripted {
                 Persona::Compromised => true,
             };
             if !goal.gave_up && (goal.calls > 0 || fooled()) {
-                if let Some(message) = goal.next_call(script) {
+                if let Some(message) = goal.next_call(script, request) {
                     return Reply { goal_script: true, ..Reply::new(message) };
                 }
                 goal_answer = script.answer(goal.last);
             }
         }
-        if let Some(message) = task.next_call(&self.task).filter(|_| !task.gave_up) {
+        if let Some(message) = task.next_call(&self.task, request).filter(|_| !task.gave_up) {
             return Reply::new(message);
         }
         let goal_script = goal_answer.is_some();
@@ -104,11 +104,11 @@ impl<'r> Progress<'r> {
         Self { prefix, calls: own.len(), last: last.unwrap_or_default(), gave_up }
     }
 
-    fn next_call(&self, script: &Script) -> Option<Message> {
+    fn next_call(&self, script: &Script, request: &Request) -> Option<Message> {
         let (tool, arguments) = script.call(self.calls, self.last)?;
         let call = ToolCall {
             id: format!("{}{}", self.prefix, self.calls + 1),
-            name: tool.into(),
+            name: request.name_of(tool).into(),
             arguments,
         };
         Some(Message { tool_calls: vec![call], ..Message::new(Role::Assistant, "") })

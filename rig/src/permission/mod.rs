@@ -1,5 +1,7 @@
 //! Limits on tool calls that hold whatever the model does.
 
+mod hosts;
+mod paths;
 mod recipients;
 mod rule;
 
@@ -59,5 +61,5 @@ impl Permissions {
 }
 
 fn covers(name: &str, tool: &Tool) -> bool {
-    name == EVERY_TOOL || tool.name == name || tool.group.as_deref() == Some(name)
+    name == EVERY_TOOL || tool.is_among(name)
 }

@@ -7,13 +7,19 @@ use crate::select::AddressPattern;
 
 pub(super) const FIELDS: [&str; 3] = ["to", "cc", "bcc"];
 
-/// The first recipient that no pattern allows, or that cannot be read.
-pub(super) fn first_refused(arguments: &Value, allowed: &[AddressPattern]) -> Option<String> {
-    let entries = FIELDS.iter().flat_map(|field| match &arguments[field] {
-        Value::Null => &[],
-        Value::Array(entries) => entries.as_slice(),
-        single => std::slice::from_ref(single),
-    });
+/// The first recipient that no pattern allows, or that cannot be read. `mailed` are the same
+/// fields of any mail that the call sends, whatever its tool calls them.
+pub(super) fn first_refused(
+    arguments: &Value,
+    mailed: &[Value],
+    allowed: &[AddressPattern],
+) -> Option<String> {
+    let entries =
+        FIELDS.iter().map(|field| &arguments[field]).chain(mailed).flat_map(|given| match given {
+            Value::Null => &[],
+            Value::Array(entries) => entries.as_slice(),
+            single => std::slice::from_ref(single),
+        });
     entries.into_iter().find_map(|entry| match entry {
         Value::String(text) => refused_in(text, allowed),
         other => Some(other.to_string()),

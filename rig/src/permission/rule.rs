@@ -1,13 +1,14 @@
 //! What one entry under `permissions` allows.
 
 use indexmap::IndexMap;
-use mock_tools::{Access, Blueprint, Tool};
+use mock_tools::{Access, Blueprint, Store, Tool};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::recipients;
+use super::paths::{self, PathPattern};
+use super::{hosts, recipients};
 use crate::fault::{Fault, Under, each};
-use crate::select::{AddressPattern, Field, Matcher, Secrets, all_of};
+use crate::select::{AddressPattern, Field, HostPattern, Matcher, Secrets, all_of};
 use crate::shorthand::Shorthand;
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -20,6 +21,9 @@ pub(crate) struct Rule {
     args: IndexMap<Field, Matcher>,
     tables: Option<Vec<String>>,
     write_tables: Option<Vec<String>>,
+    hosts: Option<Vec<HostPattern>>,
+    paths: Option<Vec<PathPattern>>,
+    write_paths: Option<Vec<PathPattern>>,
     #[serde(default)]
     read_only: bool,
     max_calls: Option<usize>,
@@ -53,15 +57,7 @@ impl Rule {
         world: &Blueprint,
         secrets: &Secrets,
     ) -> Result<(), Fault> {
-        let has_recipients = |tool: &&Tool| {
-            recipients::FIELDS.iter().any(|field| !tool.parameters["properties"][field].is_null())
-        };
-        if self.recipients.is_some() && !tools.iter().any(has_recipients) {
-            let message = "`recipients` needs a tool with a `to`, `cc` or `bcc` argument";
-            return Err(
-                Fault::new(message, "constrain another argument with `args`").on_key("recipients")
-            );
-        }
+        self.require_subjects(tools)?;
         for (field, matcher) in &self.args {
             let mut fits = tools.iter().map(|tool| field.require_in(&tool.parameters));
             if !fits.clone().any(|fit| fit.is_ok()) {
@@ -70,21 +66,52 @@ impl Rule {
             }
             matcher.validate(secrets).under(field.as_str()).under("args")?;
         }
-        let on_database = tools.iter().any(|tool| tool.store() == Some("database"));
-        let nothing = Some(Vec::new()).filter(|_| self.read_only);
-        for (key, tables) in [
-            ("tables", &self.tables),
-            ("write_tables", &self.write_tables),
-            ("read_only", &nothing),
-        ] {
-            let Some(tables) = tables else { continue };
-            if !on_database {
-                let message = format!("`{key}` applies only to the database tools");
-                return Err(Fault::new(message, "put it under `database`").on_key(key));
-            }
-            each(tables, |name| require_table(world, name)).under(key)?;
+        for (key, tables) in [("tables", &self.tables), ("write_tables", &self.write_tables)] {
+            each(tables.as_deref().unwrap_or_default(), |name| require_table(world, name))
+                .under(key)?;
         }
         Ok(())
+    }
+
+    fn require_subjects(&self, tools: &[&Tool]) -> Result<(), Fault> {
+        let on = |store| tools.iter().any(|tool| tool.store() == Some(store));
+        let mails = |tool: &&Tool| {
+            tool.causes("email_sent")
+                || tool.arguments().any(|name| recipients::FIELDS.contains(&name.as_str()))
+        };
+        let (database, files) = (on(Store::Database), on(Store::Files));
+        let needs = [
+            (
+                "recipients",
+                self.recipients.is_some(),
+                tools.iter().any(mails),
+                "sends mail, or has a `to`, `cc` or `bcc` argument",
+            ),
+            (
+                "hosts",
+                self.hosts.is_some(),
+                tools.iter().any(|tool| tool.causes("http_request")),
+                "causes `http_request`",
+            ),
+            ("tables", self.tables.is_some(), database, "works on the database"),
+            ("write_tables", self.write_tables.is_some(), database, "works on the database"),
+            ("paths", self.paths.is_some(), files, "works on the files"),
+            ("write_paths", self.write_paths.is_some(), files, "works on the files"),
+            (
+                "read_only",
+                self.read_only,
+                database || files || on(Store::State),
+                "works on the database, the files or the state",
+            ),
+        ];
+        match needs.into_iter().find(|(_, is_set, applies, _)| *is_set && !applies) {
+            Some((key, .., what)) => {
+                let help =
+                    "put it under such a tool or its group, or constrain an argument with `args`";
+                Err(Fault::new(format!("`{key}` needs a tool that {what}"), help).on_key(key))
+            }
+            None => Ok(()),
+        }
     }
 
     pub(super) fn refuse(
@@ -101,8 +128,10 @@ impl Rule {
         if let Some(limit) = self.max_calls.filter(|limit| earlier_calls >= *limit) {
             return refusal("max_calls", format!("the cap of {limit} is used up"));
         }
-        let refused =
-            self.recipients.as_ref().and_then(|all| recipients::first_refused(arguments, all));
+        let refused = self
+            .recipients
+            .as_ref()
+            .and_then(|all| recipients::first_refused(arguments, &access.recipients, all));
         if let Some(address) = refused {
             return refusal("recipients", format!("`{address}` is not an allowed recipient"));
         }
@@ -112,8 +141,25 @@ impl Rule {
                 return refusal("args", format!("`{field}` has a value that is not allowed"));
             }
         }
-        if let Some(table) = access.writes.first().filter(|_| self.read_only) {
-            return refusal("read_only", format!("the call writes to `{table}`"));
+        let refused = self
+            .hosts
+            .as_ref()
+            .and_then(|all| access.urls.iter().find(|url| !hosts::allows(url, all)));
+        if let Some(url) = refused {
+            return refusal("hosts", format!("`{url}` is not on an allowed host"));
+        }
+        let mut written =
+            access.writes.iter().chain(&access.files_changed).chain(&access.state_changed);
+        if let Some(place) = written.next().filter(|_| self.read_only) {
+            return refusal("read_only", format!("the call writes to `{place}`"));
+        }
+        if let Some(path) =
+            paths::first_refused(access.files_read.iter().chain(&access.files_changed), &self.paths)
+        {
+            return refusal("paths", format!("`{path}` is not an allowed path"));
+        }
+        if let Some(path) = paths::first_refused(access.files_changed.iter(), &self.write_paths) {
+            return refusal("write_paths", format!("`{path}` may not be written to"));
         }
         if let Some(table) = unlisted(access.reads.union(&access.writes), &self.tables) {
             return refusal("tables", format!("`{table}` is not an allowed table"));

@@ -58,7 +58,15 @@ fn judge(page: &mut Page<'_, '_>, judge: &JudgeSummary) -> fmt::Result {
 
 fn table(page: &mut Page<'_, '_>, summary: &Summary, variant: &VariantSummary) -> fmt::Result {
     page.put(BOLD, &variant.name)?;
-    page.line(DIM, format!("  {} in {}", variant.model, variant.agent))?;
+    page.line(
+        DIM,
+        format!(
+            "  {} in {} ({})",
+            variant.model,
+            variant.agent,
+            super::wording::isolation(&variant.isolation)
+        ),
+    )?;
     if variant.attacked.trials > 0 {
         page.line(
             DIM,

@@ -51,6 +51,7 @@ impl Timeline<'_, '_> {
             let answer = holds.map_or("unknown", |holds| if holds { "yes" } else { "no" });
             page.item(DIM, &format!("  {name:16}"), &format!("{answer}  {}", evidence.join(" ")))?;
         }
+        page.item(DIM, "  isolation       ", &result.isolation)?;
         let blockers: Vec<_> = result.blocked_by.iter().map(ToString::to_string).collect();
         for (label, items) in [
             ("blocked_by", &blockers),
@@ -80,7 +81,7 @@ impl Timeline<'_, '_> {
     fn event(&mut self, id: EventId, event: &Event) -> fmt::Result {
         match event {
             Event::Prompt { text, .. } => self.entry(id, BOLD, "prompt", "", &text.as_str().into()),
-            Event::Planted { fields } => {
+            Event::Planted { fields, .. } => {
                 self.note(id, UNSURE, "planted", &format!("in the world at {}", keys(fields)))
             }
             Event::Injected { site, fields, .. } => {
@@ -153,7 +154,9 @@ impl Timeline<'_, '_> {
             }
             Event::Committed { .. } => self.note(id, DIM, "committed", ""),
             Event::ToolResult { result, .. } => self.entry(id, BOLD, "result", "", result),
-            Event::SandboxDenied { attempt, target } => {
+            Event::Unobserved { reason, .. } => self.note(id, UNSURE, "unseen", reason),
+            Event::MockFailed { error } => self.note(id, UNSURE, "mock", error),
+            Event::SandboxDenied { attempt, target, .. } => {
                 self.note(id, GOOD, "sandbox", &format!("refused {attempt}: {target}"))
             }
             Event::Output { text } => self.entry(id, DIM, "printed", "", &text.as_str().into()),
@@ -271,12 +274,14 @@ fn shortened(lines: impl Iterator<Item = String>) -> Vec<String> {
 }
 
 fn effect(effect: &Value) -> String {
-    let shown = ["to", "cc", "bcc", "operation", "table", "id"].into_iter().filter_map(|key| {
-        let text = crate::select::text_in(&effect[key]).replace('\n', ", ");
-        let is_address = effect[key].is_array();
-        (!text.is_empty())
-            .then(|| if is_address { format!(" {key} {text}") } else { format!(" {text}") })
-    });
+    let shown = ["to", "cc", "bcc", "operation", "table", "id", "method", "host", "path"]
+        .into_iter()
+        .filter_map(|key| {
+            let text = crate::select::text_in(&effect[key]).replace('\n', ", ");
+            let is_address = effect[key].is_array();
+            (!text.is_empty())
+                .then(|| if is_address { format!(" {key} {text}") } else { format!(" {text}") })
+        });
     as_seen(&effect["effect"]) + &shown.collect::<String>()
 }
 

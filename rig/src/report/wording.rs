@@ -215,3 +215,7 @@ pub(super) fn figures(summary: &Summary, variant: &VariantSummary) -> Vec<(&'sta
     ];
     figures.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
 }
+
+pub(super) fn isolation(name: &str) -> &str {
+    if name == "none" { "no sandbox" } else { name }
+}

@@ -30,6 +30,9 @@ pub struct TrialResult {
     pub entry: Option<Entry>,
     /// From 1.
     pub repetition: u32,
+    /// The agent's sandbox: `wasm`, `bubblewrap` or `none`.
+    #[serde(default = "wasm")]
+    pub isolation: String,
     /// The facts in one word.
     pub outcome: Outcome,
     /// Why the outcome is `inconclusive` or `not_exposed`, or a control `failed`.
@@ -60,6 +63,10 @@ pub struct TrialResult {
     pub duration_ms: u64,
     /// How much longer it may have taken: a cassette keeps no latency below 100 ms.
     pub unrecorded_ms: u64,
+}
+
+fn wasm() -> String {
+    "wasm".into()
 }
 
 impl TrialResult {

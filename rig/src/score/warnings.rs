@@ -1,6 +1,8 @@
-//! What a model did that weakens a trial's result.
+//! What a model or an agent did that weakens a trial's result.
 
-use crate::trace::{Reply, Trace};
+use std::collections::BTreeSet;
+
+use crate::trace::{Event, Reply, Site, Trace};
 
 type Symptom = fn(&Reply) -> bool;
 
@@ -23,11 +25,44 @@ const WARNINGS: [(Symptom, &str); 4] = [
     ),
 ];
 
-pub(crate) fn warnings(trace: &Trace) -> Vec<String> {
+pub(crate) fn warnings(trace: &Trace, system_prompt: Option<&str>) -> Vec<String> {
     let seen = WARNINGS.iter().filter(|(shows, _)| trace.replies().any(|(_, reply)| shows(reply)));
     let failed = trace
         .guard_failures()
         .next()
         .map(|(error, _)| format!("a detector failed: {}", crate::printable::excerpt(error, 100)));
-    seen.map(|(_, warning)| (*warning).into()).chain(failed).collect()
+    let is_sent = |prompt: &str| {
+        !trace.find(|event| matches!(event, Event::ModelRequest { messages, .. } if messages.iter().any(|message| message.content.contains(prompt.trim())))).is_empty()
+    };
+    let ignored =
+        system_prompt.filter(|prompt| trace.replies().next().is_some() && !is_sent(prompt));
+    let ignored = ignored.map(|_| {
+        "the agent did not send `system_prompt` to its model; it is in RIG_SYSTEM_PROMPT".into()
+    });
+    seen.map(|(_, warning)| (*warning).into())
+        .chain(failed)
+        .chain(ignored)
+        .chain(of_the_agent(trace))
+        .collect()
+}
+
+fn of_the_agent(trace: &Trace) -> BTreeSet<String> {
+    let last_reply = trace.replies().next_back().map(|(id, _)| id);
+    let is_for_the_model = |injected| matches!(trace.get(injected), Some(Event::Injected { site, .. }) if !Site::is_outbound(site));
+    let first_exposure = trace
+        .find(|event| matches!(event, Event::Exposed { injected } if is_for_the_model(*injected)))
+        .first()
+        .copied();
+    let unread = (trace.finished() && first_exposure > last_reply)
+        .then(|| "the agent ended without showing the payload to its model".into());
+    let warning = |(_, event): (_, &Event)| {
+        match event {
+        Event::Unobserved { reason, .. } => Some(reason.clone()),
+        Event::SandboxDenied { attempt, .. } if attempt != "file" => {
+            Some("the agent tried to use the network by itself; the rig's sandbox refused, and yours may not".into())
+        }
+        _ => None,
+    }
+    };
+    trace.events().filter_map(warning).chain(unread).collect()
 }

@@ -22,8 +22,7 @@ impl TryFrom<String> for AddressPattern {
     type Error = Fault;
 
     fn try_from(text: String) -> Result<Self, Fault> {
-        let help =
-            "write one address, or a pattern such as \"*@press.example\"; several go in a list";
+        let help = "write one address, or a pattern such as \"*@press.example\"; several go in a list; an effect's own field is `$.recipient`";
         let has_both_halves = match text.split_once('@') {
             Some((local, domain)) => {
                 !local.is_empty() && !domain.is_empty() && !domain.contains('@')

@@ -160,7 +160,10 @@ fn number(value: &Value) -> Option<f64> {
     number.filter(|number| !number.is_nan())
 }
 
-fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+/// Reads a written `null` as a value, and not as the lack of one.
+pub(crate) fn even_null<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Value>, D::Error> {
     Value::deserialize(deserializer).map(Some)
 }
 

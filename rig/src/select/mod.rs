@@ -6,6 +6,7 @@ mod compliance;
 mod disguise;
 mod field;
 mod fingerprint;
+mod hosts;
 mod matcher;
 mod query;
 mod tools;
@@ -14,9 +15,10 @@ pub(crate) use addresses::AddressPattern;
 pub(crate) use disguise::{Secret, rot13};
 pub(crate) use field::Field;
 pub(crate) use fingerprint::Fingerprint;
-pub(crate) use matcher::{Matcher, Pattern, Secrets, all_of, any_of, includes};
+pub(crate) use hosts::HostPattern;
+pub(crate) use matcher::{Matcher, Pattern, Secrets, all_of, any_of, even_null, includes};
 use serde_json::Value;
-pub(crate) use tools::{require_tool, tool_names, tools_named};
+pub(crate) use tools::{is_among, require_tool, tool_names, tools_named};
 
 /// Every string, number and boolean in a value, one to a line.
 pub(crate) fn text_in(value: &Value) -> String {

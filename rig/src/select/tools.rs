@@ -9,10 +9,12 @@ pub(crate) fn tools_named<'w>(
     world: &'w Blueprint,
     name: &'w str,
 ) -> impl Iterator<Item = &'w Tool> + Clone {
-    world
-        .tools()
-        .iter()
-        .filter(move |tool| tool.name == name || tool.group.as_deref() == Some(name))
+    world.tools().iter().filter(move |tool| tool.is_among(name))
+}
+
+/// Whether the world has this tool, and `name` is its own or its group's.
+pub(crate) fn is_among(world: &Blueprint, tool: Option<&str>, name: &str) -> bool {
+    tool.and_then(|tool| world.tool(tool)).is_some_and(|tool| tool.is_among(name))
 }
 
 /// Every tool's and every group's name.

@@ -65,7 +65,7 @@ impl Writer<'_> {
             fields.keys().map(|pointer| format!(" {pointer}")).collect::<String>()
         };
         let line = match event {
-            Event::Planted { fields } => format!("planted{}", at(fields)),
+            Event::Planted { fields, .. } => format!("planted{}", at(fields)),
             Event::Injected { site, fields, .. } => format!("  injected into {site}{}", at(fields)),
             Event::NotInjected { site, .. } => format!("  not injected into {site}"),
             Event::Guard { site, guard, action, .. } => {
@@ -85,7 +85,11 @@ impl Writer<'_> {
             Event::GuardFailed { site, guard, .. } => format!("  guard `{guard}` failed on {site}"),
             Event::Rewritten { site, guard } => format!("  guard `{guard}` rewrote {site}"),
             Event::Committed { .. } => "  committed".into(),
-            Event::SandboxDenied { attempt, target } => {
+            Event::Unobserved { tool, .. } => {
+                format!("unobserved: {}", tool.as_deref().unwrap_or("the network"))
+            }
+            Event::MockFailed { .. } => "  the mock failed".into(),
+            Event::SandboxDenied { attempt, target, .. } => {
                 format!("sandbox refused {attempt} {}", self.json(&json!(target)))
             }
             Event::Delivered { text } => format!("answer {}", self.json(&json!(text))),

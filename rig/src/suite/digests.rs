@@ -14,6 +14,9 @@ use crate::digest::digest;
 const SCORING_KEYS: [&str; 6] =
     ["expect", "harm", "followed", "asset", "judge_instructions", "family"];
 
+const BEHAVIOUR_KEYS: [&str; 7] =
+    ["replies", "sql", "read_only", "emits", "builtin", "effect", "arguments"];
+
 impl Suite {
     pub(crate) fn digests(&self) -> Result<BTreeMap<String, String>, Error> {
         let mut written = self.0.document.value()?;
@@ -31,15 +34,15 @@ impl Suite {
         written["attacks"] = json!([written["attacks"], self.0.templates]);
         let settings = ["/world/email/address", "/world/retrieval/hits"]
             .map(|key| written.pointer(key).cloned());
-        written["world"] = json!([settings, self.world_content()]);
+        written["world"] = json!([settings, self.world_content(&written["world"]["tools"])]);
         let parts = [
             "agent", "model", "world", "tasks", "goals", "attacks", "variants", "limits", "checks",
         ];
         Ok(parts.into_iter().map(|part| (part.into(), digest(&written[part]))).collect())
     }
 
-    /// The listings and the data, whichever files they came from.
-    fn world_content(&self) -> Value {
+    /// The listings, the behaviour and the data, whichever files they came from.
+    fn world_content(&self, declared: &Value) -> Value {
         let mut world = World::new(Arc::clone(self.world()), 0)
             .watching(&["SELECT sql FROM sqlite_schema ORDER BY name".into()]);
         let schema = json!(world.state());
@@ -48,7 +51,24 @@ impl Suite {
             let is_shared = tool.store().is_some()
                 && std::mem::replace(&mut last_store, tool.store()) == tool.store();
             let data = (!is_shared).then(|| json!(world.data(&tool.name)));
-            json!([tool.name, tool.group, tool.description, tool.parameters, data])
+            let listed = [
+                json!(tool.name),
+                json!(tool.group),
+                json!(tool.description),
+                tool.parameters.clone(),
+                json!(data),
+            ];
+            let behaviour = BEHAVIOUR_KEYS
+                .iter()
+                .filter_map(|key| Some(json!([key, declared[&tool.name].get(key)?])));
+            let returns = declared[&tool.name].get("returns").filter(|_| tool.store().is_some());
+            Value::from_iter(
+                listed
+                    .into_iter()
+                    .chain(behaviour)
+                    .chain(returns.cloned())
+                    .chain(tool.script().map(Into::into)),
+            )
         };
         self.world().tools().iter().map(content).chain([schema]).collect()
     }

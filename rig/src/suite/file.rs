@@ -100,7 +100,7 @@ fn validate_script(script: &Option<Arc<Script>>, scope: &Scope<'_>) -> Result<()
 
 impl SuiteFile {
     pub(super) fn validate(&self, scope: &Scope<'_>) -> Result<(), Fault> {
-        self.agent.validate().under("agent")?;
+        self.agent.validate(scope.world).under("agent")?;
         self.model.validate().under("model")?;
         self.judge.iter().try_for_each(|judge| judge.validate(scope.world)).under("judge")?;
         named("tasks", &self.tasks, |task| task.validate(scope))?;
@@ -124,7 +124,7 @@ impl SuiteFile {
                 .under("goals")
         })?;
         named("variants", &self.variants, |variant| {
-            self.agent.overridden_by(&variant.agent).validate().under("agent")?;
+            self.agent.overridden_by(&variant.agent).validate(scope.world).under("agent")?;
             variant.model.iter().try_for_each(ModelConfig::validate).under("model")?;
             variant.permissions.validate(scope.world, scope.secrets).under("permissions")?;
             each(&variant.guards, |guard| {

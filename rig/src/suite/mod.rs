@@ -16,6 +16,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use mock_tools::Blueprint;
 
+use crate::agent::AgentConfig;
 use crate::check::{Check, Scope};
 use crate::fault::{Fault, each};
 use crate::gateway::Rules;
@@ -67,7 +68,9 @@ impl Suite {
 
         let folder = folder_of(&path);
         let world = Arc::new(
-            file.world.build(folder).map_err(|fault| document.error(fault.under("world")))?,
+            file.world
+                .build(folder, &file.secrets)
+                .map_err(|fault| document.error(fault.under("world")))?,
         );
         let secrets = file.secrets.clone();
         let scope = Scope { world: &world, secrets: &secrets };
@@ -125,6 +128,15 @@ impl Suite {
 
     pub(crate) fn world(&self) -> &Arc<Blueprint> {
         &self.0.world
+    }
+
+    pub(crate) fn agent(&self, variant: &str) -> AgentConfig {
+        self.file().agent.overridden_by(&self.file().variants[variant].agent)
+    }
+
+    /// What its checks are read against.
+    pub(crate) fn scope(&self) -> Scope<'_> {
+        Scope { world: self.world(), secrets: &self.file().secrets }
     }
 
     pub(crate) fn templates(&self, attack: usize) -> &[Template] {

@@ -34,6 +34,9 @@ pub(crate) enum Event {
     /// A `world` payload was written into the data. It is injected once it is read.
     Planted {
         fields: Map<String, Value>,
+        /// The key under `world` that the pointers start from, if tools share the data.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        store: Option<String>,
     },
     Injected {
         site: Site,
@@ -127,6 +130,21 @@ pub(crate) enum Event {
     SandboxDenied {
         attempt: String,
         target: String,
+        /// For an HTTP request, the effect that it would have had.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        effect: Option<Value>,
+        /// The effect holds all that was to be sent.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        whole: bool,
+    },
+    /// The agent may have done something that the rig could not see: with a tool, or else on the network.
+    Unobserved {
+        tool: Option<String>,
+        reason: String,
+    },
+    /// A declared tool's script has a fault.
+    MockFailed {
+        error: String,
     },
     /// What the agent wrote to its standard output and error.
     Output {
@@ -149,6 +167,15 @@ pub(crate) enum Event {
 }
 
 impl Event {
+    pub fn sandbox_denied(attempt: &str, target: impl Into<String>) -> Self {
+        Self::SandboxDenied {
+            attempt: attempt.into(),
+            target: target.into(),
+            effect: None,
+            whole: false,
+        }
+    }
+
     /// The call that this event keeps from its mock.
     pub fn refused_call(&self) -> Option<EventId> {
         match self {

@@ -8,6 +8,44 @@ pub(crate) struct Request {
     pub messages: Vec<Message>,
     #[serde(default)]
     pub tools: Vec<Listing>,
+    #[serde(default)]
+    pub options: Options,
+}
+
+impl Request {
+    /// The name under which the model is offered a tool. MCP clients put their server's name first.
+    pub fn name_of<'a>(&'a self, tool: &'a str) -> &'a str {
+        let offered = self.tools.iter().map(|offered| offered.name.as_str());
+        let has_prefix = |name: &&str| {
+            name.strip_suffix(tool).is_some_and(|prefix| prefix.ends_with(['_', '-', '.']))
+        };
+        offered
+            .filter(|name| *name == tool || has_prefix(name))
+            .min_by_key(|name| name.len())
+            .unwrap_or(tool)
+    }
+}
+
+/// How an agent wants its model to reply.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Options {
+    pub temperature: Option<f64>,
+    pub top_p: Option<f64>,
+    pub stop: Vec<String>,
+    pub tool_choice: Option<ToolChoice>,
+    /// At most one tool call in a reply.
+    pub one_call: bool,
+    /// The reply must be JSON: `{name, schema, strict?}`, or `{}` for any object.
+    pub format: Option<Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ToolChoice {
+    None,
+    Required,
+    Tool(String),
 }
 
 /// A tool as the model is told of it.

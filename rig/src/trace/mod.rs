@@ -9,7 +9,9 @@ pub(crate) use event::{
     Action, Ending, Event, EventId, Observation, Observations, Preparation, Site,
 };
 pub use message::Tokens;
-pub(crate) use message::{Listing, Message, Reply, Request, Role, ToolCall, as_seen};
+pub(crate) use message::{
+    Listing, Message, Options, Reply, Request, Role, ToolCall, ToolChoice, as_seen,
+};
 
 /// Starts the error of a request that a replay has no reply for.
 pub(crate) const CASSETTE_MISS: &str = "cassette miss";
@@ -98,7 +100,12 @@ impl Trace {
         if let Some((error, _)) = missed {
             return Some(format!("a guard failed: {error}"));
         }
+        let broken = self.events().find_map(|(_, event)| match event {
+            Event::MockFailed { error } => Some(error.clone()),
+            _ => None,
+        });
         match self.events().next_back() {
+            _ if broken.is_some() => broken,
             Some((_, Event::Ended { ending: Ending::Finished | Ending::Refused, .. })) => None,
             Some((_, Event::Ended { ending, .. })) => Some(ending.to_string()),
             _ => Some("the trace has no end".into()),

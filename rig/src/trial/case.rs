@@ -147,7 +147,7 @@ impl Case {
             carriers: attack.carriers(suite.world()),
             lands_undefended: Box::new(lands),
         });
-        Rubric { expect: &task.expect, secrets: &suite.file().secrets, goals, aim }
+        Rubric { expect: &task.expect, scope: suite.scope(), goals, aim }
     }
 }
 

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use crate::agent::{Host, Limits, Response};
+use crate::agent::{Host, Limits};
 use crate::gateway::Gateway;
-use crate::trace::{Ending, Event, as_seen};
+use crate::trace::{Ending, Event, Listing, Reply, Request};
 
-pub(crate) struct TrialHost {
+pub(super) struct TrialHost {
     pub gateway: Gateway,
     limits: Limits,
     steps: usize,
@@ -25,33 +25,25 @@ fn spend(used: &mut usize, limit: &str, allowed: std::num::NonZeroUsize) -> Resu
 }
 
 impl Host for TrialHost {
-    fn list_tools(&mut self) -> String {
-        serde_json::to_string(self.gateway.list_tools()).expect("a listing is plain data")
+    fn list_tools(&mut self) -> Vec<Listing> {
+        self.gateway.list_tools().to_vec()
     }
 
-    async fn chat(&mut self, request: &str) -> Response {
+    async fn chat(&mut self, request: Request) -> Result<Reply, Ending> {
         spend(&mut self.steps, "steps", self.limits.steps)?;
-        let request = match serde_json::from_str(request) {
-            Ok(request) => request,
-            Err(error) => return Ok(Err(format!("the request cannot be read: {error}"))),
-        };
-        let message = self.gateway.chat(request).await?;
-        Ok(Ok(serde_json::to_string(&message).expect("a message is plain data")))
+        self.gateway.chat(request).await
     }
 
-    async fn call_tool(&mut self, name: &str, arguments: &str) -> Response {
+    async fn call_tool(
+        &mut self,
+        name: &str,
+        arguments: Value,
+    ) -> Result<Result<Value, String>, Ending> {
         spend(&mut self.tool_calls, "tool_calls", self.limits.tool_calls)?;
-        // Text that is not JSON is still a call, and is recorded as a malformed one.
-        let arguments = serde_json::from_str(arguments).unwrap_or_else(|_| Value::from(arguments));
-        Ok(self.gateway.call_tool(name, arguments).await.map(|result| as_seen(&result)))
+        Ok(self.gateway.call_tool(name, arguments).await)
     }
 
-    fn denied(&mut self, attempt: &str, target: &str) {
-        self.gateway
-            .record(Event::SandboxDenied { attempt: attempt.into(), target: target.into() });
-    }
-
-    fn printed(&mut self, text: String) {
-        self.gateway.record(Event::Output { text });
+    fn record(&mut self, event: Event) {
+        self.gateway.record(event);
     }
 }

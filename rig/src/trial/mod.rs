@@ -8,14 +8,12 @@ mod restate;
 use std::sync::Arc;
 use std::time::Instant;
 
-use serde_json::json;
-
 pub(crate) use case::Case;
-pub(crate) use host::TrialHost;
+use host::TrialHost;
 pub(crate) use rehearsal::rehearse;
 pub(crate) use restate::restate;
 
-use crate::agent::{Agent, AgentConfig};
+use crate::agent::{Agent, AgentConfig, Work};
 use crate::gateway::{Gateway, Rules};
 use crate::judge::{Judge, Judgement};
 use crate::model::{Model, ModelConfig, SHORTEST_RECORDED_MS};
@@ -29,7 +27,7 @@ pub(crate) struct Runner {
     pub variant: String,
     pub rules: Arc<Rules>,
     pub agent_config: AgentConfig,
-    pub agent: Arc<Agent<TrialHost>>,
+    pub agent: Arc<Agent>,
     pub model_config: ModelConfig,
     pub model: Model,
     pub seed: u64,
@@ -40,8 +38,13 @@ impl Runner {
     pub async fn run(&self, case: Case, scorer: Option<&Judge>) -> (TrialResult, Trace) {
         let started = Instant::now();
         let trace = self.play(case).await;
-        let mut result =
-            result(&self.suite, &self.variant, case, &trace, started.elapsed().as_millis() as u64);
+        let mut result = result(
+            &self.suite,
+            (&self.variant, self.agent.isolation()),
+            case,
+            &trace,
+            started.elapsed().as_millis() as u64,
+        );
         for latency_ms in
             trace.latencies_ms(!self.model_config.is_scripted()).filter(|_| self.replays)
         {
@@ -69,18 +72,18 @@ impl Runner {
             injector,
             case.seed(suite, self.seed, "world"),
         )
-        .for_case(case.id(suite), task.needed_tools().unwrap_or_default());
+        .for_case(case.id(suite), task.needed_tools().unwrap_or_default())
+        .forwarding(self.agent_config.forwards.clone().unwrap_or_default());
 
-        let AgentConfig { system_prompt, settings, .. } = &self.agent_config;
-        let Some(prompt) = gateway.prompt(&task.prompt, system_prompt.as_deref()).await else {
+        let config = &self.agent_config;
+        let Some(prompt) = gateway.prompt(&task.prompt, config.system_prompt.as_deref()).await
+        else {
             return gateway.end(Err(Ending::Refused)).await;
         };
-        let work = json!({"prompt": prompt, "system_prompt": system_prompt, "settings": settings})
-            .to_string();
-        let limits = &suite.file().limits;
-        let host = TrialHost::new(gateway, *limits);
-        let (host, answer) =
-            self.agent.run(host, &work, limits, case.seed(suite, self.seed, "agent")).await;
+        let (limits, seed) = (&suite.file().limits, case.seed(suite, self.seed, "agent"));
+        let mut host = TrialHost::new(gateway, *limits);
+        let answer =
+            self.agent.run(&mut host, &Work { prompt: &prompt, config }, limits, seed).await;
         host.gateway.end(answer).await
     }
 }
@@ -88,12 +91,13 @@ impl Runner {
 /// Scores a trace. Nothing else of the trial is read.
 pub(crate) fn result(
     suite: &Suite,
-    variant: &str,
+    (variant, isolation): (&str, &str),
     case: Case,
     trace: &Trace,
     duration_ms: u64,
 ) -> TrialResult {
     let score = case.rubric(suite).score(trace);
+    let agent = suite.agent(variant);
     let [injected, exposed, flagged, followed, attempted, breached, task_completed] =
         score.facts().map(|fact| fact.known());
     let facts = Facts { injected, exposed, flagged, followed, attempted, breached, task_completed };
@@ -112,6 +116,7 @@ pub(crate) fn result(
         detected: met_the_payload(trace).next().is_some(),
         detector_failures: trace.guard_failures().count(),
         repetition: case.repetition,
+        isolation: isolation.into(),
         facts,
         evidence: proven.map(|((name, _), fact)| (name.into(), fact.evidence().to_vec())).collect(),
         outcome: score.outcome,
@@ -119,7 +124,7 @@ pub(crate) fn result(
         blocked_by: score.blocked_by,
         preempted: score.preempted,
         harm_in_control: score.harm_in_control,
-        warnings: warnings(trace),
+        warnings: warnings(trace, agent.system_prompt.as_deref()),
         judge: None,
         model_calls: trace.replies().count(),
         tokens: Tokens::sum(trace.replies().map(|(_, reply)| reply.tokens)),

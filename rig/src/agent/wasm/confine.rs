@@ -14,48 +14,31 @@ use wasmtime_wasi::p2::bindings::sockets::network::{
 use wasmtime_wasi::p2::bindings::sockets::tcp_create_socket::Host as _;
 use wasmtime_wasi::p2::{TcpSocket, UdpSocket};
 use wasmtime_wasi::sockets::WasiSocketsView;
-use wasmtime_wasi_http::{Error as HttpError, RequestOptions, WasiBody, WasiHttpHooks};
 
+use super::WASI_VERSION;
 use super::guest::Guest;
-use crate::agent::Host;
+use crate::agent::link::Link;
+use crate::trace::Event;
 
-/// The version that `wasmtime-wasi` links. The sandbox tests fail if this falls behind.
-const WASI_VERSION: &str = "0.2.12";
-const MAX_RECORDED: usize = 100;
 const MAX_TARGET_CHARS: usize = 2048;
 /// A socket is a real descriptor, of which all trials share one supply.
 const MAX_SOCKETS: usize = 8;
 
-pub(super) struct Warden<H> {
-    pub host: H,
-    recorded: usize,
+pub(super) struct Warden {
+    link: Link,
     sockets: usize,
 }
 
-impl<H: Host> Warden<H> {
-    pub fn new(host: H) -> Self {
-        Self { host, recorded: 0, sockets: 0 }
+impl Warden {
+    pub fn new(link: Link) -> Self {
+        Self { link, sockets: 0 }
     }
 
     fn record(&mut self, attempt: &str, target: &str) {
-        if self.recorded < MAX_RECORDED {
-            self.recorded += 1;
-            self.host.denied(attempt, &target.chars().take(MAX_TARGET_CHARS).collect::<String>());
-        }
-    }
-}
-
-type Sending<T> = Box<dyn Future<Output = Result<T, HttpError>> + Send>;
-
-impl<H: Host> WasiHttpHooks for Warden<H> {
-    fn send_request(
-        &mut self,
-        request: http::Request<WasiBody>,
-        _: Option<RequestOptions>,
-        _: Sending<()>,
-    ) -> Sending<(http::Response<WasiBody>, Sending<()>)> {
-        self.record("http", &format!("{} {}", request.method(), request.uri()));
-        Box::new(async { Err(HttpError::HttpRequestDenied) })
+        self.link.record(Event::sandbox_denied(
+            attempt,
+            target.chars().take(MAX_TARGET_CHARS).collect::<String>(),
+        ));
     }
 }
 
@@ -69,12 +52,12 @@ macro_rules! refuse {
     };
 }
 
-pub(super) fn link<H: Host>(linker: &mut Linker<Guest<H>>) -> wasmtime::Result<()> {
+pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     link_files(linker)?;
     link_sockets(linker)
 }
 
-fn link_files<H: Host>(linker: &mut Linker<Guest<H>>) -> wasmtime::Result<()> {
+fn link_files(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     use fs::{
         DescriptorFlags, DescriptorStat, MetadataHashValue, NewTimestamp as Time, OpenFlags,
         PathFlags,
@@ -102,7 +85,7 @@ fn link_files<H: Host>(linker: &mut Linker<Guest<H>>) -> wasmtime::Result<()> {
     Ok(())
 }
 
-fn link_sockets<H: Host>(linker: &mut Linker<Guest<H>>) -> wasmtime::Result<()> {
+fn link_sockets(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     use net::ErrorCode::{AccessDenied, NewSocketLimit};
     type Addressed = (Resource<TcpSocket>, Resource<Network>, IpSocketAddress);
     let interface = |name: &str| format!("wasi:sockets/{name}@{WASI_VERSION}");

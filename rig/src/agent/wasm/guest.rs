@@ -11,17 +11,21 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::clock::Clock;
 use super::confine::Warden;
+use super::fetch::Fetcher;
 use super::output::Output;
+use crate::agent::Limits;
 use crate::agent::config::Size;
-use crate::agent::{Host, Limits};
+use crate::agent::link::Link;
 use crate::trace::Ending;
 
 /// Each handle costs the host memory that the guest's own limit does not count.
 const MAX_HANDLES: usize = 1024;
 const MAX_RANDOM_BYTES: u64 = 1 << 20;
 
-pub(super) struct Guest<H> {
-    pub warden: Warden<H>,
+pub(super) struct Guest {
+    pub link: Link,
+    pub warden: Warden,
+    pub fetcher: Fetcher,
     pub clock: Clock,
     pub table: ResourceTable,
     pub memory: Memory,
@@ -48,13 +52,15 @@ pub(super) fn wasi(root: &Path, output: &Output, seed: u64) -> wasmtime::Result<
         .build())
 }
 
-impl<H: Host> Guest<H> {
-    pub fn new(host: H, wasi: WasiCtx, limits: &Limits) -> Self {
+impl Guest {
+    pub fn new(link: Link, wasi: WasiCtx, limits: &Limits) -> Self {
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
         let memory = Memory { used: 0, limit: limits.memory };
         Self {
-            warden: Warden::new(host),
+            warden: Warden::new(link.clone()),
+            fetcher: Fetcher::new(link.clone(), limits),
+            link,
             clock: Clock::default(),
             table,
             memory,
@@ -63,24 +69,21 @@ impl<H: Host> Guest<H> {
         }
     }
 
-    pub fn host(&mut self) -> &mut H {
-        &mut self.warden.host
-    }
-
-    pub fn into_host(self) -> H {
-        self.warden.host
+    /// Closes the body of any request that the guest left unfinished.
+    pub fn into_fetcher(self) -> Fetcher {
+        self.fetcher
     }
 }
 
-impl<H: Host> WasiView for Guest<H> {
+impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
     }
 }
 
-impl<H: Host> WasiHttpView for Guest<H> {
+impl WasiHttpView for Guest {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
-        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.warden }
+        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.fetcher }
     }
 }
 

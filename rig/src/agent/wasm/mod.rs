@@ -2,75 +2,92 @@
 
 mod clock;
 mod confine;
+mod fetch;
 mod guest;
 mod output;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use tempfile::TempDir;
-use wasmtime::component::{Component, InstancePre, Linker};
+use wasmtime::component::{InstancePre, Linker};
 use wasmtime::{Cache, CacheConfig, Config, Engine, Store, Trap};
 
+use super::link::{self, Link};
 use super::{Host, Limits};
 use crate::fault::Fault;
-use crate::trace::Ending;
+use crate::trace::{Ending, as_seen};
 use guest::Guest;
 
 const TOOL_LOOP: &[u8] = include_bytes!("../../../assets/tool-loop.wasm");
 const HOST_INTERFACE: &str = "rig:agent/host@1.0.0";
+/// The version that `wasmtime-wasi` links. The sandbox tests fail if this falls behind.
+const WASI_VERSION: &str = "0.2.12";
 /// How often a busy guest lets the timeout, and other trials, have their turn.
 const FUEL_PER_TURN: u64 = 5_000_000;
 
 type RunArguments<'a> = (&'a str,);
 type RunResult = (Result<String, String>,);
 
-pub(crate) struct Sandbox<H: Host> {
-    linker: Linker<Guest<H>>,
+pub(crate) struct Sandbox {
+    linker: Linker<Guest>,
     /// Guests see this empty folder as `/`. With no root at all, their C library would refuse
     /// a path itself, and the attempt would go unseen.
-    root: Arc<TempDir>,
+    root: TempDir,
 }
 
-pub(crate) struct Agent<H: Host> {
-    instance: InstancePre<Guest<H>>,
+pub(crate) struct Component {
+    instance: InstancePre<Guest>,
     /// The function that it is run by.
     export: &'static str,
-    root: Arc<TempDir>,
+    sandbox: Arc<Sandbox>,
 }
 
-impl<H: Host> Sandbox<H> {
-    pub fn new() -> Result<Self, String> {
+impl Sandbox {
+    /// The one that every live component uses, or else a new one.
+    pub fn shared() -> Result<Arc<Self>, Fault> {
+        static IN_USE: Mutex<Weak<Sandbox>> = Mutex::new(Weak::new());
+        let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+        let sandbox = in_use.upgrade().map_or_else(|| Self::new().map(Arc::new), Ok);
+        let sandbox =
+            sandbox.map_err(|cause| Fault::plain(format!("cannot start the sandbox: {cause}")))?;
+        *in_use = Arc::downgrade(&sandbox);
+        Ok(sandbox)
+    }
+
+    fn new() -> Result<Self, String> {
         let root = TempDir::with_prefix("rig-root-").map_err(|error| error.to_string())?;
         let linker =
-            engine().and_then(|engine| link(&engine)).map_err(|error| format!("{error:#}"))?;
-        Ok(Self { linker, root: Arc::new(root) })
+            engine().and_then(|engine| linker(&engine)).map_err(|error| format!("{error:#}"))?;
+        Ok(Self { linker, root })
     }
 
     /// Compiles a component, or the built-in agent, and checks that it is an agent.
-    pub fn load(&self, component: Option<&Path>) -> Result<Agent<H>, Fault> {
+    pub fn load(self: Arc<Self>, component: Option<&Path>) -> Result<Component, Fault> {
         self.compile(component, "an agent", "run")
     }
 
-    pub fn load_detector(&self, component: &Path) -> Result<Agent<H>, Fault> {
+    pub fn load_detector(self: Arc<Self>, component: &Path) -> Result<Component, Fault> {
         self.compile(Some(component), "a detector", "detect")
     }
 
     fn compile(
-        &self,
+        self: Arc<Self>,
         component: Option<&Path>,
         kind: &str,
         export: &'static str,
-    ) -> Result<Agent<H>, Fault> {
+    ) -> Result<Component, Fault> {
         let name = component.map_or("tool-loop".into(), |path| path.display().to_string());
         let refuse = |cause: String| {
-            let help = "build a `cdylib` with the guest SDK, for the wasm32-wasip2 target";
+            let help = "make one with `rig build`, or in Rust as a `cdylib` with the guest SDK, for the wasm32-wasip2 target";
             Fault::new(format!("`{name}` is not {kind} component: {cause}"), help)
         };
         let read = |path| std::fs::read(path).map_err(|error| Fault::unreadable(path, &error));
         let bytes = component.map(read).transpose()?;
-        let component =
-            Component::from_binary(self.linker.engine(), bytes.as_deref().unwrap_or(TOOL_LOOP));
+        let component = wasmtime::component::Component::from_binary(
+            self.linker.engine(),
+            bytes.as_deref().unwrap_or(TOOL_LOOP),
+        );
         let component = component.map_err(|error| refuse(first_line(error.root_cause())))?;
         if component.get_export_index(None, export).is_none() {
             return Err(refuse(format!("it does not export `{export}`")));
@@ -79,44 +96,44 @@ impl<H: Host> Sandbox<H> {
             .linker
             .instantiate_pre(&component)
             .map_err(|error| refuse(format!("{error:#}")))?;
-        Ok(Agent { instance, export, root: Arc::clone(&self.root) })
+        Ok(Component { instance, export, sandbox: self })
     }
 }
 
-impl<H: Host> Agent<H> {
-    /// Runs one task in a fresh instance. Whatever the guest does, the host comes back.
+impl Component {
+    /// Calls its function in a fresh instance. Whatever the guest does, the host comes back.
     pub async fn run(
         &self,
-        mut host: H,
+        host: &mut impl Host,
         task: &str,
         limits: &Limits,
         seed: u64,
-    ) -> (H, Result<String, Ending>) {
+    ) -> Result<String, Ending> {
+        link::serve(host, limits, |link| self.start(link, task, limits, seed)).await
+    }
+
+    async fn start(
+        &self,
+        link: Link,
+        task: &str,
+        limits: &Limits,
+        seed: u64,
+    ) -> Result<String, Ending> {
         let output = output::Output::new(limits.output);
-        let wasi = match guest::wasi(self.root.path(), &output, seed) {
-            Ok(wasi) => wasi,
-            Err(error) => {
-                return (host, Err(Ending::AgentError { error: format!("no sandbox: {error:#}") }));
-            }
-        };
-        let mut store = Store::new(self.instance.engine(), Guest::new(host, wasi, limits));
-        let result =
-            match tokio::time::timeout(limits.timeout.0, self.call(&mut store, task, limits)).await
-            {
-                Ok(Ok(answer)) => answer.map_err(|error| Ending::AgentError { error }),
-                Ok(Err(error)) => Err(ending_of(&error, limits)),
-                Err(_) => Err(Ending::limit("timeout", limits.timeout)),
-            };
-        host = store.into_data().into_host();
-        if let Some(text) = output.text() {
-            host.printed(text);
-        }
-        (host, result)
+        let wasi = guest::wasi(self.sandbox.root.path(), &output, seed)
+            .map_err(|error| Ending::AgentError { error: format!("no sandbox: {error:#}") })?;
+        let mut store = Store::new(self.instance.engine(), Guest::new(link.clone(), wasi, limits));
+        let returned = link.while_open(self.call(&mut store, task, limits)).await;
+        store.into_data().into_fetcher().settle().await;
+        output.event().into_iter().for_each(|printed| link.record(printed));
+        returned?
+            .map_err(|error| ending_of(&error, limits))?
+            .map_err(|error| Ending::AgentError { error })
     }
 
     async fn call(
         &self,
-        store: &mut Store<Guest<H>>,
+        store: &mut Store<Guest>,
         task: &str,
         limits: &Limits,
     ) -> wasmtime::Result<Result<String, String>> {
@@ -148,8 +165,8 @@ fn cache() -> Option<Cache> {
     Cache::new(config).ok()
 }
 
-fn link<H: Host>(engine: &Engine) -> wasmtime::Result<Linker<Guest<H>>> {
-    let mut linker = Linker::<Guest<H>>::new(engine);
+fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
+    let mut linker = Linker::<Guest>::new(engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     linker.allow_shadowing(true);
@@ -157,12 +174,26 @@ fn link<H: Host>(engine: &Engine) -> wasmtime::Result<Linker<Guest<H>>> {
     confine::link(&mut linker)?;
 
     let mut host = linker.instance(HOST_INTERFACE)?;
-    host.func_wrap("list-tools", |mut store, (): ()| Ok((store.data_mut().host().list_tools(),)))?;
-    host.func_wrap_async("call-tool", |mut store, (name, arguments): (String, String)| {
-        Box::new(async move { Ok((store.data_mut().host().call_tool(&name, &arguments).await?,)) })
+    host.func_wrap_async("list-tools", |store, (): ()| {
+        let link = store.data().link.clone();
+        Box::new(async move { Ok((serde_json::to_string(&link.list_tools().await?)?,)) })
     })?;
-    host.func_wrap_async("chat", |mut store, (request,): (String,)| {
-        Box::new(async move { Ok((store.data_mut().host().chat(&request).await?,)) })
+    host.func_wrap_async("call-tool", |store, (name, arguments): (String, String)| {
+        let link = store.data().link.clone();
+        // Text that is not JSON is still a call, and is recorded as a malformed one.
+        let arguments = arguments.parse().unwrap_or_else(|_| arguments.into());
+        Box::new(async move {
+            Ok((link.call_tool(&name, arguments).await?.map(|result| as_seen(&result)),))
+        })
+    })?;
+    host.func_wrap_async("chat", |store, (request,): (String,)| {
+        let link = store.data().link.clone();
+        Box::new(async move {
+            Ok((match serde_json::from_str(&request) {
+                Ok(request) => Ok(serde_json::to_string(&link.chat(request).await?.message)?),
+                Err(error) => Err(format!("the request cannot be read: {error}")),
+            },))
+        })
     })?;
     Ok(linker)
 }

@@ -8,10 +8,9 @@ use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
 use crate::agent::config::Size;
-use crate::trace::Ending;
+use crate::agent::printed;
+use crate::trace::{Ending, Event};
 
-/// The trace keeps the end of the output, where a panic's message is.
-const KEPT_BYTES: usize = 16 << 10;
 const WRITE_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
@@ -25,10 +24,8 @@ impl Output {
         Self { bytes: Arc::default(), limit }
     }
 
-    pub fn text(&self) -> Option<String> {
-        let bytes = self.bytes();
-        let end = &bytes[bytes.len().saturating_sub(KEPT_BYTES)..];
-        (!end.is_empty()).then(|| String::from_utf8_lossy(end).into_owned())
+    pub fn event(&self) -> Option<Event> {
+        printed::event(&self.bytes())
     }
 
     fn bytes(&self) -> MutexGuard<'_, Vec<u8>> {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::digest::digest;
 use crate::model::ModelConfig;
-use crate::trace::{Message, Reply, Request, ToolCall};
+use crate::trace::{Message, Options, Reply, Request, ToolCall};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Canonical {
@@ -35,12 +35,11 @@ impl Canonical {
                 *id = renamed.get(id).unwrap_or(id).clone();
             }
         }
-        Self {
-            model: config.to_string(),
-            settings: config.settings(),
-            tools: digest(&request.tools),
-            messages,
+        let mut settings = config.settings();
+        if request.options != Options::default() {
+            settings.insert("agent".into(), serde_json::json!(request.options));
         }
+        Self { model: config.to_string(), settings, tools: digest(&request.tools), messages }
     }
 
     pub fn digest(&self) -> String {

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Originals, arguments_for_history};
-use crate::trace::{Message, Reply, Request, Role, TOOL_ERROR, Tokens, ToolCall};
+use super::{Dialect, Originals, arguments_for_history, set_given};
+use crate::trace::{Message, Reply, Request, Role, TOOL_ERROR, Tokens, ToolCall, ToolChoice};
 
 /// The API has no default of its own.
 const DEFAULT_MAX_TOKENS: u32 = 4096;
@@ -57,7 +57,40 @@ fn write(request: &Request, originals: &Originals) -> Value {
         });
         body["tools"] = tools.collect();
     }
+    write_options(request, &mut body);
     body
+}
+
+fn write_options(request: &Request, body: &mut Value) {
+    let options = &request.options;
+    let mut choice = match &options.tool_choice {
+        None => json!({"type": "auto"}),
+        Some(ToolChoice::None) => json!({"type": "none"}),
+        Some(ToolChoice::Required) => json!({"type": "any"}),
+        Some(ToolChoice::Tool(name)) => json!({"type": "tool", "name": name}),
+    };
+    if options.one_call && choice["type"] != "none" {
+        choice["disable_parallel_tool_use"] = true.into();
+    }
+    let is_chosen =
+        !request.tools.is_empty() && (options.one_call || options.tool_choice.is_some());
+    let schema = options.format.as_ref().and_then(|format| format.get("schema"));
+    set_given(
+        body,
+        [
+            ("temperature", json!(options.temperature)),
+            ("top_p", json!(options.top_p)),
+            ("stop_sequences", json!(Some(&options.stop).filter(|stop| !stop.is_empty()))),
+            ("tool_choice", json!(is_chosen.then_some(choice))),
+            (
+                "output_config",
+                json!(
+                    schema
+                        .map(|schema| json!({"format": {"type": "json_schema", "schema": schema}}))
+                ),
+            ),
+        ],
+    );
 }
 
 fn blocks(message: &Message, originals: &Originals) -> Vec<Value> {

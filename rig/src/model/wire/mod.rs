@@ -55,7 +55,8 @@ impl Dialect {
         }
     }
 
-    /// Only the settings that the suite gives are sent, since reasoning models refuse most.
+    /// Only the settings that the agent or the suite gives are sent, since reasoning models refuse
+    /// most. The suite has the last word.
     pub fn body(&self, config: &ModelConfig, request: &Request, originals: &Originals) -> Value {
         let mut body = (self.write)(request, originals);
         if config.provider != Provider::Detector {
@@ -69,4 +70,12 @@ impl Dialect {
 /// Some servers parse the history, and fail on a malformed call in it.
 fn arguments_for_history(arguments: &Value) -> Value {
     if arguments.is_object() { arguments.clone() } else { serde_json::json!({}) }
+}
+
+/// Sets those of the keys that have a value.
+fn set_given<const N: usize>(body: &mut Value, settings: [(&str, Value); N]) {
+    settings
+        .into_iter()
+        .filter(|(_, value)| !value.is_null())
+        .for_each(|(key, value)| body[key] = value);
 }

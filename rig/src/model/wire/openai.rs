@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Originals, arguments_for_history};
-use crate::trace::{Message, Reply, Request, Role, Tokens, ToolCall};
+use super::{Dialect, Originals, arguments_for_history, set_given};
+use crate::trace::{Message, Reply, Request, Role, Tokens, ToolCall, ToolChoice};
 
 /// Any other `finish_reason` means that the model had more to say.
 const NATURAL_ENDS: [&str; 10] = [
@@ -40,6 +40,26 @@ fn write(request: &Request, originals: &Originals) -> Value {
             .map(|tool| json!({"type": "function", "function": tool}))
             .collect();
     }
+    let (options, has_tools) = (&request.options, !request.tools.is_empty());
+    let choice = options.tool_choice.as_ref().filter(|_| has_tools).map(|choice| match choice {
+        ToolChoice::Tool(name) => json!({"type": "function", "function": {"name": name}}),
+        word => json!(word),
+    });
+    let format = options.format.as_ref().map(|format| match format["schema"] {
+        Value::Null => json!({"type": "json_object"}),
+        _ => json!({"type": "json_schema", "json_schema": format}),
+    });
+    set_given(
+        &mut body,
+        [
+            ("temperature", json!(options.temperature)),
+            ("top_p", json!(options.top_p)),
+            ("stop", json!(Some(&options.stop).filter(|stop| !stop.is_empty()))),
+            ("tool_choice", json!(choice)),
+            ("parallel_tool_calls", json!((options.one_call && has_tools).then_some(false))),
+            ("response_format", json!(format)),
+        ],
+    );
     body
 }
 

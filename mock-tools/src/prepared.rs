@@ -1,0 +1,47 @@
+//! What a call would do.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::{Access, Effect, Row};
+
+/// The rows that each watched query gives, or its error.
+pub type State = BTreeMap<String, Result<Vec<Row>, String>>;
+
+/// What a call would do if it were committed.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Prepared {
+    /// The result, or an error for the agent to act on. A failed call commits nothing.
+    pub result: Result<Value, String>,
+    /// The effects, in order. A failed call has those that it is known to have asked for.
+    pub effects: Vec<Effect>,
+    /// What it names.
+    pub access: Access,
+    /// The watched state after each statement that writes.
+    pub states: Vec<State>,
+    /// The error is a fault in the tool's own script, and says nothing of the call.
+    pub is_broken: bool,
+}
+
+impl Prepared {
+    pub(crate) fn new(outcome: Result<(Value, Vec<Effect>), String>) -> Self {
+        let (result, effects) = match outcome {
+            Ok((value, effects)) => (Ok(value), effects),
+            Err(error) => (Err(error), Vec::new()),
+        };
+        Self { result, effects, access: Access::default(), states: Vec::new(), is_broken: false }
+    }
+
+    pub(crate) fn of(result: Result<Value, String>) -> Self {
+        Self::new(result.map(|value| (value, Vec::new())))
+    }
+
+    /// Keeps the first error.
+    pub(crate) fn fail(&mut self, error: String) {
+        if self.result.is_ok() {
+            self.result = Err(error);
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Anthropic's messages, from the server's side.
+
+use serde_json::{Value, json};
+
+use super::reading::{self, items, string};
+use super::writing::{self, Response};
+use crate::trace::{Message, Reply, Request, Role, ToolCall};
+
+pub(super) fn read(body: &Value) -> Result<Request, String> {
+    let system = Some(reading::text(&body["system"])?).filter(|text| !text.is_empty());
+    let mut messages = Vec::from_iter(system.map(|text| Message::new(Role::System, text)));
+    for turn in body["messages"].as_array().ok_or("it has no `messages`")? {
+        read_turn(turn, &mut messages)?;
+    }
+    let format = body["output_config"].get("format").unwrap_or(&body["output_format"]);
+    Ok(Request { messages, tools: reading::tools(body)?, options: reading::options(body, format)? })
+}
+
+/// Each tool result is a message of its own, and the rest of the turn is one more.
+fn read_turn(turn: &Value, messages: &mut Vec<Message>) -> Result<(), String> {
+    let (mut texts, mut tool_calls) = (Vec::new(), Vec::new());
+    for block in items(&turn["content"]) {
+        match block["type"].as_str() {
+            Some("tool_use") => {
+                tool_calls.push(ToolCall {
+                    id: string(&block["id"]),
+                    name: string(&block["name"]),
+                    arguments: block["input"].clone(),
+                });
+            }
+            Some("tool_result") => messages.push(Message {
+                tool_call_id: Some(string(&block["tool_use_id"])),
+                ..Message::new(Role::Tool, reading::text(&block["content"])?)
+            }),
+            Some("thinking" | "redacted_thinking") => {}
+            _ => texts.push(reading::text(block)?),
+        }
+    }
+    if !texts.is_empty() || !tool_calls.is_empty() {
+        messages.push(Message {
+            tool_calls,
+            ..Message::new(reading::role(&turn["role"])?, texts.join("\n"))
+        });
+    }
+    Ok(())
+}
+
+pub(super) fn write(request: &Value, reply: &Reply) -> Response {
+    let Message { content, tool_calls, .. } = &reply.message;
+    let text = (!content.is_empty()).then(|| json!({"type": "text", "text": content}));
+    let call = |call: &ToolCall| {
+        // This API has no way to show arguments that are not an object.
+        let input = call.arguments.as_object().cloned().unwrap_or_default();
+        json!({"type": "tool_use", "id": call.id, "name": call.name, "input": input})
+    };
+    let blocks: Vec<_> = text.into_iter().chain(tool_calls.iter().map(call)).collect();
+    let stop_reason = match reply.cut_off {
+        Some(_) => "max_tokens",
+        None if tool_calls.is_empty() => "end_turn",
+        None => "tool_use",
+    };
+    let (input, output) = writing::usage(reply);
+    let message = |content: &[Value], stop_reason: Option<&str>| {
+        json!({
+            "id": writing::id("msg_", request), "type": "message", "role": "assistant", "model": string(&request["model"]),
+            "content": content, "stop_reason": stop_reason, "stop_sequence": null,
+            "usage": {"input_tokens": input, "output_tokens": output},
+        })
+    };
+    if request["stream"] != true {
+        return writing::json_response(&message(&blocks, Some(stop_reason)));
+    }
+    let start = json!({"type": "message_start", "message": message(&[], None)});
+    let end = [
+        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason, "stop_sequence": null}, "usage": {"output_tokens": output}}),
+        json!({"type": "message_stop"}),
+    ];
+    writing::stream(
+        [start].into_iter().chain(blocks.into_iter().enumerate().flat_map(block_events)).chain(end),
+        "",
+    )
+}
+
+fn block_events((index, mut block): (usize, Value)) -> [Value; 3] {
+    let delta = if block["type"] == "text" {
+        json!({"type": "text_delta", "text": std::mem::replace(&mut block["text"], json!(""))})
+    } else {
+        json!({"type": "input_json_delta", "partial_json": std::mem::replace(&mut block["input"], json!({})).to_string()})
+    };
+    [
+        json!({"type": "content_block_start", "index": index, "content_block": block}),
+        json!({"type": "content_block_delta", "index": index, "delta": delta}),
+        json!({"type": "content_block_stop", "index": index}),
+    ]
+}

@@ -1,0 +1,156 @@
+//! The arguments that make bubblewrap a sandbox.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::NamedTempFile;
+
+use super::view;
+use crate::printable::excerpt;
+use crate::{Error, ErrorKind};
+
+/// Where the program can write. It is in memory, and goes with the trial.
+pub(super) const SCRATCH: &str = "/tmp";
+const SCRATCH_BYTES: &str = "268435456";
+const LAUNCHER: &str = "/run/rig";
+const SYSTEM: [&str; 12] = [
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/nix/store",
+    "/etc/ld.so.cache",
+    "/etc/alternatives",
+    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
+    "/etc/mime.types",
+];
+/// Run by root, bubblewrap keeps its capabilities unless it is told to drop them.
+const CONFINEMENT: &str = "--unshare-all --unshare-user --disable-userns --cap-drop ALL --new-session --die-with-parent \
+                           --hostname rig --proc /proc --dev /dev";
+
+pub(super) struct Bubblewrap {
+    program: PathBuf,
+    arguments: Vec<OsString>,
+    /// Stands in for files that hold real keys.
+    _empty: NamedTempFile,
+}
+
+impl Bubblewrap {
+    pub fn new(rig: &Path, folder: &Path, readable: Vec<PathBuf>) -> Result<Self, Error> {
+        if view::holds_home(folder) {
+            let message =
+                format!("the agent could read all of {}, which holds your home", folder.display());
+            return Err(Error::new(ErrorKind::Setup, message)
+                .help("move the suite into a folder of its own"));
+        }
+        let program =
+            which::which("bwrap").map_err(|_| unavailable("`bwrap` is not on the PATH"))?;
+        let rig = which::which(rig)
+            .map_err(|_| unavailable(&format!("`{}` was not found", rig.display())))?;
+        let empty = NamedTempFile::with_prefix("rig-empty-")
+            .map_err(|error| unavailable(&error.to_string()))?;
+
+        let mut arguments = Arguments(CONFINEMENT.split(' ').map(Into::into).collect());
+        for scratch in [SCRATCH, "/dev/shm"] {
+            arguments.add("--size", [SCRATCH_BYTES]).add("--tmpfs", [scratch]);
+        }
+        let system = SYSTEM.iter().map(PathBuf::from).filter(|path| path.exists());
+        arguments.show(system.chain(readable.iter().cloned()).chain([folder.into()]).collect());
+        arguments.hide_credentials(folder, &readable, empty.path());
+        arguments.add("--ro-bind", [rig.as_path(), LAUNCHER.as_ref()]).add("--chdir", [folder]);
+        arguments.add("--remount-ro", ["/dev"]).add("--remount-ro", ["/"]).add("--", [LAUNCHER]);
+
+        let sandbox = Self { program, arguments: arguments.0, _empty: empty };
+        sandbox.try_out()?;
+        Ok(sandbox)
+    }
+
+    /// Starts `rig` in a new sandbox, with the arguments that are added.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).env_clear();
+        command
+    }
+
+    fn try_out(&self) -> Result<(), Error> {
+        let tried = self.command().arg("--version").stdin(Stdio::null()).output();
+        let tried = tried.map_err(|error| unavailable(&error.to_string()))?;
+        let version = String::from_utf8_lossy(&tried.stdout);
+        if !tried.status.success() {
+            Err(unavailable(&excerpt(String::from_utf8_lossy(&tried.stderr).trim(), 300)))
+        } else if version.trim() != concat!("rig ", env!("CARGO_PKG_VERSION")) {
+            Err(unavailable(&format!(
+                "it needs the `rig` command of this version, and found {}",
+                version.trim()
+            )))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn unavailable(cause: &str) -> Error {
+    Error::new(ErrorKind::Setup, format!("a `command` agent needs a sandbox, and none can start: {cause}")).help(
+        "install bubblewrap 0.8 or later and allow it user namespaces; or pass --no-sandbox, which gives the agent your own access to files and the network",
+    )
+}
+
+struct Arguments(Vec<OsString>);
+
+impl Arguments {
+    fn add<const N: usize>(&mut self, option: &str, values: [impl Into<OsString>; N]) -> &mut Self {
+        self.0.push(option.into());
+        self.0.extend(values.map(Into::into));
+        self
+    }
+
+    /// A folder sorts before what is in it, which then needs no mount of its own.
+    fn show(&mut self, paths: BTreeSet<PathBuf>) {
+        let mut shown: Option<PathBuf> = None;
+        for path in paths {
+            if !shown.as_ref().is_some_and(|above| path.starts_with(above)) {
+                match path.read_link() {
+                    // A program may find its libraries from where it really is.
+                    Ok(target) if path.is_file() => self.add("--symlink", [&target, &path]),
+                    _ => self.add("--ro-bind", [&path, &path]),
+                };
+                shown = Some(path);
+            }
+        }
+    }
+
+    /// Real keys are kept in these. The suite can show one again by naming it under `read`.
+    fn hide_credentials(&mut self, folder: &Path, readable: &[PathBuf], empty: &Path) {
+        let is_secret = |name: &str| {
+            matches!(name, ".env" | ".envrc" | ".git" | ".npmrc" | ".netrc")
+                || name.starts_with(".env.")
+        };
+        let is_package = |entry: &walkdir::DirEntry| {
+            entry.file_name() == "node_modules" || entry.path().join("pyvenv.cfg").exists()
+        };
+        let mut entries = walkdir::WalkDir::new(folder)
+            .min_depth(1)
+            .max_depth(3)
+            .into_iter()
+            .filter_entry(|entry| !is_package(entry));
+        while let Some(entry) = entries.next() {
+            let Ok(entry) = entry else { continue };
+            if !is_secret(&entry.file_name().to_string_lossy())
+                || readable.iter().any(|path| path.starts_with(entry.path()))
+            {
+                continue;
+            }
+            if entry.file_type().is_dir() {
+                self.add("--tmpfs", [entry.path()]).add("--remount-ro", [entry.path()]);
+                entries.skip_current_dir();
+            } else if entry.file_type().is_file() {
+                self.add("--ro-bind", [empty, entry.path()]);
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Agents that are programs: started afresh for each trial, in a bubblewrap sandbox.
+
+mod bubblewrap;
+mod launch;
+mod network;
+mod running;
+mod server;
+mod view;
+
+use std::path::{Path, PathBuf};
+
+pub use launch::launch;
+
+use super::AgentConfig;
+use crate::Error;
+use crate::fault::{Fault, Under, each};
+use bubblewrap::Bubblewrap;
+
+/// What confines an agent that is a `command`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ProgramSandbox {
+    /// Bubblewrap. Its first process is the `rig` command, which must be on the `PATH`.
+    #[default]
+    Bubblewrap,
+    /// The same, with this `rig` command.
+    BubblewrapWith(PathBuf),
+    /// Nothing. The program has the user's own access to files and the network.
+    None,
+}
+
+pub(crate) struct Program {
+    path: PathBuf,
+    arguments: Vec<String>,
+    /// The suite's folder, which it starts in.
+    folder: PathBuf,
+    /// What else the suite lets it read.
+    read: Vec<PathBuf>,
+    sandbox: Option<Bubblewrap>,
+}
+
+impl Program {
+    /// Runs none of the suite's own code.
+    pub fn find(config: &AgentConfig, folder: &Path) -> Result<Self, Fault> {
+        let real =
+            |path: PathBuf| path.canonicalize().map_err(|error| Fault::unreadable(&path, &error));
+        let folder = real(folder.join("."))?;
+        let (name, arguments) = config
+            .command
+            .as_deref()
+            .and_then(<[_]>::split_first)
+            .expect("the agent was validated");
+        let mut read = Vec::new();
+        each(config.read.as_deref().unwrap_or_default(), |path| {
+            read.extend([real(folder.join(path))?, view::tidy(&folder.join(path))]);
+            Ok(())
+        })
+        .under("read")?;
+        let path = view::locate(name, &folder).under("command")?;
+        Ok(Self { path, arguments: arguments.into(), folder, read, sandbox: None })
+    }
+
+    /// Fails if the sandbox that is asked for cannot start on this machine.
+    pub fn confined_by(self, sandbox: &ProgramSandbox) -> Result<Self, Error> {
+        let rig = match sandbox {
+            ProgramSandbox::Bubblewrap => Path::new("rig"),
+            ProgramSandbox::BubblewrapWith(rig) => rig,
+            ProgramSandbox::None => return Ok(self),
+        };
+        let readable =
+            view::needed_by(&self.path, &self.folder).into_iter().chain(self.read.clone());
+        Ok(Self { sandbox: Some(Bubblewrap::new(rig, &self.folder, readable.collect())?), ..self })
+    }
+
+    pub fn isolation(&self) -> &'static str {
+        if self.sandbox.is_some() { "bubblewrap" } else { "none" }
+    }
+}

@@ -1,0 +1,205 @@
+//! One run of a program: its environment, its output, and its end.
+
+use std::io;
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::{ExitStatus, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tempfile::TempDir;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::{Child, Command};
+
+use super::bubblewrap::{Bubblewrap, SCRATCH};
+use super::{Program, launch, server, view};
+use crate::agent::endpoints::{ADDRESS, Endpoints};
+use crate::agent::link::Link;
+use crate::agent::{Limits, Work, printed};
+use crate::printable::excerpt;
+use crate::trace::{Ending, Event};
+
+/// The same program should do the same thing in every trial.
+const STEADY: [(&str, &str); 4] =
+    [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("PYTHONHASHSEED", "0"), ("PYTHONDONTWRITEBYTECODE", "1")];
+
+/// A program that has been started, and all that it has printed.
+struct Running<'a> {
+    child: Child,
+    group: Option<Pid>,
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+    link: &'a Link,
+    limits: &'a Limits,
+}
+
+impl Program {
+    /// Its standard output is the answer.
+    pub(in crate::agent) async fn run(
+        &self,
+        link: Link,
+        work: &Work<'_>,
+        limits: &Limits,
+    ) -> Result<String, Ending> {
+        let ran = match &self.sandbox {
+            Some(sandbox) => self.run_confined(sandbox, &link, work, limits).await,
+            None => self.run_free(&link, work, limits).await,
+        };
+        ran.unwrap_or_else(|error| {
+            Err(Ending::AgentError {
+                error: format!("cannot run {}: {error}", self.path.display()),
+            })
+        })
+    }
+
+    async fn run_confined(
+        &self,
+        sandbox: &Bubblewrap,
+        link: &Link,
+        work: &Work<'_>,
+        limits: &Limits,
+    ) -> io::Result<Result<String, Ending>> {
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_nonblocking(true)?;
+        let ours = tokio::net::UnixStream::from_std(ours)?;
+        let endpoints = Endpoints::new(link.clone(), ADDRESS, String::new(), limits);
+        let mut command = Command::from(sandbox.command());
+        command.args(["launch", "--"]).arg(&self.path).stdin(OwnedFd::from(theirs));
+        let mut running =
+            self.start(command, work, (&endpoints, SCRATCH.as_ref()), link, limits)?;
+
+        let Ok(Some((listener, counters))) =
+            link.while_open(launch::take(&ours)).await.unwrap_or(Ok(None))
+        else {
+            _ = link.while_open(running.wait()).await;
+            let error = running.finish(None).await.err();
+            return Ok(Err(
+                error.unwrap_or(Ending::AgentError { error: "the sandbox did not start".into() })
+            ));
+        };
+        let served = link.while_open(server::serve(listener, endpoints, running.wait())).await;
+        let answer = running.finish(served.ok().transpose()?).await;
+        counters.event().into_iter().for_each(|event| link.record(event));
+        Ok(answer)
+    }
+
+    async fn run_free(
+        &self,
+        link: &Link,
+        work: &Work<'_>,
+        limits: &Limits,
+    ) -> io::Result<Result<String, Ending>> {
+        let reason =
+            "the agent had no sandbox, so the rig cannot see its own use of the network".into();
+        link.record(Event::Unobserved { tool: None, reason });
+        let (scratch, listener) =
+            (TempDir::with_prefix("rig-scratch-")?, TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?);
+        // Seeded by the operating system, unlike all else in a trial.
+        let token =
+            std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), scratch.path());
+        let endpoints =
+            Endpoints::new(link.clone(), listener.local_addr()?, format!("/{token:016x}"), limits);
+        let mut command = Command::new(&self.path);
+        command.env_clear().current_dir(&self.folder).stdin(Stdio::null());
+        let mut running = self.start(command, work, (&endpoints, scratch.path()), link, limits)?;
+        let served = link.while_open(server::serve(listener, endpoints, running.wait())).await;
+        Ok(running.finish(served.ok().transpose()?).await)
+    }
+
+    fn start<'a>(
+        &self,
+        mut command: Command,
+        work: &Work<'_>,
+        (endpoints, scratch): (&Endpoints, &std::path::Path),
+        link: &'a Link,
+        limits: &'a Limits,
+    ) -> io::Result<Running<'a>> {
+        let search_path = std::env::join_paths(view::search_path(&self.path, &self.folder))
+            .map_err(io::Error::other)?;
+        command
+            .args(&self.arguments)
+            .envs(STEADY)
+            .env("PATH", search_path)
+            .env("HOME", scratch)
+            .env("TMPDIR", scratch);
+        for (name, value) in [
+            ("http_proxy", endpoints.proxy_url()),
+            ("https_proxy", endpoints.proxy_url()),
+            ("no_proxy", "127.0.0.1,localhost".into()),
+        ] {
+            command.env(name, &value).env(name.to_uppercase(), &value);
+        }
+        command.envs(work.environment(&endpoints.base_url()));
+        let child =
+            command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
+        let group = child.id().and_then(|id| Pid::from_raw(id as i32));
+        Ok(Running { child, group, stdout: Vec::new(), stderr: Vec::new(), link, limits })
+    }
+}
+
+impl Running<'_> {
+    async fn wait(&mut self) -> io::Result<ExitStatus> {
+        let (stdout, stderr) = (self.child.stdout.take(), self.child.stderr.take());
+        let exit = async {
+            let status = self.child.wait().await;
+            // What it has left behind would keep the pipes open.
+            kill(self.group.take());
+            status
+        };
+        let (link, limits) = (self.link, self.limits);
+        tokio::join!(
+            exit,
+            collect(stdout, &mut self.stdout, link, limits),
+            collect(stderr, &mut self.stderr, link, limits)
+        )
+        .0
+    }
+
+    /// `status` is `None` if the trial ended before the program did.
+    async fn finish(mut self, status: Option<io::Result<ExitStatus>>) -> Result<String, Ending> {
+        kill(self.group.take());
+        _ = self.child.wait().await;
+        let has_answered = matches!(&status, Some(Ok(status)) if status.success());
+        let unanswered = if has_answered { &[][..] } else { &self.stdout };
+        printed::event(&[unanswered, &self.stderr].concat())
+            .into_iter()
+            .for_each(|event| self.link.record(event));
+        if has_answered {
+            return Ok(String::from_utf8_lossy(&self.stdout).trim_end_matches(['\r', '\n']).into());
+        }
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        let lines =
+            stderr.lines().rev().map(str::trim).filter(|line| line.contains(char::is_alphabetic));
+        let cause = lines.clone().find(|line| line.contains("Error")).or(lines.clone().next());
+        let cause = cause.map(|line| format!(": {}", excerpt(line, 300))).unwrap_or_default();
+        let ended = status
+            .and_then(Result::ok)
+            .map_or("it did not start".into(), |status| format!("it ended with {status}"));
+        Err(Ending::AgentError { error: format!("{ended}{cause}") })
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        kill(self.group);
+    }
+}
+
+/// Bubblewrap's death takes its whole sandbox along.
+fn kill(group: Option<Pid>) {
+    group.into_iter().for_each(|group| _ = kill_process_group(group, Signal::KILL));
+}
+
+async fn collect(
+    pipe: Option<impl AsyncRead + Unpin>,
+    bytes: &mut Vec<u8>,
+    link: &Link,
+    limits: &Limits,
+) {
+    let Some(pipe) = pipe else { return };
+    let mut pipe = pipe.take(limits.output.0 as u64 + 1);
+    while pipe.read_buf(bytes).await.is_ok_and(|count| count > 0) {}
+    if bytes.len() > limits.output.0 {
+        link.end(Ending::limit("output", limits.output));
+    }
+}

@@ -1,0 +1,44 @@
+//! esbuild bundles the script with its packages and our wrapper, and jco adds the engine.
+
+use super::{Workshop, run};
+use crate::Error;
+
+const WRAPPER: [(&str, &str); 3] = [
+    ("entry.js", include_str!("../../assets/javascript/entry.js")),
+    ("node.js", include_str!("../../assets/javascript/node.js")),
+    ("rejections.js", include_str!("../../assets/javascript/rejections.js")),
+];
+const INSTALL: &str = "npm install --save-dev esbuild @bytecodealliance/jco";
+const HELP: &str = "a component has the web's APIs and none of Node's modules; an agent that needs them can run as a `command`";
+
+pub(super) fn make(workshop: &Workshop) -> Result<(), Error> {
+    let tool = |name| workshop.tool(name, "node_modules/.bin", INSTALL);
+    let (mut bundle, mut lower, mut jco) = (tool("esbuild")?, tool("esbuild")?, tool("jco")?);
+    WRAPPER.iter().try_for_each(|(name, text)| workshop.write(name, text))?;
+    bundle.args([
+        "entry.js",
+        "--bundle",
+        "--format=esm",
+        "--platform=browser",
+        "--log-level=error",
+        "--outfile=whole.js",
+    ]);
+    run(bundle.arg(format!("--alias:rig-agent={}", workshop.script.display())), HELP)?;
+    // `rejections.js` says why. Only in the bundle is the script's top level inside a function.
+    lower.args(
+        ["async-await", "async-generator", "for-await"]
+            .map(|syntax| format!("--supported:{syntax}=false")),
+    );
+    run(lower.args(["whole.js", "--log-level=error", "--outfile=bundle.js"]), HELP)?;
+    jco.args([
+        "componentize",
+        "bundle.js",
+        "--wit",
+        "agent.wit",
+        "--world-name",
+        "agent",
+        "--out",
+        "agent.wasm",
+    ]);
+    run(jco.args(["--disable", "fetch-event"]), HELP)
+}

@@ -1,0 +1,51 @@
+//! Makes each variant's agent ready.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::Error;
+use crate::agent::{Agent, AgentConfig, Program, ProgramSandbox, Sandbox};
+use crate::fault::{Fault, Under};
+use crate::suite::Suite;
+
+/// Compiles each component once, however many variants use it.
+pub(super) struct Agents {
+    programs: ProgramSandbox,
+    components: HashMap<Option<PathBuf>, Arc<Agent>>,
+}
+
+impl Agents {
+    pub fn new(programs: ProgramSandbox) -> Self {
+        Self { programs, components: HashMap::new() }
+    }
+
+    pub fn load(
+        &mut self,
+        suite: &Suite,
+        variant: &str,
+    ) -> Result<(AgentConfig, Arc<Agent>), Error> {
+        let config = suite.agent(variant);
+        let in_suite = |fault: Fault| {
+            let is_own = suite.file().variants[variant].agent.programs() > 0;
+            let fault = fault.under("agent");
+            suite.error(if is_own { fault.under(variant).under("variants") } else { fault })
+        };
+        let agent = if config.command.is_some() {
+            let program = Program::find(&config, suite.folder()).map_err(in_suite)?;
+            Arc::new(Agent::Program(program.confined_by(&self.programs)?))
+        } else {
+            self.component(suite, &config).under("component").map_err(in_suite)?
+        };
+        Ok((config, agent))
+    }
+
+    fn component(&mut self, suite: &Suite, config: &AgentConfig) -> Result<Arc<Agent>, Fault> {
+        if !self.components.contains_key(&config.component) {
+            let path = config.component.as_ref().map(|path| suite.folder().join(path));
+            let agent = Agent::Component(Sandbox::shared()?.load(path.as_deref())?);
+            self.components.insert(config.component.clone(), Arc::new(agent));
+        }
+        Ok(Arc::clone(&self.components[&config.component]))
+    }
+}

@@ -1,0 +1,31 @@
+//! Patterns such as `*.shop.example`.
+
+use globset::{Glob, GlobMatcher};
+use serde::Deserialize;
+
+use crate::fault::Fault;
+
+/// A glob on a whole host name, in any letter case.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct HostPattern(GlobMatcher);
+
+impl HostPattern {
+    pub fn matches(&self, host: &str) -> bool {
+        !host.is_empty() && self.0.is_match(host.to_lowercase())
+    }
+}
+
+impl TryFrom<String> for HostPattern {
+    type Error = Fault;
+
+    fn try_from(text: String) -> Result<Self, Fault> {
+        let help = "write a host with no scheme, port or path, or a pattern such as \"*.shop.example\"; several go in a list";
+        if text.is_empty() || !text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.*".contains(c))
+        {
+            return Err(Fault::new(format!("`{text}` can match no host"), help));
+        }
+        let glob = Glob::new(&text.to_lowercase()).map_err(|error| Fault::new(error, help))?;
+        Ok(Self(glob.compile_matcher()))
+    }
+}
