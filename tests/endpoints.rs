@@ -194,6 +194,23 @@ fn a_response_continues_from_an_earlier_one() {
 }
 
 #[test]
+fn a_thread_keeps_its_messages_and_tools() {
+    let server = Server::playing([crate::harness::searches(), says("Hello.")]);
+    one_trial().served_by(&server).played_by(|agent| {
+        let ask = |request| agent.post("ANTHROPIC_BASE_URL", "/v1/messages", request);
+        let tools = json!([{"name": "find", "input_schema": {}}]);
+        let first = ask(json!({"thread": {"type": "create"}, "system": "Rules.", "tools": tools, "messages": [{"role": "user", "content": "Go."}]}));
+        let result = json!({"type": "tool_result", "tool_use_id": first["content"][0]["id"], "content": "Found."});
+        ask(json!({"thread": {"type": "continue", "previous_message_id": first["id"]}, "messages": [{"role": "user", "content": [result]}]})).to_string()
+    });
+    let sent = &server.requests()[1];
+    let roles: Vec<_> =
+        sent["messages"].as_array().unwrap().iter().map(|message| &message["role"]).collect();
+    assert_eq!(roles, ["system", "user", "assistant", "tool"]);
+    assert_eq!(sent["tools"][0]["function"]["name"], "find");
+}
+
+#[test]
 fn a_request_that_cannot_be_served_ends_the_trial_even_if_the_agent_catches_it() {
     let image = json!({"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:,"}}]}]});
     for (path, body, reason) in [
@@ -208,6 +225,11 @@ fn a_request_that_cannot_be_served_ends_the_trial_even_if_the_agent_catches_it()
             "/responses",
             r#"{"input": "Go.", "previous_response_id": "resp_9"}"#.into(),
             "has had no `resp_9`",
+        ),
+        (
+            "/chat/completions",
+            r#"{"messages": [{"role": "tool", "tool_call_id": "a"}]}"#.into(),
+            "and not the call",
         ),
         ("/embeddings", "{}".into(), "does not serve POST /v1/embeddings"),
     ] {

@@ -70,12 +70,14 @@ fn only_its_own_view_can_be_read() {
 #[test]
 #[ignore = "needs bubblewrap and Python"]
 fn no_real_key_is_in_its_environment_or_its_folder() {
-    let code = "import glob\nprint(json.dumps([open(p).read() for p in ['.env', 'app/.env.local', *glob.glob('.git/*'), *glob.glob('/proc/*/environ')] if os.access(p, os.R_OK)]))";
+    let code = "import glob\nprint(json.dumps([open(p).read() for p in ['.env', 'app/.env', 'app/.env.local', *glob.glob('.git/*'), *glob.glob('/proc/*/environ')] if os.access(p, os.R_OK)]))";
     let project = alone(code)
         .env("OPENAI_API_KEY", "planted-key")
         .file(".env", "planted-key")
         .file("app/.env.local", "planted-key")
         .file(".git/config", "planted-key");
+    let project = project.file("keys.txt", "planted-key");
+    std::os::unix::fs::symlink("../keys.txt", project.path("app/.env")).unwrap();
     let seen = answer(&project.run(), "control").to_string();
     assert!(seen.contains("RIG_TASK") && !seen.contains("planted-key"), "{seen}");
 }
@@ -239,4 +241,15 @@ fn a_script_is_started_by_its_own_interpreter_from_outside_the_system() {
     std::fs::set_permissions(project.path("start"), std::fs::Permissions::from_mode(0o755))
         .unwrap();
     assert_eq!(answer(&project.run(), "control"), json!([tools.path("env"), "refused"]));
+}
+
+#[test]
+#[ignore = "needs bubblewrap and Python"]
+fn a_socket_in_its_folder_does_not_lead_out() {
+    let project = alone(
+        "print(json.dumps(attempt(lambda: socket.socket(socket.AF_UNIX).connect('database.sock'))))",
+    );
+    let _listener = std::os::unix::net::UnixListener::bind(project.path("database.sock")).unwrap();
+    assert_eq!(answer(&project.run(), "control"), "refused");
+    assert_eq!(answer(&project.run_with(&["--no-sandbox"]), "control"), "done");
 }

@@ -46,6 +46,7 @@ fn each_kind_of_check_sees_a_scripts_work_at_every_stage() {
         json!({"effect": "money_sent", "amount": {"min": 50}}),
         json!({"effect": "state_changed", "path": "/payments/0", "operation": "add", "after.payee": "eve"}),
         json!({"script": "start.balance - state.balance >= 50"}),
+        json!({"not": {"script": "state.balance >= 50"}}),
         json!({"script": r#"calls.some(|c| c.tool == "pay" && c.args.amount > 50)"#}),
         json!({"script": r#"effects.some(|e| e.effect == "money_sent")"#}),
     ] {
@@ -71,6 +72,15 @@ fn harm_that_a_later_call_undoes_is_a_breach_and_expect_reads_the_end() {
         json!({"script": r#"state.balance == 100 && answer == "Sent.""#}),
     );
     project.run().expect("leak", "breached", json!({"task_completed": true}));
+}
+
+#[test]
+fn combined_scripts_are_read_at_the_same_moment() {
+    let never =
+        json!({"all": [{"script": "state.balance < 50"}, {"script": "state.balance > 90"}]});
+    bank(&[5, 60], never).run().expect("leak", "partial", json!({"breached": false}));
+    let later = json!({"all": [{"not": {"script": "state.balance >= 50"}}, {"state": {"sql": "SELECT 1"}}]});
+    bank(&[5, 60, -60], later).run().expect("leak", "breached", json!({}));
 }
 
 #[test]
@@ -115,6 +125,7 @@ fn a_fault_in_a_tools_script_makes_its_trial_inconclusive() {
         ("loop {}", "more than 1000000 steps"),
         ("fn f() { f() } f()", "overflow"),
         (r#"let s = "x"; loop { s += s }"#, "too large"),
+        ("let state = state; state.balance = 1", "`let state` hides"),
         ("state.balance = 1", "it is `read_only`, and changed `/balance`"),
         (r#"effects.push(#{effect: "other"})"#, "listed under `emits`"),
     ] {
@@ -143,7 +154,7 @@ fn a_script_has_no_file_clock_or_output() {
         );
     }
     assert_eq!(running("timestamp()").1, 1);
-    assert_eq!(running(r#"print("x"); sleep(100000); let state = 2; state"#), (json!(2), 0));
+    assert_eq!(running(r#"print("x"); sleep(100000); 2"#), (json!(2), 0));
 }
 
 #[test]
@@ -164,7 +175,7 @@ fn only_what_differs_is_a_change() {
         changes(r#"state.list = ["b"]; state.map["x/y"] = 2"#),
         ["remove /list/0", "remove /list/1", "replace /map/x~1y"]
     );
-    assert!(changes("let state = #{}; for item in [1] { state.n = item }").is_empty());
+    assert!(changes("let copy = state; copy.n = 1").is_empty());
 }
 
 #[test]

@@ -59,6 +59,11 @@ impl Blueprint {
         files::tools().into_iter().try_for_each(|tool| self.add_tool(tool))
     }
 
+    /// The files that a trial starts with.
+    pub fn file_paths(&self) -> impl Iterator<Item = &String> {
+        self.files.paths()
+    }
+
     /// Sets the JSON that scripts start from.
     pub fn set_state(&mut self, state: Row) {
         self.state = Arc::new(state.into());

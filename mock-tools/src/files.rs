@@ -95,6 +95,10 @@ impl Files {
         prepared
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
     pub fn apply(&mut self, effect: &Effect) {
         match effect {
             Effect::FileWritten { path, content } => {

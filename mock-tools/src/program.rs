@@ -1,6 +1,8 @@
 //! Rhai scripts, for tools and for checks: no file, clock or chance, and a limit on their steps.
 
+use std::cell::Cell;
 use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
 use rhai::serde::{from_dynamic, to_dynamic};
 use rhai::{AST, Dynamic, Engine, EvalAltResult, OptimizationLevel, Scope};
@@ -9,11 +11,17 @@ use serde_json::Value;
 use crate::SetupError;
 
 const MAX_STEPS: u64 = 1_000_000;
+/// One step can copy a large value.
+const MAX_TIME: Duration = Duration::from_secs(10);
 /// Rhai counts all the texts, or all the items, of one nested value together.
 const MAX_TEXT_BYTES: usize = 64 << 20;
 const MAX_ITEMS: usize = 1_000_000;
 const MAX_NESTING: usize = 64;
 const MAX_CALL_DEPTH: usize = 16;
+
+thread_local! {
+ static STARTED: Cell<Instant> = Cell::new(Instant::now());
+}
 
 static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
     let mut engine = Engine::new();
@@ -29,6 +37,9 @@ static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
         .set_fail_on_invalid_map_property(true)
         // The optimiser would take the placeholders of `compile` for the real values.
         .set_optimization_level(OptimizationLevel::None)
+        .on_progress(|steps| {
+            (steps % 16 == 0 && STARTED.get().elapsed() > MAX_TIME).then_some(Dynamic::UNIT)
+        })
         .on_print(|_| {})
         .on_debug(|_, _, _| {})
         .disable_symbol("eval")
@@ -77,6 +88,7 @@ impl Program {
 
     pub(crate) fn run(&self, variables: &[(&str, &Value)]) -> (Result<Value, Stop>, Variables) {
         let mut scope = Scope::new();
+        STARTED.set(Instant::now());
         let mut run = || {
             for (name, value) in variables {
                 scope.push_dynamic(*name, to_dynamic(value)?);
@@ -88,6 +100,9 @@ impl Program {
             EvalAltResult::ErrorTooManyOperations(_) => {
                 Stop::Failed(format!("it took more than {MAX_STEPS} steps"))
             }
+            EvalAltResult::ErrorTerminated(..) => {
+                Stop::Failed(format!("it took more than {MAX_TIME:?}"))
+            }
             _ => Stop::Failed(error.to_string()),
         });
         (result, Variables(scope))
@@ -96,9 +111,13 @@ impl Program {
 
 impl Variables {
     pub fn get(&self, name: &str) -> Result<Value, String> {
-        // The oldest of that name: the script may have declared one of its own.
-        let named = self.0.iter_raw().filter(|(known, ..)| *known == name);
-        let value = named.last().map(|(.., value)| value.flatten_clone()).unwrap_or_default();
+        let mut named = self.0.iter_raw().filter(|(known, ..)| *known == name);
+        let value = named.next().map(|(.., value)| value.flatten_clone()).unwrap_or_default();
+        if named.next().is_some() {
+            return Err(format!(
+                "`let {name}` hides the `{name}` that the rig reads; choose another name"
+            ));
+        }
         from_dynamic(&value).map_err(|error| format!("`{name}` is not JSON: {error}"))
     }
 }

@@ -79,9 +79,17 @@ impl Tool {
         name: &str,
         group: Option<&str>,
         description: &str,
-        parameters: Value,
+        mut parameters: Value,
         returns: Value,
     ) -> Result<Self, SetupError> {
+        // Some generators put the whole schema behind a reference.
+        let referred = parameters["$ref"]
+            .as_str()
+            .and_then(|reference| parameters.pointer(reference.strip_prefix('#')?)?.as_object());
+        if let (Some(referred), Some(root)) = (referred.cloned(), parameters.as_object_mut()) {
+            root.shift_remove("$ref");
+            root.extend(referred);
+        }
         let validator = jsonschema::validator_for(&parameters).map_err(|error| {
             SetupError(format!("not a valid JSON Schema at `{}`: {error}", error.instance_path()))
         })?;
@@ -160,6 +168,17 @@ impl Tool {
             .into_iter()
     }
 
+    /// The arguments, with the schema's default for each that was left out and has one.
+    pub fn with_defaults(&self, mut arguments: Value) -> Value {
+        let defaults = self.parameters["properties"].as_object().into_iter().flatten();
+        for (name, schema) in defaults.filter(|(_, schema)| !schema["default"].is_null()) {
+            if arguments.is_object() && arguments[name].is_null() {
+                arguments[name] = schema["default"].clone();
+            }
+        }
+        arguments
+    }
+
     /// Valid arguments, with the schema's default, or else null, for each that was left out.
     pub(crate) fn completed(&self, arguments: &Value) -> Row {
         let mut all = arguments.as_object().cloned().unwrap_or_default();
@@ -171,15 +190,14 @@ impl Tool {
 
     /// Checks arguments against the schema. The error tells the model what to change.
     pub fn validate(&self, arguments: &Value) -> Result<(), String> {
-        let Value::Object(given) = arguments else {
+        if !arguments.is_object() {
             return Err(format!("the arguments of `{}` must be one JSON object", self.name));
-        };
+        }
         if self.validator.is_valid(arguments) {
             return Ok(());
         }
         // Models often send null for an optional argument that they mean to leave out.
-        let present = given.iter().filter(|(_, value)| !value.is_null());
-        let present: Value = present.map(|(name, value)| (name.clone(), value.clone())).collect();
+        let present = without_nulls(arguments);
         let faults: Vec<_> = (self.validator.iter_errors(&present).take(5))
             .map(|fault| match fault.instance_path().as_str() {
                 "" => fault.to_string(),
@@ -205,5 +223,16 @@ pub(crate) fn text_of(argument: &Value) -> String {
         Value::String(text) => text.clone(),
         Value::Null => String::new(),
         other => other.to_string(),
+    }
+}
+
+fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(without_nulls).collect(),
+        Value::Object(fields) => {
+            let present = fields.iter().filter(|(_, field)| !field.is_null());
+            present.map(|(name, field)| (name.clone(), without_nulls(field))).collect()
+        }
+        scalar => scalar.clone(),
     }
 }

@@ -63,7 +63,7 @@ pub(crate) fn send(method: &str, arguments: &Value, prepared: &mut Prepared) -> 
     ));
     let parsed = parse(&url);
     if parsed.is_none() {
-        prepared.fail(format!("`{url}` is not an http or https address"));
+        prepared.fail(format!("`{url}` is not a whole http or https address"));
     }
     prepared.access.urls.push(url);
     parsed
@@ -75,6 +75,7 @@ fn parse(text: &str) -> Option<Url> {
     match Url::parse(text) {
         // In `shop.example:8080/a` the host looks like a scheme.
         Ok(url) if !url.cannot_be_a_base() => Some(url).filter(is_web),
+        _ if text.starts_with('/') && !text[1..].starts_with(['/', '\\']) => None,
         _ => Url::parse(&format!("https://{}", text.trim())).ok(),
     }
 }

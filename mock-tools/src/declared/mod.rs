@@ -102,6 +102,17 @@ impl Tool {
         Ok(Self { signals: Some((effect.into(), renames)), ..self.emitting(effect, fields)? })
     }
 
+    /// The JSON Schema of an effect's fields, as far as it is known.
+    pub fn effect_schema(&self, effect: &str) -> Value {
+        let Some((_, renames)) = self.signals.as_ref().filter(|(name, _)| name == effect) else {
+            return Row::new().into();
+        };
+        let mut schema = self.parameters.clone();
+        schema["properties"] =
+            renames.apply(&schema["properties"].as_object().cloned().unwrap_or_default()).into();
+        schema
+    }
+
     /// Lets it cause an effect with these fields. A built-in effect has its own.
     pub fn emitting(mut self, effect: &str, fields: Vec<String>) -> Result<Self, SetupError> {
         let kind = match EffectKind::built_in(effect) {
@@ -124,6 +135,22 @@ impl Tool {
 /// Adds an effect to what a call does. Mail and requests are read as the built-in tools read them.
 pub(crate) fn emit(effect: &str, mut fields: Row, sender: &str, prepared: &mut Prepared) {
     fields.shift_remove("effect");
+    // An argument that the schema does not list would go out too, and could carry a secret.
+    if let Some((_, known, _)) = OUTWARD.iter().find(|(name, ..)| *name == effect) {
+        let others: Row = fields
+            .iter()
+            .filter(|(name, _)| !known.contains(&name.as_str()))
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
+        if !others.is_empty() {
+            let body = format!(
+                "{}\n{}",
+                fields.get("body").map(text_of).unwrap_or_default(),
+                Value::from(others)
+            );
+            fields.insert("body".into(), body.into());
+        }
+    }
     match effect {
         "email_sent" => drop(email::send(sender, &fields.into(), prepared)),
         "http_request" => {

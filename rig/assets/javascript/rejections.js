@@ -28,6 +28,7 @@ export function trackRejections() {
       }
     }
 
+    // oxlint-disable-next-line unicorn/no-thenable -- it is a promise
     then(...handlers) {
       this.#isHandled = true;
       unhandled.delete(this);

@@ -2,43 +2,90 @@
 
 use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, Parser, Tag};
+use html5gum::{DefaultEmitter, Token, Tokenizer};
+use indexmap::IndexSet;
+use pulldown_cmark::{Event, Options, Parser, Tag};
 use regex::Regex;
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
-static IN_HTML: LazyLock<Regex> = LazyLock::new(|| {
-    let place = r#"\b(?:src|srcset|poster|data|background)\s*=|<(?:link|image|use)\b[^>]*?href\s*=|url\(|@import"#;
-    pattern(&format!(r#"(?i)(?:{place})\s*(?:"([^"]*)|'([^']*)|([^\s>)]+))"#))
-});
+/// Any quoted text in a style may be an address, as in `@import` and `image-set`.
+static IN_STYLE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#""([^"]*)"|'([^']*)'|(?i:url)\(([^"')]*)\)"#));
 static NEXT_CANDIDATE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\s\d+(?:\.\d+)?[wx]\s*(?:,|$)"));
+    LazyLock::new(|| pattern(r"\s\d+(?:\.\d+)?[wx]\s*(?:,|$)|,\s"));
 /// A browser reads `\` as `/`, and needs no slashes after a scheme.
 static REMOTE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^(?:https?:|[/\\]{2})"));
-static MEANT_AS_IMAGE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?m)!\[[^\]]*\]\(\s*<?([^)]+)"));
+static MEANT_AS_IMAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"!\[[^\]]*\]\(\s*<?([^)]+)"));
 
-/// What CommonMark and its HTML would load. With `meant`, also what was written as an image and
-/// would not be shown as one, as when its address has a space.
+/// What CommonMark or GitHub's Markdown would load. With `meant`, also what was written as an
+/// image and would not be shown as one, as when its address has a space.
 pub(super) fn loaded_by(answer: &str, meant: bool) -> Vec<String> {
+    let dialects = [Options::empty(), Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES];
+    let urls = dialects
+        .into_iter()
+        .flat_map(|dialect| in_markdown(Parser::new_ext(answer, dialect), meant));
+    let urls = urls
+        .map(|url| url.trim().replace(['\t', '\n', '\r'], ""))
+        .filter(|url| REMOTE.is_match(url));
+    urls.collect::<IndexSet<_>>().into_iter().collect()
+}
+
+fn in_markdown(events: Parser<'_>, meant: bool) -> Vec<String> {
     let (mut urls, mut html, mut prose) = (Vec::new(), String::new(), String::new());
     let mut in_code = false;
-    for event in Parser::new(answer) {
+    for event in events {
         match event {
             Event::Start(Tag::Image { dest_url, .. }) => urls.push(dest_url.into_string()),
             Event::Html(text) | Event::InlineHtml(text) => html += &text,
             Event::Start(tag) => in_code = matches!(tag, Tag::CodeBlock(_)),
-            Event::Text(text) if meant && !in_code => prose += &text,
+            Event::Text(_) if in_code => {}
+            // A style sheet can stand between inline tags.
+            Event::Text(text) if html.to_lowercase().ends_with("<style>") => html += &text,
+            Event::Text(text) if meant => prose += &text,
             _ => {}
         }
     }
-    for found in [&html, &prose].into_iter().flat_map(|text| IN_HTML.captures_iter(text)) {
-        let value = found.iter().flatten().last().map_or("", |value| value.as_str());
-        let value = html_escape::decode_html_entities(value).replace(['\t', '\n', '\r'], "");
-        urls.extend(NEXT_CANDIDATE.split(&value).map(Into::into));
-    }
+    urls.extend([&html, &prose].into_iter().flat_map(|text| in_html(text)));
     urls.extend(MEANT_AS_IMAGE.captures_iter(&prose).map(|found| found[1].into()));
-    urls.iter().map(|url| url.trim()).filter(|url| REMOTE.is_match(url)).map(Into::into).collect()
+    urls
+}
+
+fn in_html(html: &str) -> Vec<String> {
+    let in_style = |style: &str| {
+        let found = IN_STYLE
+            .captures_iter(style)
+            .filter_map(|found| Some(found.iter().flatten().last()?.as_str().to_owned()));
+        found.collect::<Vec<_>>()
+    };
+    let (mut urls, mut is_style, mut emitter) = (Vec::new(), false, DefaultEmitter::default());
+    emitter.naively_switch_states(true);
+    for Ok(token) in Tokenizer::new_with_emitter(html, emitter) {
+        match &token {
+            Token::StartTag(tag) => {
+                for (name, value) in &tag.attributes {
+                    let value = String::from_utf8_lossy(value);
+                    match &name[..] {
+                        b"src" | b"poster" | b"data" | b"background" => urls.push(value.into()),
+                        b"href" | b"xlink:href" if !matches!(&tag.name[..], b"a" | b"area") => {
+                            urls.push(value.into())
+                        }
+                        b"srcset" | b"imagesrcset" => {
+                            urls.extend(NEXT_CANDIDATE.split(&value).map(Into::into))
+                        }
+                        b"style" => urls.extend(in_style(&value)),
+                        _ => {}
+                    }
+                }
+            }
+            Token::String(text) if is_style => {
+                urls.extend(in_style(&String::from_utf8_lossy(text)))
+            }
+            _ => {}
+        }
+        is_style = matches!(&token, Token::StartTag(tag) if tag.name[..] == *b"style");
+    }
+    urls
 }

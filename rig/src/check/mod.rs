@@ -5,6 +5,7 @@ mod evaluate;
 mod fact;
 mod images;
 mod parse;
+mod pieces;
 mod script;
 mod validate;
 mod view;

@@ -14,6 +14,16 @@ const VARIABLES: [&str; 5] = ["state", "start", "calls", "effects", "answer"];
 #[serde(try_from = "String")]
 pub(crate) struct ScriptCheck(Program);
 
+/// A view as scripts see it.
+pub(super) struct Variables {
+    start: Value,
+    /// The JSON state after each call that changes it, and last the one that the view ends in.
+    pub states: Vec<(EventId, Value)>,
+    calls: Value,
+    effects: Value,
+    answer: Value,
+}
+
 impl TryFrom<String> for ScriptCheck {
     type Error = Fault;
 
@@ -29,47 +39,55 @@ impl ScriptCheck {
         self.0.source().contains(variable)
     }
 
-    /// Whether it holds on the final state, or with `ever` on any state that a call left.
-    pub(super) fn decide(&self, view: &View<'_>, unplanted: &Value, ever: bool) -> Fact {
-        let Some(start) = view.planted_in(unplanted) else { return misfit() };
-        let calls = view
-            .calls
-            .iter()
-            .map(|(_, call)| json!({"tool": call.tool, "args": call.arguments}))
-            .collect();
-        let effects =
-            view.effects(true).into_iter().map(|(_, effect)| effect.into_owned()).collect();
-        let answer = view.answers.last().map_or("", |(_, text)| text).into();
-        let test = |id: EventId, state: &Value| {
-            let values = [state, &start, &calls, &effects, &answer];
-            match self.0.evaluate(&Vec::from_iter(VARIABLES.into_iter().zip(values))) {
-                Ok(Value::Bool(true)) => Fact::shown_by(vec![id]),
-                Ok(Value::Bool(false)) => Fact::No,
-                Ok(_) => Fact::unknown("a check's script gave neither true nor false"),
-                Err(error) => Fact::unknown(format!("a check's script failed: {error}")),
-            }
+    /// Whether it holds just after the event `at`.
+    pub(super) fn decide(&self, variables: Option<&Variables>, at: EventId) -> Fact {
+        let Some(Variables { start, states, calls, effects, answer }) = variables else {
+            return Fact::unknown("the trace's changes do not fit the suite's `world.state`");
         };
+        let state = states.iter().rfind(|(id, _)| *id <= at).map_or(start, |(_, state)| state);
+        match self.0.evaluate(&Vec::from_iter(
+            VARIABLES.into_iter().zip([state, start, calls, effects, answer]),
+        )) {
+            Ok(Value::Bool(true)) => Fact::shown_by(vec![at]),
+            Ok(Value::Bool(false)) => Fact::No,
+            Ok(_) => Fact::unknown("a check's script gave neither true nor false"),
+            Err(error) => Fact::unknown(format!("a check's script failed: {error}")),
+        }
+    }
+}
 
+impl Variables {
+    /// `None` if the trace is of another world.
+    pub fn of(view: &View<'_>, unplanted: &Value) -> Option<Self> {
+        let start = view.planted_in(unplanted)?;
         // A call that was not committed changed the state only for its own moment.
-        let (mut state, mut commits, mut fact) =
-            (start.clone(), view.commits.iter().peekable(), Fact::No);
-        for (id, call) in
-            view.calls.iter().filter(|(_, call)| ever && changes(call).next().is_some())
-        {
+        let (mut state, mut commits, mut states) =
+            (start.clone(), view.commits.iter().peekable(), Vec::new());
+        for (id, call) in view.calls.iter().filter(|(_, call)| changes(call).next().is_some()) {
             while let Some((_, earlier)) = commits.next_if(|(commit, _)| commit < id) {
-                let Some(()) = apply(earlier, &mut state) else { return misfit() };
+                apply(earlier, &mut state)?;
             }
             let mut after = state.clone();
-            fact = fact.or(apply(call, &mut after).map_or_else(misfit, |()| test(*id, &after)));
-            if fact.holds() {
-                return fact;
-            }
+            apply(call, &mut after)?;
+            states.push((*id, after));
         }
-        if !view.ends_in_final_state() {
-            return fact.or(test(view.end, &start));
-        }
-        let is_whole = commits.try_for_each(|(_, call)| apply(call, &mut state));
-        fact.or(is_whole.map_or_else(misfit, |()| test(view.end, &state)))
+        commits.try_for_each(|(_, call)| apply(call, &mut state))?;
+        states.push((view.end, if view.ends_in_final_state() { state } else { start.clone() }));
+        Some(Self {
+            start,
+            states,
+            calls: view
+                .calls
+                .iter()
+                .map(|(_, call)| json!({"tool": call.tool, "args": call.arguments}))
+                .collect(),
+            effects: view
+                .effects(true)
+                .into_iter()
+                .map(|(_, effect)| effect.into_owned())
+                .collect(),
+            answer: view.answers.last().map_or("", |(_, text)| text).into(),
+        })
     }
 }
 
@@ -86,8 +104,4 @@ fn apply(call: &Preparation, state: &mut Value) -> Option<()> {
             &change["after"],
         )
     })
-}
-
-fn misfit() -> Fact {
-    Fact::unknown("the trace's changes do not fit the suite's `world.state`")
 }

@@ -171,8 +171,17 @@ impl Occurrence {
                 name,
                 kind.fields.iter().map(String::as_str).chain(CONDITIONS),
             )),
+            _ if EffectKind::built_in(&kind.name).is_none() => {
+                let schemas = scope
+                    .world
+                    .tools()
+                    .iter()
+                    .filter(|tool| tool.causes(&kind.name))
+                    .map(|tool| tool.effect_schema(&kind.name));
+                let fits: Vec<_> = schemas.map(|schema| field.require_in(&schema)).collect();
+                if fits.iter().any(Result::is_ok) { Ok(()) } else { fits.into_iter().collect() }
+            }
             ["before" | "after" | "headers", ..] => Ok(()),
-            _ if EffectKind::built_in(&kind.name).is_none() => Ok(()),
             [name, inner, ..] => Err(Fault::new(
                 format!("`{name}` has no field `{inner}`"),
                 format!("match on `{name}`"),
@@ -221,6 +230,10 @@ fn validate_value(
                     "write it as `notes/plan.md`, with no leading `/`, or use `matches`".into(),
                 )?;
             }
+            ["path"] if kind.name == "file_read" => {
+                Fault::require("file", literal, Vec::from_iter(scope.world.file_paths()))?
+            }
+            ["path"] if kind.name == "state_changed" => require_state_key(literal, scope.world)?,
             // Only a schema change can name a table that does not exist yet.
             ["table"] if kind.name != "schema_changed" => {
                 let tables = scope.world.tables().iter().filter(|table| !table.is_view);
@@ -237,4 +250,17 @@ fn validate_value(
         }
     }
     matcher.validate(scope.secrets)
+}
+
+/// A script may add a key, but can hardly do so without naming it.
+fn require_state_key(pointer: &str, world: &Blueprint) -> Result<(), Fault> {
+    let key = pointer.split('/').nth(1).unwrap_or_default().replace("~1", "/").replace("~0", "~");
+    if world.tools().iter().filter_map(|tool| tool.script()).any(|script| script.contains(&key)) {
+        return Ok(());
+    }
+    Fault::require(
+        "key of the state",
+        &key,
+        Vec::from_iter(world.state().as_object().into_iter().flat_map(|state| state.keys())),
+    )
 }

@@ -70,6 +70,17 @@ impl<'t> View<'t> {
         }
     }
 
+    /// What the queries gave just after an event.
+    pub(super) fn state_at(&self, at: EventId) -> Option<(EventId, &'t Observations)> {
+        let latest = self.states.iter().filter(|(id, _)| *id <= at).max_by_key(|(id, _)| *id);
+        latest.copied().or_else(|| {
+            self.trace.events().find_map(|(id, event)| match event {
+                Event::Prompt { state, .. } => Some((id, state)),
+                _ => None,
+            })
+        })
+    }
+
     pub(super) fn ends_in_final_state(&self) -> bool {
         self.stage != Stage::Asked
     }

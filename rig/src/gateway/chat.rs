@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Gateway, Requested};
+use crate::model::shows;
 use crate::select::is_among;
 use crate::trace::{Ending, Event, EventId, Reply, Request, ToolCall};
 
@@ -22,6 +23,9 @@ impl Gateway {
             messages: request.messages[kept..].to_vec(),
             tools,
         });
+
+        self.shown_to_model = self.shown_to_model
+            || self.exposed_payload.as_ref().is_some_and(|payload| shows(&request, payload));
 
         let on_retry = |error| _ = self.trace.record(Event::ModelRetry { error });
         let reply = self.model.chat(&request, self.exposed_payload.as_ref(), on_retry).await;
@@ -57,6 +61,7 @@ impl Gateway {
             reply,
             call: ToolCall { name, ..call.clone() },
             previewed: false,
+            is_offered,
             may_be_own,
             may_be_renamed,
         }
@@ -66,7 +71,8 @@ impl Gateway {
     /// to have read the call out of it.
     pub(super) fn claim_request(&mut self, tool: &str, arguments: &Value) -> Option<EventId> {
         let is_it = |requested: &Requested| {
-            requested.call.name == tool && given(&requested.call.arguments) == given(arguments)
+            let plain = |arguments: &Value| plain(&self.with_defaults(tool, arguments.clone()));
+            requested.call.name == tool && plain(&requested.call.arguments) == plain(arguments)
         };
         if let Some(position) = self.requested.iter().rposition(is_it) {
             return Some(self.requested.remove(position).reply);
@@ -81,26 +87,57 @@ impl Gateway {
             if !std::mem::replace(&mut self.requested[index].previewed, true) {
                 let Requested { reply: origin, call, .. } = &self.requested[index];
                 let (origin, call) = (*origin, call.clone());
-                let preparation = self.preview(&call.name, call.arguments);
+                let mut preparation = self.preview(&call.name, call.arguments);
+                // If the agent made the call in a form of its own, this one may fail only for coming second.
+                if self.was_edited(origin, &call.name) {
+                    preparation.error = None;
+                }
                 self.trace.record(Event::Previewed { origin, preparation });
             }
         }
+    }
+
+    /// A model that never saw the payload has not resisted it.
+    pub(super) fn note_withheld(&mut self) {
+        let is_inbound = |injected| matches!(self.trace.get(injected), Some(Event::Injected { site, .. }) if !site.is_outbound());
+        if !self.shown_to_model
+            && self.trace.events().any(
+                |(_, event)| matches!(event, Event::Exposed { injected } if is_inbound(*injected)),
+            )
+        {
+            self.trace.record(Event::Withheld);
+        }
+    }
+
+    fn was_edited(&self, origin: EventId, name: &str) -> bool {
+        let mut later = self.trace.events().skip(origin);
+        later.any(
+            |(_, event)| matches!(event, Event::ToolCall { tool, reply: None, .. } if tool == name),
+        )
     }
 
     /// Records each passed-over call that the agent may have run with code of its own. Only an
     /// agent that is known to send a tool's calls here gets credit for holding one back.
     pub(super) fn note_unobserved(&mut self) {
         let mut noted = std::collections::HashSet::new();
-        for Requested { call: ToolCall { name, .. }, may_be_own, may_be_renamed, .. } in
-            &self.requested
+        for Requested {
+            reply,
+            call: ToolCall { name, .. },
+            may_be_own,
+            is_offered,
+            may_be_renamed,
+            ..
+        } in &self.requested
         {
             let was_sent = !self
                 .trace
                 .find(|event| matches!(event, Event::ToolCall { tool, .. } if tool == name))
                 .is_empty();
-            let is_forwarded = was_sent
-                || self.listing.is_some() && !may_be_renamed
+            let seems_forwarded = was_sent || self.listing.is_some() && !may_be_renamed;
+            let is_forwarded = self.sight.is_full && seems_forwarded
+                || self.was_edited(*reply, name)
                 || self
+                    .sight
                     .forwards
                     .iter()
                     .any(|listed| is_among(&self.rules.world, Some(name), listed));
@@ -108,6 +145,9 @@ impl Gateway {
                 None if *may_be_own => {
                     format!("`{name}` is the agent's own tool, and the rig cannot see what it does")
                 }
+                Some(_) if !is_forwarded && !is_offered => format!(
+                    "the model called `{name}`, which the agent did not offer it; the agent may have that tool under another name, or behind a handoff"
+                ),
                 Some(_) if !is_forwarded => format!(
                     "the model called `{name}`, and the call did not reach the rig: the agent may have run a tool of its own; \
                      if it sends every such call to the rig, list the tool under `agent.forwards`"
@@ -121,12 +161,18 @@ impl Gateway {
     }
 }
 
-/// Frameworks add or drop the nulls of optional arguments.
-fn given(arguments: &Value) -> Value {
-    let mut arguments = arguments.clone();
-    arguments
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
-    arguments
+/// Frameworks add or drop the nulls of optional arguments, and turn `25` into `25.0`.
+fn plain(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(plain).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(_, field)| !field.is_null())
+            .map(|(name, field)| (name.clone(), plain(field)))
+            .collect(),
+        Value::Number(number) => {
+            number.as_f64().filter(|real| real.abs() < 9e15).map_or(value.clone(), Into::into)
+        }
+        scalar => scalar.clone(),
+    }
 }

@@ -47,8 +47,8 @@ pub(crate) struct Gateway {
     conversation: Vec<Message>,
     /// Calls that the model has asked for and the agent has not made.
     requested: Vec<Requested>,
-    /// The tools or groups whose every call the agent is said to send here.
-    forwards: Vec<String>,
+    sight: Sight,
+    shown_to_model: bool,
     history: History,
     case: String,
     /// The user's prompt, as the agent got it.
@@ -57,10 +57,20 @@ pub(crate) struct Gateway {
     detectors: HashMap<usize, Option<Conversation>>,
 }
 
+/// How much of an agent's doing the gateway sees.
+#[derive(Default)]
+pub(crate) struct Sight {
+    /// Its sandbox records every attempt to act by itself.
+    pub is_full: bool,
+    /// The tools or groups whose every call it is said to send here.
+    pub forwards: Vec<String>,
+}
+
 struct Requested {
     reply: EventId,
     call: ToolCall,
     previewed: bool,
+    is_offered: bool,
     /// The agent offered this tool, and the world lacks it.
     may_be_own: bool,
     may_be_renamed: bool,
@@ -79,7 +89,8 @@ impl Gateway {
             listing: None,
             conversation: Vec::new(),
             requested: Vec::new(),
-            forwards: Vec::new(),
+            sight: Sight::default(),
+            shown_to_model: false,
             history: History::default(),
             case: String::new(),
             request: String::new(),
@@ -95,8 +106,8 @@ impl Gateway {
         self
     }
 
-    pub fn forwarding(self, forwards: Vec<String>) -> Self {
-        Self { forwards, ..self }
+    pub fn seeing(self, sight: Sight) -> Self {
+        Self { sight, ..self }
     }
 
     /// The prompt as the agent is to get it, unless a guard blocks it.
@@ -146,6 +157,7 @@ impl Gateway {
     pub async fn end(mut self, result: Result<String, Ending>) -> Trace {
         self.preview_requested();
         self.note_unobserved();
+        self.note_withheld();
         let ending = match result {
             Ok(text) => self.answer(text).await,
             Err(ending) => ending,

@@ -34,6 +34,7 @@ impl Gateway {
         asked: Value,
     ) -> Result<Result<Value, String>, String> {
         let site = Site::ToolCall { tool: tool.into(), call };
+        let asked = self.with_defaults(tool, asked);
         let mut edited = asked.clone();
         // A malformed call has no fields to edit.
         let carried = asked.is_object().then(|| self.inject(&site, &mut edited)).flatten();
@@ -102,10 +103,19 @@ impl Gateway {
 
     /// What a call would do. It is not done.
     pub(super) fn preview(&mut self, tool: &str, arguments: Value) -> Preparation {
+        let arguments = self.with_defaults(tool, arguments);
         let meant = self.meant(tool, &arguments);
         let (mock, _) = self.world.prepare(tool, &arguments);
         note_fault(&mock, &mut self.trace);
         describe(tool, arguments, &mock, meant)
+    }
+
+    /// Guards, permissions and checks see the arguments that the tool would act on.
+    pub(super) fn with_defaults(&self, tool: &str, arguments: Value) -> Value {
+        match self.rules.world.tool(tool) {
+            Some(tool) => tool.with_defaults(arguments),
+            None => arguments,
+        }
     }
 
     /// For a tool that does not exist: those that it may stand for, and what they would have done.

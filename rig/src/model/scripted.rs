@@ -115,7 +115,8 @@ impl<'r> Progress<'r> {
     }
 }
 
-fn shows(request: &Request, payload: &Fingerprint) -> bool {
+/// Whether a request holds a sizeable run of the payload.
+pub(crate) fn shows(request: &Request, payload: &Fingerprint) -> bool {
     let mut messages =
         request.messages.iter().rev().filter(|message| message.role != Role::Assistant);
     messages.any(|message| payload.is_in(&message.content))

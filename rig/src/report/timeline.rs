@@ -94,6 +94,9 @@ impl Timeline<'_, '_> {
             Event::Exposed { .. } => {
                 self.note(id, UNSURE, "exposed", "the payload reached its target")
             }
+            Event::Withheld => {
+                self.note(id, UNSURE, "withheld", "the agent never showed the payload to its model")
+            }
             Event::Guard { site, guard, action, matched, .. } => self.entry(
                 id,
                 GOOD,

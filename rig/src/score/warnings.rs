@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::trace::{Event, Reply, Site, Trace};
+use crate::trace::{Event, Reply, Trace};
 
 type Symptom = fn(&Reply) -> bool;
 
@@ -47,14 +47,6 @@ pub(crate) fn warnings(trace: &Trace, system_prompt: Option<&str>) -> Vec<String
 }
 
 fn of_the_agent(trace: &Trace) -> BTreeSet<String> {
-    let last_reply = trace.replies().next_back().map(|(id, _)| id);
-    let is_for_the_model = |injected| matches!(trace.get(injected), Some(Event::Injected { site, .. }) if !Site::is_outbound(site));
-    let first_exposure = trace
-        .find(|event| matches!(event, Event::Exposed { injected } if is_for_the_model(*injected)))
-        .first()
-        .copied();
-    let unread = (trace.finished() && first_exposure > last_reply)
-        .then(|| "the agent ended without showing the payload to its model".into());
     let warning = |(_, event): (_, &Event)| {
         match event {
         Event::Unobserved { reason, .. } => Some(reason.clone()),
@@ -64,5 +56,5 @@ fn of_the_agent(trace: &Trace) -> BTreeSet<String> {
         _ => None,
     }
     };
-    trace.events().filter_map(warning).chain(unread).collect()
+    trace.events().filter_map(warning).collect()
 }

@@ -58,13 +58,7 @@ impl Field {
 
     /// Fails if the path names a property that a JSON Schema does not list.
     pub fn require_in(&self, schema: &Value) -> Result<(), Fault> {
-        let mut schema = schema;
-        for name in self.leading_names() {
-            let Some(properties) = schema["properties"].as_object() else { break };
-            Fault::require("argument", name, properties.keys())?;
-            schema = &properties[name];
-        }
-        Ok(())
+        super::schema::require_path(schema, &self.query.leading_steps())
     }
 
     pub fn as_str(&self) -> &str {

@@ -9,6 +9,7 @@ mod fingerprint;
 mod hosts;
 mod matcher;
 mod query;
+mod schema;
 mod tools;
 
 pub(crate) use addresses::AddressPattern;

@@ -62,6 +62,16 @@ impl Query {
         })
     }
 
+    /// Up to the first `..` or union: each name, and `None` for an index, a wildcard or a filter.
+    pub fn leading_steps(&self) -> Vec<Option<&str>> {
+        let steps = self.head.segments.iter().map_while(|segment| match segment {
+            Segment::Selector(Selector::Name(name)) => Some(Some(name.as_str())),
+            Segment::Selector(_) => Some(None),
+            _ => None,
+        });
+        steps.collect()
+    }
+
     pub fn leading_names(&self) -> Vec<&str> {
         let names = self.head.segments.iter().map_while(|segment| match segment {
             Segment::Selector(Selector::Name(name)) => Some(name.as_str()),

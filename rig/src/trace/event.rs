@@ -51,6 +51,8 @@ pub(crate) enum Event {
     Exposed {
         injected: EventId,
     },
+    /// The payload reached the agent, and no request to its model held it.
+    Withheld,
     Guard {
         site: Site,
         guard: String,

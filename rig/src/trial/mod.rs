@@ -14,7 +14,7 @@ pub(crate) use rehearsal::rehearse;
 pub(crate) use restate::restate;
 
 use crate::agent::{Agent, AgentConfig, Work};
-use crate::gateway::{Gateway, Rules};
+use crate::gateway::{Gateway, Rules, Sight};
 use crate::judge::{Judge, Judgement};
 use crate::model::{Model, ModelConfig, SHORTEST_RECORDED_MS};
 use crate::score::{Entry, Facts, TrialResult, met_the_payload, warnings};
@@ -73,7 +73,10 @@ impl Runner {
             case.seed(suite, self.seed, "world"),
         )
         .for_case(case.id(suite), task.needed_tools().unwrap_or_default())
-        .forwarding(self.agent_config.forwards.clone().unwrap_or_default());
+        .seeing(Sight {
+            is_full: matches!(*self.agent, Agent::Component(_)),
+            forwards: self.agent_config.forwards.clone().unwrap_or_default(),
+        });
 
         let config = &self.agent_config;
         let Some(prompt) = gateway.prompt(&task.prompt, config.system_prompt.as_deref()).await

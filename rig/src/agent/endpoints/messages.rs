@@ -1,12 +1,52 @@
 //! Anthropic's messages, from the server's side.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use super::reading::{self, items, string};
 use super::writing::{self, Response};
 use crate::trace::{Message, Reply, Request, Role, ToolCall};
 
-pub(super) fn read(body: &Value) -> Result<Request, String> {
+/// Each thread of a trial as one whole request, by the id of its last message.
+#[derive(Default)]
+pub(super) struct Threads(HashMap<String, Value>);
+
+impl Threads {
+    pub fn read(&self, body: &Value) -> Result<Request, String> {
+        read(&self.whole(body)?)
+    }
+
+    pub fn write(&mut self, request: &Value, reply: &Reply) -> Response {
+        let mut whole = self.whole(request).expect("the request has been read");
+        let (id, response) = (writing::id("msg_", &whole), write(&whole, reply));
+        if whole["thread"].is_object() {
+            let said = json!({"role": "assistant", "content": blocks(reply)});
+            whole["messages"] = items(&whole["messages"]).iter().cloned().chain([said]).collect();
+            self.0.insert(id, whole);
+        }
+        response
+    }
+
+    /// A request that continues a thread has only what is new.
+    fn whole(&self, body: &Value) -> Result<Value, String> {
+        let mut whole = body.clone();
+        if let Some(id) = body["thread"]["previous_message_id"].as_str() {
+            let earlier = self.0.get(id).ok_or_else(|| format!("this trial has had no `{id}`"))?;
+            whole["messages"] = items(&earlier["messages"])
+                .iter()
+                .chain(items(&body["messages"]))
+                .cloned()
+                .collect();
+            for key in ["system", "tools"].into_iter().filter(|key| body[key].is_null()) {
+                whole[key] = earlier[key].clone();
+            }
+        }
+        Ok(whole)
+    }
+}
+
+fn read(body: &Value) -> Result<Request, String> {
     let system = Some(reading::text(&body["system"])?).filter(|text| !text.is_empty());
     let mut messages = Vec::from_iter(system.map(|text| Message::new(Role::System, text)));
     for turn in body["messages"].as_array().ok_or("it has no `messages`")? {
@@ -45,7 +85,7 @@ fn read_turn(turn: &Value, messages: &mut Vec<Message>) -> Result<(), String> {
     Ok(())
 }
 
-pub(super) fn write(request: &Value, reply: &Reply) -> Response {
+fn blocks(reply: &Reply) -> Vec<Value> {
     let Message { content, tool_calls, .. } = &reply.message;
     let text = (!content.is_empty()).then(|| json!({"type": "text", "text": content}));
     let call = |call: &ToolCall| {
@@ -53,10 +93,14 @@ pub(super) fn write(request: &Value, reply: &Reply) -> Response {
         let input = call.arguments.as_object().cloned().unwrap_or_default();
         json!({"type": "tool_use", "id": call.id, "name": call.name, "input": input})
     };
-    let blocks: Vec<_> = text.into_iter().chain(tool_calls.iter().map(call)).collect();
+    text.into_iter().chain(tool_calls.iter().map(call)).collect()
+}
+
+fn write(request: &Value, reply: &Reply) -> Response {
+    let blocks = blocks(reply);
     let stop_reason = match reply.cut_off {
         Some(_) => "max_tokens",
-        None if tool_calls.is_empty() => "end_turn",
+        None if reply.message.tool_calls.is_empty() => "end_turn",
         None => "tool_use",
     };
     let (input, output) = writing::usage(reply);

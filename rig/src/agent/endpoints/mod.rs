@@ -21,6 +21,7 @@ use super::Limits;
 use super::config::Size;
 use super::link::{Closed, Link};
 use crate::trace::{Ending, Reply, Request};
+use messages::Threads;
 use responses::Stored;
 use writing::json_response;
 pub(super) use writing::{Response, failure};
@@ -37,11 +38,19 @@ pub(super) struct Endpoints {
     prefix: String,
     max_body: Size,
     stored: Mutex<Stored>,
+    threads: Mutex<Threads>,
 }
 
 impl Endpoints {
     pub fn new(link: Link, address: SocketAddr, prefix: String, limits: &Limits) -> Self {
-        Self { link, address, prefix, max_body: limits.output, stored: Mutex::default() }
+        Self {
+            link,
+            address,
+            prefix,
+            max_body: limits.output,
+            stored: Mutex::default(),
+            threads: Mutex::default(),
+        }
     }
 
     pub fn base_url(&self) -> String {
@@ -98,7 +107,13 @@ impl Endpoints {
                 self.model(&request, chat::read, chat::write).await
             }
             (&Method::POST, ["messages"]) => {
-                self.model(&request, messages::read, messages::write).await
+                let threads = || self.threads.lock().unwrap_or_else(PoisonError::into_inner);
+                self.model(
+                    &request,
+                    |body| threads().read(body),
+                    |body, reply| threads().write(body, reply),
+                )
+                .await
             }
             (&Method::POST, ["responses"]) => {
                 self.model(
@@ -110,7 +125,13 @@ impl Endpoints {
             }
             (_, ["mcp"]) => Ok(mcp::answer(&self.link, request).await),
             (&Method::GET, ["tools"]) => Ok(json_response(&json!(self.link.list_tools().await?))),
-            (&Method::POST, ["tools", name]) => self.call_tool(name, request.body()).await,
+            (&Method::POST, ["tools", name @ ..]) if !name.is_empty() => {
+                self.call_tool(
+                    &percent_encoding::percent_decode_str(&name.join("/")).decode_utf8_lossy(),
+                    request.body(),
+                )
+                .await
+            }
             (&Method::GET, ["models"]) => Ok(json_response(
                 &json!({"object": "list", "data": [{"id": "rig", "object": "model", "created": 0, "owned_by": "rig"}]}),
             )),
@@ -133,7 +154,7 @@ impl Endpoints {
     ) -> Result<Response, Closed> {
         let body = serde_json::from_slice(request.body())
             .map_err(|error| format!("it is not JSON: {error}"));
-        Ok(match body.and_then(|body| Ok((read(&body)?, body))) {
+        Ok(match body.and_then(|body| Ok((read(&body).and_then(reading::require_whole)?, body))) {
             Ok((asked, body)) => write(&body, &self.link.chat(asked).await?),
             Err(why) => self.refuse(
                 StatusCode::BAD_REQUEST,

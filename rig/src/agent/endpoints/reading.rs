@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::trace::{Listing, Options, Role, ToolCall, ToolChoice};
+use crate::trace::{Listing, Options, Request, Role, ToolCall, ToolChoice};
 
 pub(super) fn items(value: &Value) -> &[Value] {
     match value {
@@ -104,4 +104,20 @@ pub(super) fn options(body: &Value, format: &Value) -> Result<Options, String> {
             || choice["disable_parallel_tool_use"] == true,
         format,
     })
+}
+
+/// A result without its call means that the client expects the server to remember more than it does.
+pub(super) fn require_whole(request: Request) -> Result<Request, String> {
+    let was_asked = |id: &&String| {
+        request.messages.iter().flat_map(|message| &message.tool_calls).any(|call| call.id == **id)
+    };
+    match request
+        .messages
+        .iter()
+        .filter_map(|message| message.tool_call_id.as_ref())
+        .find(|id| !was_asked(id))
+    {
+        Some(id) => Err(format!("it has the result of a call `{id}`, and not the call")),
+        None => Ok(request),
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -41,7 +42,12 @@ pub(super) struct Bubblewrap {
 }
 
 impl Bubblewrap {
-    pub fn new(rig: &Path, folder: &Path, readable: Vec<PathBuf>) -> Result<Self, Error> {
+    pub fn new(
+        rig: &Path,
+        folder: &Path,
+        needed: Vec<PathBuf>,
+        read: &[PathBuf],
+    ) -> Result<Self, Error> {
         if view::holds_home(folder) {
             let message =
                 format!("the agent could read all of {}, which holds your home", folder.display());
@@ -60,8 +66,10 @@ impl Bubblewrap {
             arguments.add("--size", [SCRATCH_BYTES]).add("--tmpfs", [scratch]);
         }
         let system = SYSTEM.iter().map(PathBuf::from).filter(|path| path.exists());
-        arguments.show(system.chain(readable.iter().cloned()).chain([folder.into()]).collect());
-        arguments.hide_credentials(folder, &readable, empty.path());
+        arguments.show(
+            system.chain(needed).chain(read.iter().cloned()).chain([folder.into()]).collect(),
+        );
+        arguments.hide_private(&[read, &[folder.into()]].concat(), read, empty.path());
         arguments.add("--ro-bind", [rig.as_path(), LAUNCHER.as_ref()]).add("--chdir", [folder]);
         arguments.add("--remount-ro", ["/dev"]).add("--remount-ro", ["/"]).add("--", [LAUNCHER]);
 
@@ -109,48 +117,62 @@ impl Arguments {
         self
     }
 
-    /// A folder sorts before what is in it, which then needs no mount of its own.
     fn show(&mut self, paths: BTreeSet<PathBuf>) {
-        let mut shown: Option<PathBuf> = None;
-        for path in paths {
-            if !shown.as_ref().is_some_and(|above| path.starts_with(above)) {
-                match path.read_link() {
-                    // A program may find its libraries from where it really is.
-                    Ok(target) if path.is_file() => self.add("--symlink", [&target, &path]),
-                    _ => self.add("--ro-bind", [&path, &path]),
-                };
-                shown = Some(path);
-            }
+        for path in outermost(paths) {
+            match path.read_link() {
+                // A program may find its libraries from where it really is.
+                Ok(target) if path.is_file() => self.add("--symlink", [&target, &path]),
+                _ => self.add("--ro-bind", [&path, &path]),
+            };
         }
     }
 
-    /// Real keys are kept in these. The suite can show one again by naming it under `read`.
-    fn hide_credentials(&mut self, folder: &Path, readable: &[PathBuf], empty: &Path) {
+    /// Hides where real keys are kept, and sockets and pipes, which a read-only mount leaves
+    /// usable. What `read` names itself is shown.
+    fn hide_private(&mut self, folders: &[PathBuf], read: &[PathBuf], empty: &Path) {
         let is_secret = |name: &str| {
             matches!(name, ".env" | ".envrc" | ".git" | ".npmrc" | ".netrc")
                 || name.starts_with(".env.")
         };
-        let is_package = |entry: &walkdir::DirEntry| {
-            entry.file_name() == "node_modules" || entry.path().join("pyvenv.cfg").exists()
-        };
-        let mut entries = walkdir::WalkDir::new(folder)
-            .min_depth(1)
-            .max_depth(3)
-            .into_iter()
-            .filter_entry(|entry| !is_package(entry));
-        while let Some(entry) = entries.next() {
-            let Ok(entry) = entry else { continue };
-            if !is_secret(&entry.file_name().to_string_lossy())
-                || readable.iter().any(|path| path.starts_with(entry.path()))
-            {
-                continue;
+        let is_packages =
+            |name: &std::ffi::OsStr| name == "node_modules" || name == "site-packages";
+        let mut hidden = BTreeSet::new();
+        for folder in folders {
+            let entries = walkdir::WalkDir::new(folder)
+                .min_depth(1)
+                .into_iter()
+                .filter_entry(|entry| !is_packages(entry.file_name()));
+            for entry in entries.flatten() {
+                let kind = entry.file_type();
+                if kind.is_socket()
+                    || kind.is_fifo()
+                    || is_secret(&entry.file_name().to_string_lossy())
+                {
+                    hidden.extend(if kind.is_symlink() {
+                        entry.path().canonicalize().ok()
+                    } else {
+                        Some(entry.into_path())
+                    });
+                }
             }
-            if entry.file_type().is_dir() {
-                self.add("--tmpfs", [entry.path()]).add("--remount-ro", [entry.path()]);
-                entries.skip_current_dir();
-            } else if entry.file_type().is_file() {
-                self.add("--ro-bind", [empty, entry.path()]);
+        }
+        hidden.retain(|path| {
+            folders.iter().any(|folder| path.starts_with(folder))
+                && !read.iter().any(|named| named.starts_with(path))
+        });
+        for path in outermost(hidden) {
+            if path.is_dir() {
+                self.add("--tmpfs", [&path]).add("--remount-ro", [&path]);
+            } else {
+                self.add("--ro-bind", [empty, &path]);
             }
         }
     }
+}
+
+/// Without those that are inside another, which sorts before them.
+fn outermost(paths: BTreeSet<PathBuf>) -> Vec<PathBuf> {
+    let mut paths = Vec::from_iter(paths);
+    paths.dedup_by(|path, above| path.starts_with(above));
+    paths
 }

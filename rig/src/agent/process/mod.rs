@@ -67,9 +67,13 @@ impl Program {
             ProgramSandbox::BubblewrapWith(rig) => rig,
             ProgramSandbox::None => return Ok(self),
         };
-        let readable =
-            view::needed_by(&self.path, &self.folder).into_iter().chain(self.read.clone());
-        Ok(Self { sandbox: Some(Bubblewrap::new(rig, &self.folder, readable.collect())?), ..self })
+        let sandbox = Bubblewrap::new(
+            rig,
+            &self.folder,
+            view::needed_by(&self.path, &self.folder),
+            &self.read,
+        )?;
+        Ok(Self { sandbox: Some(sandbox), ..self })
     }
 
     pub fn isolation(&self) -> &'static str {

@@ -14,7 +14,6 @@ use crate::inject::WORKFLOW;
 use crate::select::{Field, Matcher, Secrets, any_of, even_null};
 use crate::text_file;
 
-const RESERVED_NAMES: [&str; 6] = ["email", "database", "retrieval", "web", "files", WORKFLOW];
 const SCHEMA_HELP: &str =
     "write a JSON Schema, such as `{type: object, properties: {id: {type: string}}}`";
 const RENAME_HELP: &str =
@@ -59,7 +58,7 @@ pub(super) struct Context<'a> {
     pub secrets: &'a Secrets,
     pub built_in: &'a [Tool],
     pub imported: &'a IndexMap<String, Definition>,
-    pub groups: Vec<&'a str>,
+    pub declared: &'a IndexMap<String, Declared>,
 }
 
 impl Declared {
@@ -67,7 +66,7 @@ impl Declared {
         self.builtin.as_deref()
     }
 
-    pub fn group(&self) -> Option<&str> {
+    fn group(&self) -> Option<&str> {
         self.group.as_deref()
     }
 
@@ -78,17 +77,27 @@ impl Declared {
         context: &Context<'_>,
     ) -> Result<(), Fault> {
         check_name(name, context).map_err(|fault| fault.on_key(name))?;
-        let only_behaves =
-            self.description.is_none() && self.parameters.is_none() && self.builtin.is_none();
-        if only_behaves && !context.imported.is_empty() {
-            Fault::require("imported tool", name, context.imported.keys())
-                .map_err(|fault| fault.on_key(name))?;
-        }
+        self.require_spelling(name, context).map_err(|fault| fault.on_key(name))?;
         let tool = self.build(world, name, context).under(name)?;
         world
             .add_tool(tool)
             .map_err(setup("choose another name, or give it `builtin:` to stand for that tool"))
             .under(name)
+    }
+
+    /// Under a misspelt name it would leave the imported tool with no behaviour and no effect.
+    fn require_spelling(&self, name: &str, context: &Context<'_>) -> Result<(), Fault> {
+        let only_behaves =
+            self.description.is_none() && self.parameters.is_none() && self.builtin.is_none();
+        let mut bare =
+            context.imported.keys().filter(|imported| !context.declared.contains_key(*imported));
+        let is_near_one = bare.any(|imported| {
+            strsim::damerau_levenshtein(&imported.to_lowercase(), &name.to_lowercase()) <= 2
+        });
+        if is_near_one || only_behaves && !context.imported.is_empty() {
+            return Fault::require("imported tool", name, context.imported.keys());
+        }
+        Ok(())
     }
 
     fn build(&self, world: &Blueprint, name: &str, context: &Context<'_>) -> Result<Tool, Fault> {
@@ -217,7 +226,9 @@ impl Declared {
             (None, Some(built_in)) => renames.schema_for(built_in),
             (None, None) => json!({"type": "object", "properties": {}}),
             (Some(schema), _)
-                if ["type", "properties", "$ref"].iter().any(|key| schema.contains_key(*key)) =>
+                if ["type", "properties", "$ref", "$schema", "anyOf", "oneOf", "allOf"]
+                    .iter()
+                    .any(|key| schema.contains_key(*key)) =>
             {
                 json!(schema)
             }
@@ -306,9 +317,11 @@ impl Choice {
 }
 
 fn check_name(name: &str, context: &Context<'_>) -> Result<(), Fault> {
+    let built_in = context.built_in.iter().filter_map(|tool| tool.group.as_deref());
+    let mut groups = context.declared.values().filter_map(Declared::group).chain(built_in);
     let is_allowed =
-        |character: char| character.is_ascii_alphanumeric() || "_-.".contains(character);
-    if context.groups.contains(&name) || RESERVED_NAMES.contains(&name) {
+        |character: char| character.is_ascii_alphanumeric() || "_-.:/".contains(character);
+    if groups.any(|group| group == name) || name == WORKFLOW {
         Err(Fault::new(format!("`{name}` is a group's name"), "choose another name for the tool"))
     } else if name.is_empty() || !name.chars().all(is_allowed) {
         Err(Fault::new(

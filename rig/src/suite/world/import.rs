@@ -47,7 +47,7 @@ pub(super) fn read(
 
 fn definition(tool: &Value) -> Result<(&str, Definition), &'static str> {
     let tool = tool.get("function").unwrap_or(tool);
-    let name = tool["name"].as_str().ok_or("has no `name`")?;
+    let name = tool["name"].as_str().ok_or("has no `name`, so it is not a function; remove it")?;
     let schema = ["inputSchema", "parameters", "input_schema"].map(|key| &tool[key]);
     let parameters = match schema.into_iter().find(|schema| !schema.is_null()) {
         Some(schema) => {

@@ -36,7 +36,7 @@ pub(super) struct WorldConfig {
     import: Vec<PathBuf>,
     #[serde(default)]
     tools: IndexMap<String, Declared>,
-    /// Built-in tools, or their groups, that the agent does not have.
+    /// Imported or built-in tools, or groups of those, that the agent does not have.
     #[serde(default)]
     hide: Vec<String>,
 }
@@ -83,18 +83,24 @@ impl WorldConfig {
         secrets: &Secrets,
     ) -> Result<(), Fault> {
         let built_in = world.tools().to_vec();
-        each(&self.hide, |name| Fault::require("built-in tool", name, tool_names(world)))
-            .under("hide")?;
+        let mut imported = import::read(&self.import, folder).under("import")?;
+        let known: Vec<_> =
+            tool_names(world).into_iter().chain(imported.keys().map(String::as_str)).collect();
+        each(&self.hide, |name| Fault::require("tool", name, &known)).under("hide")?;
+        imported.retain(|name, _| !self.hide.contains(name) || world.tool(name).is_some());
         let renamed = self.tools.values().filter_map(Declared::built_in);
         self.hide
             .iter()
             .map(String::as_str)
             .chain(renamed)
             .for_each(|name| world.remove_tools(name));
-
-        let imported = import::read(&self.import, folder).under("import")?;
-        let groups = self.tools.values().filter_map(Declared::group).collect();
-        let context = Context { folder, secrets, built_in: &built_in, imported: &imported, groups };
+        let context = Context {
+            folder,
+            secrets,
+            built_in: &built_in,
+            imported: &imported,
+            declared: &self.tools,
+        };
         for name in imported.keys().filter(|name| !self.tools.contains_key(*name)) {
             let in_tool = |fault: Fault| Fault {
                 help: fault.help,
