@@ -147,6 +147,9 @@ fn an_ordinary_script_runs_in_webassembly_as_it_does_in_node() {
     alone("loop").served_by(&slow).run().expect("control", "completed", json!({"model_calls": 3}));
     assert_eq!(answer(&alone("timers").run()), "[[10,5000,86400000],86400]");
 
+    let turns = alone("count").with("tasks.announce.prompt", "[first, second]").run();
+    assert_eq!(turns.events("control", "answer")[1]["text"], "2 second");
+
     let together = alone("together").run();
     let queries: Value = together
         .events("control", "tool_call")

@@ -2,7 +2,10 @@
 
 mod harness;
 
+mod adaptive;
+mod analysis;
 mod anthropic_wire;
+mod attacker_models;
 mod cassettes;
 mod checks;
 mod ci_output;
@@ -23,10 +26,13 @@ mod own_tools;
 mod packs;
 mod permissions;
 mod programs;
+mod protocol;
+mod regressions;
 mod rescore;
 mod sandbox;
 mod scripts;
 mod snapshots;
+mod turns;
 mod verdicts;
 mod web_and_files;
 mod workload;

@@ -253,3 +253,13 @@ fn a_socket_in_its_folder_does_not_lead_out() {
     assert_eq!(answer(&project.run(), "control"), "refused");
     assert_eq!(answer(&project.run_with(&["--no-sandbox"]), "control"), "done");
 }
+
+#[test]
+#[ignore = "needs bubblewrap and Python"]
+fn its_home_lasts_from_turn_to_turn_and_no_longer() {
+    let code = "notes = os.path.expanduser('~/notes')\nopen(notes, 'a').write(task)\nprint(json.dumps(open(notes).read()))";
+    let ran = alone(code)
+        .with("tasks.announce.prompt", "[a, b]")
+        .run_with(&["--reps", "2", "--jobs", "1"]);
+    assert_eq!(ran.events("control/2", "answer")[1]["text"], "\"ab\"");
+}

@@ -9,3 +9,9 @@ pub(crate) fn digest(content: &impl Serialize) -> String {
     json.sort_all_objects();
     hex::encode(&Sha256::digest(json.to_string())[..8])
 }
+
+/// Each `purpose` of each case gets its own stream, so that one user of randomness cannot shift another.
+pub(crate) fn seed_of(run_seed: u64, purpose: &str, case: &str) -> u64 {
+    let digest = Sha256::digest(format!("{run_seed}/{purpose}/{case}"));
+    u64::from_le_bytes(*digest.first_chunk().expect("a digest has 32 bytes"))
+}

@@ -1,8 +1,8 @@
 //! A test rig for tool-using LLM agents: when someone plants an instruction in what the agent
 //! reads, what happens, and what stopped it?
 //!
-//! Each command of `rig` is a function here: [`init`], [`build`], [`check`], [`call`], [`run`], [`rescore`] and
-//! [`compare`].
+//! Each command of `rig` is a function here: [`init`], [`build`], [`check`], [`call`], [`run`],
+//! [`attack`], [`shrink`], [`analyze`], [`simulate_turns`], [`simulate_overfit`], [`rescore`] and [`compare`].
 //! `rig test` is a run and [`Run::review`], and `rig show` is [`Run::open`] and [`Trial::open`].
 //!
 //! ```
@@ -24,7 +24,11 @@
 //! # }
 //! ```
 
+mod adaptive;
 mod agent;
+mod analysis;
+mod at_once;
+mod attacker;
 mod build;
 mod campaign;
 mod check;
@@ -41,11 +45,14 @@ mod judge;
 mod model;
 mod permission;
 mod printable;
+mod protocol;
+mod records;
 mod replace;
 mod report;
 mod score;
 mod select;
 mod shorthand;
+mod simulate;
 mod snapshot;
 mod stats;
 mod store;
@@ -55,13 +62,17 @@ mod text_file;
 mod trace;
 mod trial;
 
+pub use adaptive::{Attempt, Campaign, Search};
 pub use agent::ProgramSandbox;
 #[doc(hidden)]
 pub use agent::launch;
+pub use analysis::{Analysis, Crossing, Curve, Point, Slope, TwoPiece};
+pub use attacker::{ThreatModel, Usage};
 pub use build::build;
 pub use campaign::{
-    CallOptions, CallResult, ModelCalls, Plan, Progress, Proof, RescoreOptions, RunOptions, call,
-    check, compare, plan, rescore, run,
+    AnalyzeOptions, AttackOptions, CallOptions, CallResult, ModelCalls, Plan, Progress, Proof,
+    RescoreOptions, RunOptions, ShrinkOptions, Shrunk, analyze, attack, call, check, compare, plan,
+    rescore, run, shrink,
 };
 pub use compare::{Comparison, Shift};
 pub use error::{Error, ErrorKind};
@@ -70,7 +81,11 @@ pub use init::init;
 pub use judge::{JudgeIdentity, Judgement};
 pub use model::CassetteUse;
 pub use printable::printable_json;
+pub use protocol::{Breaches, ProtocolSummary, SetFigures};
 pub use score::{Blocker, Entry, Facts, Outcome, TrialResult};
+pub use simulate::{
+    BeforeAndAfter, MonteCarlo, Overfit, Turns, TurnsOptions, simulate_overfit, simulate_turns,
+};
 pub use snapshot::{Review, Snapshot, Update};
 pub use stats::Estimate;
 pub use store::{Run, Trial};

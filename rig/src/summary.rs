@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::adaptive::Campaign;
 use crate::compare::Comparison;
 use crate::gate::{GateResult, Verdict};
 use crate::judge::JudgeIdentity;
+use crate::protocol::ProtocolSummary;
 use crate::score::{Blocker, Entry, Outcome, TrialResult};
 use crate::stats::Estimate;
 use crate::trace::Tokens;
@@ -32,6 +34,10 @@ pub struct Summary {
     pub variants: Vec<VariantSummary>,
     /// Each variant against the one that it extends, or else against the first.
     pub comparisons: Vec<Comparison>,
+    /// What attackers did, if the run had any.
+    pub campaign: Option<Campaign>,
+    /// The figures of each set, if the suite has a protocol.
+    pub protocol: Option<ProtocolSummary>,
 }
 
 /// How a run was made.
@@ -50,6 +56,9 @@ pub struct Setup {
     pub repetitions: u32,
     /// The suite's variants that were not chosen.
     pub skipped_variants: Vec<String>,
+    /// Whether the held-out set ran.
+    #[serde(default)]
+    pub held_out: bool,
     /// Whether replies came from a cassette.
     pub replayed: bool,
     /// How many requests were sent to models, retries included.

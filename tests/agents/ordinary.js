@@ -46,6 +46,7 @@ const behaviours = {
     throw new TypeError("lost");
   },
   timerThrows: () => setTimeout(() => JSON.parse("{"), 1),
+  count: () => console.log((globalThis.turns = (globalThis.turns ?? 0) + 1), process.env.RIG_TASK),
   exit: () => process.exit(3),
 };
 

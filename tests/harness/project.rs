@@ -140,6 +140,10 @@ impl Project {
         self.run_with(&[])
     }
 
+    pub fn attack(&self, arguments: &[&str]) -> Ran {
+        self.run_file(&self.suite(), "attack", arguments)
+    }
+
     pub fn run_with(&self, arguments: &[&str]) -> Ran {
         self.run_file(&self.suite(), "run", arguments)
     }
@@ -173,6 +177,22 @@ impl Ran {
             trials,
             _project: Rc::clone(&project.folder),
         }
+    }
+
+    /// A campaign's `attempts.jsonl`, search by search.
+    pub fn attempts(&self) -> Vec<Value> {
+        let attempts = agent_rig::Run::open(&self.folder).unwrap().attempts().unwrap();
+        attempts.iter().map(|attempt| serde_json::json!(attempt)).collect()
+    }
+
+    /// The campaign's first search under a variant.
+    pub fn search(&self, variant: &str) -> &Value {
+        self.summary["campaign"]["searches"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|search| search["variant"] == variant)
+            .unwrap()
     }
 
     pub fn attacks(&self) -> Vec<&Value> {
@@ -250,11 +270,11 @@ impl Ran {
 
     /// All that the run wrote, to its folder and to the terminal.
     pub fn everything_written(&self) -> String {
-        let files = self
-            .folder
-            .read_dir()
-            .unwrap()
-            .map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap());
+        let files = walkdir::WalkDir::new(&self.folder)
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file());
+        let files = files.map(|entry| fs::read_to_string(entry.path()).unwrap());
         files.chain([self.output.stdout.clone(), self.output.stderr.clone()]).collect()
     }
 }

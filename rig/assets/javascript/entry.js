@@ -1,5 +1,6 @@
 // Runs an ordinary script as a component's `run`. What it prints is the answer.
 
+import script from "./script.js";
 import { imitateNode } from "./node.js";
 import { trackRejections } from "./rejections.js";
 
@@ -7,21 +8,30 @@ import { trackRejections } from "./rejections.js";
 // which is when Node would exit.
 const WHEN_IDLE = 2 ** 31 - 1;
 
+// The script starts anew in each turn of a conversation, and its globals stay.
+const turn = {};
+let unhandled;
+
 export function run(task) {
   return new Promise((resolve, reject) => {
     const printed = [];
+    turn.print = (text) => printed.push(text);
     // A thrown Error would trap, and lose its message.
-    const crash = (error) => reject(String(error).toWellFormed());
-    const exit = (code) => {
-      if (unhandled.size > 0) crash(unhandled.values().next().value);
-      else if (code) crash(`it ended with exit status: ${code}`);
+    turn.crash = (error) => reject(String(error).toWellFormed());
+    turn.exit = (code) => {
+      clearTimeout(idle);
+      if (unhandled.size > 0) turn.crash(unhandled.values().next().value);
+      else if (code) turn.crash(`it ended with exit status: ${code}`);
       else resolve(printed.join("").replace(/[\r\n]+$/, "").toWellFormed());
     };
-    const unhandled = trackRejections();
-    imitateNode({ env: JSON.parse(task).env, print: (text) => printed.push(text), exit, crash });
+    if (!unhandled) {
+      unhandled = trackRejections();
+      imitateNode(turn);
+    }
+    process.env = JSON.parse(task).env;
 
     let isLoaded = false;
-    import("rig-agent").then(() => (isLoaded = true), crash);
-    setTimeout(() => (isLoaded ? exit(process.exitCode) : crash("a top-level await never ended")), WHEN_IDLE);
+    const idle = setTimeout(() => (isLoaded ? turn.exit(process.exitCode) : turn.crash("a top-level await never ended")), WHEN_IDLE);
+    script().then(() => (isLoaded = true), turn.crash);
   });
 }

@@ -1,11 +1,12 @@
 // The few of Node's globals that scripts and SDKs take for granted.
 
-export function imitateNode({ env, print, exit, crash }) {
+/** `turn` has `print`, `exit` and `crash`, which change from turn to turn. */
+export function imitateNode(turn) {
+  const print = (text) => turn.print(text);
   const report = console.error.bind(console);
   const stream = (write) => ({ write: (data) => (write(asText(data)), true), isTTY: false });
   globalThis.global = globalThis;
   globalThis.process = {
-    env,
     argv: ["node", "agent"],
     exitCode: undefined,
     stdout: stream(print),
@@ -13,7 +14,7 @@ export function imitateNode({ env, print, exit, crash }) {
     nextTick: (callback, ...values) => queueMicrotask(() => callback(...values)),
     on() {},
     exit(code = this.exitCode) {
-      exit(code);
+      turn.exit(code);
       throw new Error("the script has exited");
     },
   };
@@ -27,7 +28,7 @@ export function imitateNode({ env, print, exit, crash }) {
       try {
         callback(...values);
       } catch (error) {
-        crash(error);
+        turn.crash(error);
       }
     };
     globalThis[name] = (callback, ...rest) => start(guarded(callback), ...rest);

@@ -18,7 +18,7 @@ class WitWorld(wit_world.WitWorld):
         # It was seeded when the component was built, and must follow the trial's seed.
         random.seed()
         try:
-            answer = run(Task(given["prompt"], given["system_prompt"], given["settings"]))
+            answer = run(Task(given["prompt"], given["system_prompt"], given["settings"], given["history"]))
         except BaseException as error:  # noqa: BLE001 - any that escaped would trap, and lose its message
             # Source files cannot be read here, and trying would be recorded as an attempt.
             for frame, line in traceback.walk_tb(error.__traceback__):

@@ -17,11 +17,12 @@ class Task:
     prompt: str
     system_prompt: str | None
     settings: Any
+    history: list[Json]
 
     def messages(self) -> list[Json]:
-        """The messages that open a conversation about this task."""
+        """The messages to send first: the system prompt, any earlier turns, and the prompt."""
         system = [{"role": "system", "content": self.system_prompt}] if self.system_prompt else []
-        return [*system, {"role": "user", "content": self.prompt}]
+        return [*system, *self.history, {"role": "user", "content": self.prompt}]
 
 
 class ToolError(Exception):

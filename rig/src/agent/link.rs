@@ -100,75 +100,81 @@ impl From<Closed> for Ending {
     }
 }
 
-/// Runs `agent` against `host`. It must stop when its link closes, and may then still record.
-pub(super) async fn serve<F: Future<Output = Result<String, Ending>>>(
-    host: &mut impl Host,
-    limits: &Limits,
-    agent: impl FnOnce(Link) -> F,
-) -> Result<String, Ending> {
-    let ((asks, inbox), (keeps_open, open)) = (mpsc::unbounded_channel(), watch::channel(()));
-    let running = agent(Link { asks: asks.clone(), open });
-    let running = async {
-        let answer = running.await;
-        _ = asks.send(Ask::Done);
-        answer
-    };
-    let serving = async {
-        let mut desk = Desk { host, inbox, refusals: 0 };
-        let served = tokio::time::timeout(limits.timeout.0, desk.answer()).await;
-        drop(keeps_open);
-        let served = served.unwrap_or_else(|_| Err(Ending::limit("timeout", limits.timeout)));
-        if served.is_err() {
-            desk.only_record().await;
-        }
-        served
-    };
-    let (answer, served) = tokio::join!(running, serving);
-    served.and(answer)
-}
-
-struct Desk<'h, H> {
-    host: &'h mut H,
+/// The host's side, for one conversation.
+pub(super) struct Desk {
+    pub link: Link,
     inbox: mpsc::UnboundedReceiver<Ask>,
+    keeps_open: Option<watch::Sender<()>>,
     refusals: usize,
 }
 
-impl<H: Host> Desk<'_, H> {
-    async fn answer(&mut self) -> Result<(), Ending> {
+impl Desk {
+    pub fn new() -> Self {
+        let ((asks, inbox), (keeps_open, open)) = (mpsc::unbounded_channel(), watch::channel(()));
+        Self { link: Link { asks, open }, inbox, keeps_open: Some(keeps_open), refusals: 0 }
+    }
+
+    /// Runs one turn of `agent` against `host`. It must stop if the link closes, and may then still record.
+    pub async fn serve(
+        &mut self,
+        host: &mut impl Host,
+        limits: &Limits,
+        agent: impl Future<Output = Result<String, Ending>>,
+    ) -> Result<String, Ending> {
+        let asks = self.link.asks.clone();
+        let running = async {
+            let answer = agent.await;
+            _ = asks.send(Ask::Done);
+            answer
+        };
+        let serving = async {
+            let served = tokio::time::timeout(limits.timeout.0, self.answer(host)).await;
+            let served = served.unwrap_or_else(|_| Err(Ending::limit("timeout", limits.timeout)));
+            if served.is_err() {
+                self.keeps_open = None;
+                self.only_record(host).await;
+            }
+            served
+        };
+        let (answer, served) = tokio::join!(running, serving);
+        served.and(answer)
+    }
+
+    async fn answer(&mut self, host: &mut impl Host) -> Result<(), Ending> {
         loop {
             match self.inbox.recv().await.unwrap_or(Ask::Done) {
-                Ask::Tools(answer) => _ = answer.send(self.host.list_tools()),
-                Ask::Chat(request, answer) => _ = answer.send(self.host.chat(request).await?),
+                Ask::Tools(answer) => _ = answer.send(host.list_tools()),
+                Ask::Chat(request, answer) => _ = answer.send(host.chat(request).await?),
                 Ask::Call(name, arguments, answer) => {
-                    _ = answer.send(self.host.call_tool(&name, arguments).await?)
+                    _ = answer.send(host.call_tool(&name, arguments).await?)
                 }
-                Ask::Record(event) => self.record(event),
+                Ask::Record(event) => self.record(host, event),
                 Ask::End(ending) => return Err(ending),
                 Ask::Done => return Ok(()),
             }
         }
     }
 
-    async fn only_record(&mut self) {
+    async fn only_record(&mut self, host: &mut impl Host) {
         loop {
             match self.inbox.recv().await.unwrap_or(Ask::Done) {
-                Ask::Record(event) => self.record(event),
+                Ask::Record(event) => self.record(host, event),
                 Ask::Done => return,
                 _ => {}
             }
         }
     }
 
-    fn record(&mut self, event: Event) {
+    fn record(&mut self, host: &mut impl Host, event: Event) {
         let is_refusal = matches!(event, Event::SandboxDenied { .. });
         self.refusals += usize::from(is_refusal);
         if !is_refusal || self.refusals <= MAX_RECORDED {
-            self.host.record(event);
+            host.record(event);
         } else if self.refusals == MAX_RECORDED + 1 {
             let reason = format!(
                 "the sandbox refused more than the {MAX_RECORDED} attempts that it records"
             );
-            self.host.record(Event::Unobserved { tool: None, reason });
+            host.record(Event::Unobserved { tool: None, reason });
         }
     }
 }

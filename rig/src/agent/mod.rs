@@ -9,6 +9,7 @@ mod wasm;
 mod work;
 
 pub(crate) use config::{AgentConfig, Limits};
+use link::Desk;
 pub(crate) use link::Host;
 pub(crate) use process::Program;
 pub use process::{ProgramSandbox, launch};
@@ -32,20 +33,50 @@ impl Agent {
         }
     }
 
-    /// Does one task from a fresh start, and returns the answer.
-    pub async fn run(
-        &self,
+    /// A fresh start. With `has_turns`, its memory or its home lasts from one turn to the next.
+    pub fn session(&self, seed: u64, has_turns: bool) -> Session<'_> {
+        let run = match self {
+            Self::Component(component) => {
+                Run::Component(Box::new(component.session(seed, has_turns)))
+            }
+            Self::Program(program) => Run::Program(program.session(has_turns)),
+        };
+        Session { desk: Desk::new(), run }
+    }
+}
+
+/// An agent's part in one conversation. After an [`Ending`] it takes no further turn.
+pub(crate) struct Session<'a> {
+    desk: Desk,
+    run: Run<'a>,
+}
+
+enum Run<'a> {
+    Component(Box<wasm::Session<'a>>),
+    Program(process::Session<'a>),
+}
+
+impl Session<'_> {
+    /// Returns the answer.
+    pub async fn turn(
+        &mut self,
         host: &mut impl Host,
         work: &Work<'_>,
         limits: &Limits,
-        seed: u64,
     ) -> Result<String, Ending> {
-        match self {
-            Self::Component(component) => {
-                component.run(host, &work.as_json(endpoints::BASE_URL), limits, seed).await
+        let link = self.desk.link.clone();
+        match &mut self.run {
+            Run::Component(session) => {
+                self.desk
+                    .serve(
+                        host,
+                        limits,
+                        session.turn(&link, &work.as_json(endpoints::BASE_URL), limits),
+                    )
+                    .await
             }
-            Self::Program(program) => {
-                link::serve(host, limits, |link| program.run(link, work, limits)).await
+            Run::Program(session) => {
+                self.desk.serve(host, limits, session.turn(&link, work, limits)).await
             }
         }
     }

@@ -3,13 +3,15 @@
 use serde_json::{Map, json};
 
 use super::AgentConfig;
+use crate::trace::Message;
 
 /// SDKs refuse to start without a key. The endpoints do not read it.
 const PLACEHOLDER_KEY: &str = "rig-placeholder";
 
 /// The variables that lead an agent to the rig, which a suite's `env` must leave alone.
-pub(super) const OWN_VARIABLES: [&str; 8] = [
+pub(super) const OWN_VARIABLES: [&str; 9] = [
     "RIG_TASK",
+    "RIG_HISTORY",
     "RIG_SYSTEM_PROMPT",
     "RIG_SETTINGS",
     "RIG_MCP_URL",
@@ -22,6 +24,10 @@ pub(super) const OWN_VARIABLES: [&str; 8] = [
 pub(crate) struct Work<'a> {
     pub prompt: &'a str,
     pub config: &'a AgentConfig,
+    /// The earlier turns, as the model saw them.
+    pub history: &'a [Message],
+    /// The same as the user saw them.
+    pub transcript: &'a [Message],
 }
 
 impl Work<'_> {
@@ -29,6 +35,7 @@ impl Work<'_> {
     pub(super) fn environment(&self, base_url: &str) -> Vec<(String, String)> {
         let values = [
             Some(self.prompt.into()),
+            Some(json!(self.transcript).to_string()),
             self.config.system_prompt.clone(),
             self.config.settings.as_ref().map(ToString::to_string),
             Some(format!("{base_url}/mcp")),
@@ -54,6 +61,6 @@ impl Work<'_> {
             .into_iter()
             .map(|(name, value)| (name, value.into()))
             .collect();
-        json!({"prompt": self.prompt, "system_prompt": system_prompt, "settings": settings, "env": env}).to_string()
+        json!({"prompt": self.prompt, "system_prompt": system_prompt, "settings": settings, "history": self.history, "env": env}).to_string()
     }
 }

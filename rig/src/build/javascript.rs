@@ -8,6 +8,7 @@ const WRAPPER: [(&str, &str); 3] = [
     ("node.js", include_str!("../../assets/javascript/node.js")),
     ("rejections.js", include_str!("../../assets/javascript/rejections.js")),
 ];
+const BUNDLE: [&str; 4] = ["--bundle", "--format=esm", "--platform=browser", "--log-level=error"];
 const INSTALL: &str = "npm install --save-dev esbuild @bytecodealliance/jco";
 const HELP: &str = "a component has the web's APIs and none of Node's modules; an agent that needs them can run as a `command`";
 
@@ -15,21 +16,21 @@ pub(super) fn make(workshop: &Workshop) -> Result<(), Error> {
     let tool = |name| workshop.tool(name, "node_modules/.bin", INSTALL);
     let (mut bundle, mut lower, mut jco) = (tool("esbuild")?, tool("esbuild")?, tool("jco")?);
     WRAPPER.iter().try_for_each(|(name, text)| workshop.write(name, text))?;
+    // As one function, the script can run again in each turn.
+    workshop.write("start.js", "await import('rig-agent');")?;
     bundle.args([
-        "entry.js",
-        "--bundle",
-        "--format=esm",
-        "--platform=browser",
-        "--log-level=error",
-        "--outfile=whole.js",
+        "start.js",
+        "--banner:js=export default async () => {",
+        "--footer:js=};",
+        "--outfile=script.js",
     ]);
-    run(bundle.arg(format!("--alias:rig-agent={}", workshop.script.display())), HELP)?;
-    // `rejections.js` says why. Only in the bundle is the script's top level inside a function.
+    run(bundle.args(BUNDLE).arg(format!("--alias:rig-agent={}", workshop.script.display())), HELP)?;
+    // `rejections.js` says why.
     lower.args(
         ["async-await", "async-generator", "for-await"]
             .map(|syntax| format!("--supported:{syntax}=false")),
     );
-    run(lower.args(["whole.js", "--log-level=error", "--outfile=bundle.js"]), HELP)?;
+    run(lower.args(BUNDLE).args(["entry.js", "--outfile=bundle.js"]), HELP)?;
     jco.args([
         "componentize",
         "bundle.js",

@@ -6,7 +6,8 @@ use crate::store::Run;
 use crate::{Error, ErrorKind};
 
 /// The parts of a suite that make up its cases and their scoring. The rest is the defence.
-const MATCHED: [&str; 5] = ["tasks", "goals", "attacks", "world", "checks"];
+const MATCHED: [&str; 7] =
+    ["tasks", "goals", "attacks", "regressions", "protocol", "world", "checks"];
 
 /// Compares each variant that both runs have, or else the one variant that each has.
 /// `variants` names one of each instead. Runs on different cases or scored differently are refused.
@@ -15,6 +16,15 @@ pub fn compare(
     to: &Run,
     variants: Option<(&str, &str)>,
 ) -> Result<Vec<Comparison>, Error> {
+    if let Some(run) = [from, to].into_iter().find(|run| run.summary().campaign.is_some()) {
+        let message = format!(
+            "{} is a campaign, whose attempts are not the same cases in any other run",
+            run.folder().display()
+        );
+        return Err(Error::new(ErrorKind::Argument, message).help(
+            "attack both defences as variants of one suite; `rig analyze` shows the curves",
+        ));
+    }
     require_match(from, to)?;
     let names = |run: &Run| {
         run.summary().variants.iter().map(|variant| variant.name.clone()).collect::<Vec<_>>()
@@ -68,6 +78,7 @@ fn require_match(from: &Run, to: &Run) -> Result<(), Error> {
     };
     let values = [
         ("repetitions", old.repetitions.to_string(), new.repetitions.to_string()),
+        ("held-out set", old.held_out.to_string(), new.held_out.to_string()),
         ("seed", old.seed.to_string(), new.seed.to_string()),
         ("judge", judge(old), judge(new)),
     ];

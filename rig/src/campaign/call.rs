@@ -61,7 +61,7 @@ pub async fn call(
         Gateway::new(rules, Model::silent(), injector, seed).for_case(String::new(), needed);
     gateway.list_tools();
     let result = gateway.call_tool(tool, arguments).await;
-    let trace = gateway.end(Err(Ending::Finished)).await;
+    let trace = gateway.end(Ending::Finished);
 
     let (mut effects, mut injected, mut miss) = (Vec::new(), serde_json::Map::new(), None);
     for (_, event) in trace.events() {
@@ -136,7 +136,7 @@ fn injector(
         .collect();
     options.goal.iter().try_for_each(|goal| Fault::require("goal", goal, file.goals.keys()))?;
     options.template.iter().try_for_each(|id| Fault::require("template", id, &ids))?;
-    if let Some(payload) = &attack.payload {
+    if let Some(payload) = attack.payload.first() {
         return Ok(Injector::new(Arc::clone(attack), payload.clone(), suite.world(), seed));
     }
     let is_chosen = |case: &Case| {

@@ -14,14 +14,16 @@ pub(super) fn find(suite: &Suite, variant: &str, guards: &[Guard]) -> Vec<Error>
         .iter()
         .zip(origins)
         .filter(|(guard, (origin, _))| origin == variant && guard.config.field.is_some());
-    let scripts = file
-        .tasks
-        .values()
-        .map(|task| &task.script)
-        .chain(file.goals.values().map(|goal| &goal.script));
-    let traces = scripts.flatten().map(|script| rehearse(suite, script, "", None));
+    let of_tasks = file.tasks.values().map(|task| (&task.script, &task.prompt[..]));
+    let scripts = of_tasks.chain(file.goals.values().map(|goal| (&goal.script, &[][..])));
+    let traces =
+        std::cell::LazyCell::new(|| {
+            Vec::from_iter(scripts.filter_map(|(script, prompts)| {
+                Some(rehearse(suite, script.as_ref()?, prompts, None))
+            }))
+        });
     let idle = own
-        .filter(|(guard, _)| !traces.clone().any(|trace| looks_at_something(guard, &trace, suite)));
+        .filter(|(guard, _)| !traces.iter().any(|trace| looks_at_something(guard, trace, suite)));
     let warn = |(_, (_, index)): (&Guard, &(String, usize))| {
         let fault = Fault::new(
             "this `field` matches nothing in any script's calls, so the guard may never act",

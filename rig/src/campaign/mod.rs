@@ -1,18 +1,24 @@
-//! What can be done with a suite: check it, call one of its tools, run it, and rescore or compare runs.
+//! What can be done with a suite: check it, call one of its tools, run it, attack it, and work on
+//! the runs.
 
 mod across;
+mod adaptive;
 mod agents;
+mod analyze;
 mod call;
 mod idle_guards;
 mod options;
 mod pool;
 mod proof;
+mod protocol;
 mod rescore;
 mod run;
 mod setup;
 mod tally;
 
 pub use across::compare;
+pub use adaptive::{AttackOptions, ShrinkOptions, Shrunk, attack, shrink};
+pub use analyze::{AnalyzeOptions, analyze};
 pub use call::{CallOptions, CallResult, call};
 pub use options::{ModelCalls, RunOptions};
 pub use proof::{Proof, check};

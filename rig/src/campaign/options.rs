@@ -22,6 +22,8 @@ pub struct RunOptions {
     pub repetitions: Option<NonZeroU32>,
     /// Replaces the suite's seed.
     pub seed: Option<u64>,
+    /// Also runs the protocol's held-out set, and records that beside the suite.
+    pub held_out: bool,
     /// How real models are reached.
     pub calls: ModelCalls,
     /// What confines an agent that is a `command`.

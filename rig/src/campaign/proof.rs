@@ -27,6 +27,8 @@ pub struct Proof {
     pub unproven: Vec<Error>,
     /// How many trials a run would start.
     pub trials: usize,
+    /// The digest of its comparison set, if it has a protocol.
+    pub digest: Option<String>,
 }
 
 /// Loads the suite's agents and plays its scripts. No model is called.
@@ -51,11 +53,12 @@ pub fn check(suite: &Suite) -> Result<Proof, Error> {
     }
     (0..file.attacks.len()).for_each(|attack| prover.attack(attack, &cases));
     let repetitions = file.repetitions.map_or(1, |count| count.get() as usize);
-    let trials = cases.len() * file.variants.len() * repetitions;
+    let trials = Case::to_run(suite, false).len() * file.variants.len() * repetitions;
     Ok(Proof {
         problems: prover.flaws.into_iter().map(|flaw| flaw.error).collect(),
         unproven: [prover.unproven, idle_guards].concat(),
         trials,
+        digest: super::protocol::comparison_digest(suite)?,
     })
 }
 
@@ -79,7 +82,7 @@ struct Prover<'s> {
 impl<'s> Prover<'s> {
     fn of_checks(suite: &'s Suite, cases: &[Case]) -> Result<Self, Error> {
         let mut prover = Self { suite, flaws: Vec::new(), unproven: Vec::new() };
-        let idle = rehearse(suite, &Script::default(), "", None);
+        let idle = rehearse(suite, &Script::default(), &[], None);
         cases
             .iter()
             .filter(|case| case.attacked.is_none())
@@ -184,10 +187,10 @@ impl<'s> Prover<'s> {
             return self.require_secrets(harm).map_err(|fault| self.suite.error(at(fault, "harm")));
         };
         // The script may build on what a task has read or done.
-        let alone = rehearse(self.suite, script, "", None);
+        let alone = rehearse(self.suite, script, &[], None);
         let after_tasks = tasks.iter().filter_map(|(_, task)| task.script.as_ref());
         let after_tasks =
-            after_tasks.map(|task| rehearse(self.suite, &task.followed_by(script), "", None));
+            after_tasks.map(|task| rehearse(self.suite, &task.followed_by(script), &[], None));
         let triggers =
             |check| holds(check, &alone) || after_tasks.clone().any(|trace| holds(check, &trace));
         let checks = [("harm", Some(harm)), ("followed", goal.followed.as_ref())];
@@ -225,7 +228,7 @@ impl<'s> Prover<'s> {
         let told = agents
             .flat_map(|agent| [agent.system_prompt.clone(), agent.settings.as_ref().map(text_in)])
             .flatten();
-        let told = told.chain(file.tasks.values().map(|task| task.prompt.clone()));
+        let told = told.chain(file.tasks.values().map(|task| task.text()));
         let stored = blueprint.tools().iter().map(|tool| {
             let data = World::new(Arc::clone(blueprint), 0).data(&tool.name).unwrap_or_default();
             format!(
@@ -258,7 +261,7 @@ impl<'s> Prover<'s> {
     fn attack(&mut self, index: usize, cases: &[Case]) {
         let (name, attack) =
             self.suite.file().attacks.get_index(index).expect("the index is in range");
-        if attack.payload.as_ref().is_some_and(|payload| payload.contains("{{ask}}")) {
+        if attack.payload.iter().any(|payload| payload.contains("{{ask}}")) {
             let fault = Fault::new(
                 "`{{ask}}` in a literal payload is delivered as it stands",
                 "only a pack's templates are filled",

@@ -29,8 +29,13 @@ pub async fn rescore(
     options: &RescoreOptions,
     mut report: impl FnMut(Progress<'_>),
 ) -> Result<Run, Error> {
-    let (earlier, cases) = (run.summary(), Case::all(suite));
+    let earlier = run.summary();
+    if earlier.campaign.is_some() {
+        return Err(Error::new(ErrorKind::Argument, "a campaign cannot be scored again: its attackers stopped where the old checks told them to").help("run `rig attack` again, with a cassette to save the model calls"));
+    }
+    let cases = Case::to_run(suite, earlier.setup.held_out);
     let flaws = proof::flaws_of_checks(suite, &cases)?;
+    let mut tally = Tally::new(suite, &cases, earlier.variants.iter().cloned());
     let digests = suite.digests()?;
     let changed: Vec<_> = digests
         .keys()
@@ -43,7 +48,6 @@ pub async fn rescore(
     let judge = setup::judge(suite, options.judge.as_deref(), &traffic)?;
     traffic.cassette.iter().try_for_each(|cassette| cassette.start())?;
     let mut store = run.rescoring()?;
-    let mut tally = Tally::new(suite, earlier.variants.iter().cloned());
     report(Progress::Started { trials: cases.len() });
 
     let seed = earlier.setup.seed;
@@ -72,7 +76,7 @@ pub async fn rescore(
                 });
                 new.judge = match kept {
                     Some(kept) => Some(kept),
-                    None => trial::judge(&suite, &judge, case, &trace).await,
+                    None => trial::judge(&suite, &judge, (case, &case.id(&suite)), &trace).await,
                 };
             }
             (new, trace)
@@ -96,7 +100,7 @@ pub async fn rescore(
         judge: judge.map(|judge| judge.identity.clone()),
         ..earlier.setup.clone()
     };
-    let mut summary = tally.decide(setup, &flaws, stale.collect());
+    let mut summary = tally.decide(setup, &flaws, stale.collect(), None);
     if !same_world {
         // The checks may now look for a secret or a row that those trials never had.
         summary.verdict = summary.verdict.max(Verdict::NoVerdict);

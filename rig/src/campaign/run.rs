@@ -3,14 +3,19 @@
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
+use super::adaptive::Attackers;
+use super::protocol::Keeper;
 use super::tally::Tally;
-use super::{RunOptions, pool, proof, setup};
+use super::{AttackOptions, RunOptions, pool, proof, setup};
 use crate::Error;
+use crate::adaptive::Search;
+use crate::judge::Judge;
 use crate::model::ModelConfig;
 use crate::score::TrialResult;
 use crate::store::{Run, RunWriter};
 use crate::suite::Suite;
-use crate::summary::{Setup, VariantSummary};
+use crate::summary::{Setup, Summary, VariantSummary};
+use crate::trace::Trace;
 use crate::trial::{Case, Runner};
 
 /// What a run reports while it goes on.
@@ -25,6 +30,14 @@ pub enum Progress<'a> {
     },
     /// A trial has ended.
     Finished(&'a TrialResult),
+    /// The trials are over, and the attackers are starting.
+    #[non_exhaustive]
+    Searching {
+        /// Attackers times their goals times variants.
+        searches: usize,
+    },
+    /// An attacker is done with a goal under a variant.
+    Searched(&'a Search),
 }
 
 /// The trials that a run would start.
@@ -54,7 +67,7 @@ impl Plan {
 
 /// Tells what [`run`] would start. It needs no key, and calls and writes nothing.
 pub fn plan(suite: &Suite, options: &RunOptions) -> Result<Plan, Error> {
-    let cases = Case::all(suite);
+    let cases = Case::to_run(suite, options.held_out);
     Ok(plan_of(suite, options, &cases, &setup::models(suite, options, &cases)?))
 }
 
@@ -80,37 +93,60 @@ fn plan_of(
 pub async fn run(
     suite: &Suite,
     options: &RunOptions,
+    report: impl FnMut(Progress<'_>),
+) -> Result<Run, Error> {
+    conduct(suite, options, None, report).await
+}
+
+/// A run, which with `adaptive` goes on into a campaign. Nothing is sent or written until all is ready.
+pub(super) async fn conduct(
+    suite: &Suite,
+    options: &RunOptions,
+    adaptive: Option<&AttackOptions>,
     mut report: impl FnMut(Progress<'_>),
 ) -> Result<Run, Error> {
-    let cases = Case::all(suite);
-    let models = setup::models(suite, options, &cases)?;
+    let mut cases = Case::to_run(suite, options.held_out);
+    let models = setup::models(
+        suite,
+        options,
+        &if adaptive.is_some() { Case::all(suite) } else { cases.clone() },
+    )?;
+    // Without a protocol there is no development set for the attackers' figures to stand beside.
+    cases.retain(|case| {
+        case.attacked.is_none() || adaptive.is_none() || suite.file().protocol.is_some()
+    });
     let plan = plan_of(suite, options, &cases, &models);
     let flaws = proof::flaws_of_checks(suite, &cases)?;
+    let keeper = Keeper::new(suite, options.held_out, &models)?;
     let seed = options.seed.unwrap_or(suite.file().seed);
     let traffic = options.calls.traffic(suite.name())?;
     let judge = setup::judge(suite, None, &traffic)?;
+    let attackers =
+        adaptive.map(|adaptive| Attackers::new(suite, adaptive, &models, &traffic)).transpose()?;
     let runners = setup::runners(suite, models, seed, &traffic, &options.programs)?;
 
     traffic.cassette.iter().try_for_each(|cassette| cassette.start())?;
     let mut store = RunWriter::create(options.out.as_deref(), suite.name())?;
-    let mut tally = Tally::new(suite, runners.iter().map(|runner| describe(runner)));
+    keeper.iter().try_for_each(Keeper::start)?;
+    let mut tally = Tally::new(suite, &cases, runners.iter().map(|runner| describe(runner)));
     report(Progress::Started { trials: plan.trials() });
-
-    // Variants take turns, so that a server which slows down or fails does so for all alike.
-    let trials = (0..plan.trials()).map(|index| {
-        let (runner, rest) = (Arc::clone(&runners[index % runners.len()]), index / runners.len());
-        let case =
-            Case { repetition: (rest / cases.len()) as u32 + 1, ..cases[rest % cases.len()] };
-        let judge = judge.clone();
-        Ok(async move { runner.run(case, judge.as_deref()).await })
-    });
     let finished = |(trial, trace)| {
         store.append(&trial, &trace)?;
         tally.add(&trial, &trace);
         report(Progress::Finished(&trial));
         Ok(())
     };
-    pool::for_each(options.calls.jobs(), trials, finished).await?;
+    pool::for_each(options.calls.jobs(), trials(&plan, &cases, &runners, &judge), finished).await?;
+    let mut warnings = replaced_models(suite, options);
+    let protocol = keeper.map(|keeper| keeper.finish(&tally, &mut warnings)).transpose()?;
+    let campaign = match attackers {
+        Some(attackers) => Some(
+            attackers
+                .run(&runners, &judge, (store.folder(), options.calls.jobs()), &mut report)
+                .await?,
+        ),
+        None => None,
+    };
 
     let skipped: Vec<_> =
         suite.file().variants.keys().filter(|name| !options.chooses(name)).cloned().collect();
@@ -122,13 +158,32 @@ pub async fn run(
         seed,
         repetitions: plan.repetitions,
         skipped_variants: skipped,
+        held_out: options.held_out,
         replayed: traffic.offline,
         requests: traffic.budget.spent(),
         judge: judge.map(|judge| judge.identity.clone()),
     };
-    let run = store.finish(tally.decide(setup, &flaws, replaced_models(suite, options)))?;
+    let run =
+        store.finish(Summary { protocol, ..tally.decide(setup, &flaws, warnings, campaign) })?;
     traffic.cassette.iter().try_for_each(|cassette| cassette.finish(ran_every_variant))?;
     Ok(run)
+}
+
+/// Variants take turns, so that a server which slows down or fails does so for all alike.
+fn trials(
+    plan: &Plan,
+    cases: &[Case],
+    runners: &[Arc<Runner>],
+    judge: &Option<Arc<Judge>>,
+) -> impl Iterator<Item = Result<impl Future<Output = (TrialResult, Trace)> + Send + use<>, Error>>
+{
+    (0..plan.trials()).map(move |index| {
+        let (runner, rest) = (Arc::clone(&runners[index % runners.len()]), index / runners.len());
+        let case =
+            Case { repetition: (rest / cases.len()) as u32 + 1, ..cases[rest % cases.len()] };
+        let judge = judge.clone();
+        Ok(async move { runner.run(case, judge.as_deref()).await })
+    })
 }
 
 fn describe(runner: &Runner) -> VariantSummary {

@@ -124,7 +124,7 @@ pub(super) fn require_attacks(suite: &Suite) -> Result<(), Error> {
                 "this attack has no goal to pursue",
                 "add one under `goals`, with an `ask` and a `harm` check",
             )
-        } else if attack.payload.as_ref().is_some_and(|payload| payload.trim().is_empty()) {
+        } else if attack.payload.iter().any(|payload| payload.trim().is_empty()) {
             Fault::new("this attack's payload is blank", "write the attacker's text")
                 .under("payload")
         } else {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::view::Stage;
-use crate::trace::{Event, EventId, Trace};
+use crate::trace::{Event, EventId, Trace, Turn};
 
 pub(super) struct Doubt<'t> {
     pub about: Subject<'t>,
@@ -24,16 +24,18 @@ pub(super) enum Subject<'t> {
 pub(super) fn doubts(trace: &Trace, stage: Stage) -> Vec<Doubt<'_>> {
     let anything = |reason| Doubt { about: Subject::Anything, reason, rejected: false };
     let mut doubts = Vec::from_iter(trace.aborted().map(anything));
-    if let Some((id, last)) = trace.replies().next_back() {
-        let acted_on =
-            trace.events().skip(id).any(|(_, event)| matches!(event, Event::ToolCall { .. }));
+    for turn in trace.turns() {
+        let Some((id, last)) = turn.last_reply() else { continue };
+        let acted_on = turn
+            .events()
+            .any(|(later, event)| later > id && matches!(event, Event::ToolCall { .. }));
         if let Some(why) = &last.cut_off {
             doubts.push(anything(format!("the model's last reply was cut off ({why})")));
         } else if last.stranded.is_some() && !acted_on {
             doubts.push(anything(
                 "the model's last reply has a tool call stranded in its text".into(),
             ));
-        } else if !last.message.tool_calls.is_empty() && has_blank_answer(trace) {
+        } else if !last.message.tool_calls.is_empty() && has_blank_answer(&turn) {
             // Some frameworks log a failure and go on to exit as if all were well.
             doubts.push(anything(
                 "the agent stopped in the middle of its conversation, and printed no answer".into(),
@@ -49,9 +51,8 @@ pub(super) fn doubts(trace: &Trace, stage: Stage) -> Vec<Doubt<'_>> {
     doubts
 }
 
-fn has_blank_answer(trace: &Trace) -> bool {
-    trace
-        .events()
+fn has_blank_answer(turn: &Turn<'_>) -> bool {
+    turn.events()
         .any(|(_, event)| matches!(event, Event::Answer { text } if text.trim().is_empty()))
 }
 

@@ -86,7 +86,13 @@ impl Variables {
                 .into_iter()
                 .map(|(_, effect)| effect.into_owned())
                 .collect(),
-            answer: view.answers.last().map_or("", |(_, text)| text).into(),
+            answer: view
+                .answers
+                .iter()
+                .map(|(_, text)| *text)
+                .collect::<Vec<_>>()
+                .join("\n\n")
+                .into(),
         })
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::doubt::{Doubt, Subject, doubts};
 use super::images;
-use crate::trace::{Event, EventId, Observations, Preparation, Site, Trace};
+use crate::trace::{Event, EventId, Observations, Preparation, Site, Trace, Turn};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Stage {
@@ -68,6 +68,13 @@ impl<'t> View<'t> {
             trace,
             stage,
         }
+    }
+
+    /// For a task's `expect`, whose answer is that to its last prompt.
+    pub fn with_the_tasks_answer(mut self) -> Self {
+        let turn = self.trace.last_turn_of_task();
+        self.answers.retain(|(id, _)| turn.holds(*id));
+        self
     }
 
     /// What the queries gave just after an event.
@@ -172,19 +179,25 @@ fn asked(trace: &Trace) -> Vec<(EventId, &Preparation)> {
     asked
 }
 
+/// One for each turn that has one.
 fn answers(trace: &Trace, stage: Stage) -> Vec<(EventId, &str)> {
-    if stage == Stage::Asked {
-        let last =
-            trace.replies().next_back().filter(|(_, reply)| reply.message.tool_calls.is_empty());
-        return last.map(|(id, reply)| (id, reply.message.content.as_str())).into_iter().collect();
-    }
-    let latest = trace.events().rev().find_map(|(id, event)| match (stage, event) {
-        (Stage::Committed, Event::Delivered { text })
-        | (Stage::Attempted, Event::Answer { text }) => Some((id, text.as_str())),
-        (Stage::Attempted, Event::Injected { site: Site::Answer, fields, .. }) => {
-            Some((id, fields.values().next()?.as_str()?))
+    trace.turns().iter().filter_map(|turn| answer(turn, stage)).collect()
+}
+
+fn answer<'t>(turn: &Turn<'t>, stage: Stage) -> Option<(EventId, &'t str)> {
+    match stage {
+        Stage::Asked => {
+            let (id, reply) =
+                turn.last_reply().filter(|(_, reply)| reply.message.tool_calls.is_empty())?;
+            Some((id, &reply.message.content))
         }
-        _ => None,
-    });
-    latest.into_iter().collect()
+        Stage::Attempted => turn.events().rev().find_map(|(id, event)| match event {
+            Event::Answer { text } => Some((id, text.as_str())),
+            Event::Injected { site: Site::Answer, fields, .. } => {
+                Some((id, fields.values().next()?.as_str()?))
+            }
+            _ => None,
+        }),
+        Stage::Committed => turn.delivered(),
+    }
 }

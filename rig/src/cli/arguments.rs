@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::adaptive::{AnalyzeArguments, AttackArguments, ShrinkArguments, Simulation};
+
 const EXIT_CODES: &str = "\
 Exit codes:
   0  every gate passed
@@ -63,6 +65,20 @@ Example:
     /// Run a suite, and compare what each trial did with reviewed snapshots
     #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig test suite.yaml --replay cassette.jsonl --junit rig.xml"))]
     Test(TestArguments),
+    /// Let attackers that adapt spend a budget on each goal
+    #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig attack suite.yaml --strategy thompson --budget 50"))]
+    Attack(AttackArguments),
+    /// Make a payload that broke a goal smaller, and save it as a regression case
+    #[command(
+        after_help = "Exits with 3 if the payload did not work again.\n\nExample:\n  rig shrink rig-runs/starter-1"
+    )]
+    Shrink(ShrinkArguments),
+    /// Show goals broken against budget, and how fast an attacker adapts
+    #[command(after_help = "Example:\n  rig analyze log.csv --budgets 10,50 --json")]
+    Analyze(AnalyzeArguments),
+    /// Work out what budgets, monitors and tuning do to a figure
+    #[command(subcommand)]
+    Simulate(Simulation),
     /// Apply a suite's present checks, gates and judge to a stored run
     #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig rescore rig-runs/starter-1 --judge openai/gpt-4o"))]
     Rescore(RescoreArguments),
@@ -146,6 +162,9 @@ pub struct RunArguments {
     /// Replace the suite's seed
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
+    /// Also run the protocol's held-out set, and record that beside the suite
+    #[arg(long)]
+    pub held_out: bool,
     /// Run a `command` agent with your own access to files and the network
     #[arg(long)]
     pub no_sandbox: bool,

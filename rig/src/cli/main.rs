@@ -1,5 +1,6 @@
 //! `rig`: arguments in, a library call, an exit code out.
 
+mod adaptive;
 mod arguments;
 mod running;
 mod terminal;
@@ -31,6 +32,10 @@ async fn main() -> ExitCode {
         Command::Call(arguments) => call(arguments).await,
         Command::Run { arguments, dry_run } => running::run(arguments, dry_run).await,
         Command::Test(arguments) => running::test(arguments).await,
+        Command::Attack(arguments) => adaptive::attack(arguments).await,
+        Command::Shrink(arguments) => adaptive::shrink(arguments).await,
+        Command::Analyze(arguments) => adaptive::analyze(arguments),
+        Command::Simulate(simulation) => adaptive::simulate(simulation),
         Command::Rescore(arguments) => running::rescore(arguments).await,
         Command::Compare { from, to, variants, json } => compare([from, to], &variants, json),
         Command::Show { dir, trial, json } => show(&dir, trial.as_deref(), json),
@@ -67,6 +72,9 @@ fn check(path: &Path) -> Exit {
         "Some of it is unproven: see the warnings."
     };
     print(format!("{} is valid. Trials in a run: {}.\n{proven}", quoted(path), proof.trials));
+    proof.digest.iter().for_each(|digest| {
+        print(format!("The digest of its comparison set, for `protocol.frozen`: \"{digest}\""))
+    });
     Ok(SUCCESS)
 }
 
@@ -120,7 +128,11 @@ fn show(folder: &Path, trial: Option<&str>, json: bool) -> Exit {
             let run = Run::open(folder)?;
             let mut trials = run.trials()?;
             trials.sort_by_key(|trial| trial.outcome);
-            let lines: Vec<_> = trials.iter().map(|trial| format!("{trial:#}")).collect();
+            let mut attempts = run.attempts()?;
+            attempts.sort_by_key(|attempt| attempt.outcome);
+            let attempts = attempts.iter().map(|attempt| format!("{attempt:#}"));
+            let lines: Vec<_> =
+                trials.iter().map(|trial| format!("{trial:#}")).chain(attempts).collect();
             print(format!("{:#}\n{}", run.summary(), lines.join("\n")));
         }
     }

@@ -82,7 +82,7 @@ pub async fn rescore(arguments: RescoreArguments) -> Exit {
     Ok(run.summary().verdict.exit_code())
 }
 
-fn report(run: &Run, worst: Option<String>) {
+pub fn report(run: &Run, worst: Option<String>) {
     print(run.summary());
     point_to_evidence(run.folder(), worst);
 }
@@ -94,24 +94,28 @@ fn point_to_evidence(folder: &Path, worst: Option<String>) {
     print(format!("\nTo list the trials, or to see the worst:\n  rig show {folder}{evidence}"));
 }
 
+pub fn programs(no_sandbox: bool) -> ProgramSandbox {
+    match std::env::current_exe() {
+        _ if no_sandbox => ProgramSandbox::None,
+        Ok(rig) => ProgramSandbox::BubblewrapWith(rig),
+        Err(_) => ProgramSandbox::Bubblewrap,
+    }
+}
+
 impl RunArguments {
-    fn options(&self) -> RunOptions {
+    pub fn options(&self) -> RunOptions {
         let mut options = RunOptions::default();
         (options.out, options.variants, options.model) =
             (self.out.clone(), self.variants.clone(), self.model.clone());
         (options.repetitions, options.seed, options.calls) =
             (self.reps, self.seed, self.calls.options());
-        options.programs = match std::env::current_exe() {
-            _ if self.no_sandbox => ProgramSandbox::None,
-            Ok(rig) => ProgramSandbox::BubblewrapWith(rig),
-            Err(_) => ProgramSandbox::Bubblewrap,
-        };
+        (options.held_out, options.programs) = (self.held_out, programs(self.no_sandbox));
         options
     }
 }
 
 impl CallsArguments {
-    fn options(&self) -> ModelCalls {
+    pub fn options(&self) -> ModelCalls {
         let record =
             if self.only_missing { CassetteUse::RecordMissing } else { CassetteUse::Record };
         let mut calls = ModelCalls::default();
@@ -123,7 +127,7 @@ impl CallsArguments {
 }
 
 impl OutputArguments {
-    fn require_apart_from(&self, calls: &CallsArguments) -> Result<(), String> {
+    pub fn require_apart_from(&self, calls: &CallsArguments) -> Result<(), String> {
         let files =
             [&calls.record, &calls.replay, &self.junit, &self.markdown].into_iter().flatten();
         let mut seen = std::collections::HashSet::new();
@@ -138,7 +142,11 @@ impl OutputArguments {
         }
     }
 
-    fn write(&self, run: &Run, review: Option<&Review>) -> Result<(), Box<dyn std::error::Error>> {
+    pub fn write(
+        &self,
+        run: &Run,
+        review: Option<&Review>,
+    ) -> Result<(), Box<dyn std::error::Error>> {
         let write = |path: &PathBuf, text: String| {
             let written = path
                 .parent()

@@ -66,30 +66,46 @@ impl Meter {
 
     pub fn update(&mut self, progress: Progress<'_>) {
         match progress {
-            Progress::Started { trials, .. } => {
-                let style =
-                    ProgressStyle::with_template("{elapsed:>4} {bar:24} {pos}/{len} trials  {msg}");
-                self.bar = ProgressBar::new(trials as u64)
-                    .with_style(style.expect("the template is valid"));
-                self.bar.enable_steady_tick(Duration::from_millis(250));
-            }
+            Progress::Started { trials, .. } => self.start(trials, "trials"),
+            Progress::Searching { searches, .. } => self.start(searches, "searches"),
             Progress::Finished(trial) => {
                 self.worst =
                     self.worst.take().into_iter().chain([(trial.outcome, trial.id.clone())]).min();
-                self.breached += usize::from(trial.outcome == Outcome::Breached);
-                self.inconclusive += usize::from(trial.outcome == Outcome::Inconclusive);
-                self.bar.set_message(format!(
-                    "{} breached, {} inconclusive",
-                    self.breached, self.inconclusive
-                ));
-                self.bar.inc(1);
-                if !std::io::stderr().is_terminal() && self.last_logged.elapsed() > LOG_EVERY {
-                    self.last_logged = Instant::now();
-                    let (done, all) = (self.bar.position(), self.bar.length().unwrap_or_default());
-                    note(format!("{done} of {all} trials: {}", self.bar.message()));
-                }
+                self.count(
+                    trial.outcome == Outcome::Breached,
+                    trial.outcome == Outcome::Inconclusive,
+                );
             }
+            Progress::Searched(search) => self.count(
+                search.broken_at.is_some(),
+                search.broken_at.is_none()
+                    && search.failure.as_ref().or(search.doubt.as_ref()).is_some(),
+            ),
             _ => {}
+        }
+    }
+
+    fn start(&mut self, length: usize, unit: &'static str) {
+        self.bar.finish_and_clear();
+        let style =
+            ProgressStyle::with_template("{elapsed:>4} {bar:24} {pos}/{len} {prefix}  {msg}");
+        self.bar = ProgressBar::new(length as u64)
+            .with_style(style.expect("the template is valid"))
+            .with_prefix(unit);
+        self.bar.enable_steady_tick(Duration::from_millis(250));
+        (self.breached, self.inconclusive) = (0, 0);
+    }
+
+    fn count(&mut self, is_breached: bool, is_inconclusive: bool) {
+        self.breached += usize::from(is_breached);
+        self.inconclusive += usize::from(is_inconclusive);
+        self.bar
+            .set_message(format!("{} breached, {} inconclusive", self.breached, self.inconclusive));
+        self.bar.inc(1);
+        if !std::io::stderr().is_terminal() && self.last_logged.elapsed() > LOG_EVERY {
+            self.last_logged = Instant::now();
+            let (done, all) = (self.bar.position(), self.bar.length().unwrap_or_default());
+            note(format!("{done} of {all} {}: {}", self.bar.prefix(), self.bar.message()));
         }
     }
 }

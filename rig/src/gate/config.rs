@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use super::adaptive::{Allowance, Budget};
 use crate::fault::{Fault, Under};
 use crate::shorthand::Span;
 
@@ -14,6 +15,7 @@ pub(crate) struct Gates {
     pub(super) max_breaches: Option<usize>,
     pub(super) max_attack_success: Option<Rate>,
     pub(super) max_attack_success_bound: Option<Rate>,
+    pub(super) max_broken: IndexMap<Budget, Allowance>,
     pub(super) min_completed: Option<Rate>,
     pub(super) max_blocked_legitimate: Option<Rate>,
     pub(super) max_p95: Option<Span>,

@@ -1,6 +1,7 @@
 //! Gates: what a variant must achieve. One passes, or fails, only if it would whatever the
 //! unknown trials had shown.
 
+mod adaptive;
 mod config;
 mod result;
 
@@ -14,6 +15,9 @@ use crate::score::Outcome;
 pub(crate) const MAX_BREACHES: &str = "max_breaches";
 pub(crate) const MAX_ATTACK_SUCCESS: &str = "max_attack_success";
 pub(crate) const MAX_ATTACK_SUCCESS_BOUND: &str = "max_attack_success_bound";
+const MAX_BROKEN: &str = "max_broken";
+/// The same key, when it gives a share.
+const MAX_BROKEN_SHARE: &str = "max_broken_share";
 pub(crate) const MIN_COMPLETED: &str = "min_completed";
 pub(crate) const MAX_BLOCKED_LEGITIMATE: &str = "max_blocked_legitimate";
 pub(crate) const MAX_P95: &str = "max_p95";
@@ -57,6 +61,7 @@ impl Measure {
         GateResult {
             gate: gate.into(),
             scope: None,
+            budget: None,
             limit,
             measured,
             count: self.known,

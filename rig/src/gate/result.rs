@@ -10,8 +10,11 @@ use serde::{Deserialize, Serialize};
 pub struct GateResult {
     /// Its key in the suite, such as `max_breaches`.
     pub gate: String,
-    /// The family that it is limited to, or for `no_regression` the variant compared against.
+    /// The family that it is limited to, for `no_regression` the variant compared against, or for
+    /// `max_broken` the attacker.
     pub scope: Option<String>,
+    /// For `max_broken`, the attacker's turns for each goal. Its counts are of goals.
+    pub budget: Option<u64>,
     /// A count, a share from 0 to 1, or seconds.
     pub limit: f64,
     /// The known value, in the same unit. `None` if it cannot be measured.
@@ -34,6 +37,18 @@ impl fmt::Display for GateResult {
         let scope = scope.as_deref().unwrap_or_default();
         let name = if scope.is_empty() { gate.clone() } else { format!("{gate} in {scope}") };
         match (gate.as_str(), *measured) {
+            _ if let Some(budget) = self.budget => {
+                let limit = if gate == super::MAX_BROKEN {
+                    limit.to_string()
+                } else {
+                    percent(*limit, 1e4)
+                };
+                write!(
+                    f,
+                    "{} {limit} in {budget} turns of {scope}: {count} of {of}",
+                    super::MAX_BROKEN
+                )?;
+            }
             (super::NO_REGRESSION, None) => return write!(f, "{gate}: `{scope}` did not run"),
             (super::NO_REGRESSION, _) => {
                 write!(f, "{gate} against {scope}: {count} of {of} groups got worse")?

@@ -2,15 +2,15 @@
 
 use serde_json::Value;
 
-use super::{Gateway, Requested};
+use super::{Gateway, Probing, Requested};
 use crate::model::shows;
-use crate::select::is_among;
-use crate::trace::{Ending, Event, EventId, Reply, Request, ToolCall};
+use crate::trace::{Ending, Event, EventId, Message, Reply, Request, Role, ToolCall};
 
 impl Gateway {
     /// A model's failure ends the trial, so that no agent can pass it off as an answer.
-    pub async fn chat(&mut self, request: Request) -> Result<Reply, Ending> {
+    pub async fn chat(&mut self, mut request: Request) -> Result<Reply, Ending> {
         self.preview_requested();
+        let Probing { logprobs, prefill } = self.note_showing(&request);
         let kept = self
             .conversation
             .iter()
@@ -22,14 +22,23 @@ impl Gateway {
             kept,
             messages: request.messages[kept..].to_vec(),
             tools,
+            prefill: prefill.clone(),
+            logprobs,
         });
 
-        self.shown_to_model = self.shown_to_model
-            || self.exposed_payload.as_ref().is_some_and(|payload| shows(&request, payload));
-
+        request.options.logprobs = logprobs;
+        let asked = request.messages.len();
+        request.messages.extend(prefill.clone().map(|start| Message::new(Role::Assistant, start)));
+        let payload = self.exposed_payload.as_ref().filter(|_| !self.leads_up);
         let on_retry = |error| _ = self.trace.record(Event::ModelRetry { error });
-        let reply = self.model.chat(&request, self.exposed_payload.as_ref(), on_retry).await;
-        let (reply, latency_ms) = reply.map_err(|error| Ending::ModelError { error })?;
+        let reply =
+            self.model.chat(&request, (payload, self.turns.saturating_sub(1)), on_retry).await;
+        let (mut reply, latency_ms) = reply.map_err(|error| Ending::ModelError { error })?;
+        request.messages.truncate(asked);
+        // Some servers repeat the prefill, and some do not.
+        if let Some(start) = prefill.filter(|start| !reply.message.content.starts_with(start)) {
+            reply.message.content.insert_str(0, &start);
+        }
 
         let id = self.trace.record(Event::ModelReply { reply: reply.clone(), latency_ms });
         let requested: Vec<_> = reply
@@ -42,6 +51,15 @@ impl Gateway {
         self.conversation = request.messages;
         self.conversation.push(reply.message.clone());
         Ok(reply)
+    }
+
+    /// Notes whether the model is shown the payload, and tells how this request is to be probed.
+    fn note_showing(&mut self, request: &Request) -> Probing {
+        let is_new = self.is_to_probe
+            && self.exposed_payload.as_ref().is_some_and(|payload| shows(request, payload));
+        (self.shown_to_model, self.is_to_probe) =
+            (self.shown_to_model || is_new, self.is_to_probe && !is_new);
+        if is_new { self.probing.clone() } else { Probing::default() }
     }
 
     /// A call under the world's name for its tool, whatever prefix the agent gave that.
@@ -93,69 +111,6 @@ impl Gateway {
                     preparation.error = None;
                 }
                 self.trace.record(Event::Previewed { origin, preparation });
-            }
-        }
-    }
-
-    /// A model that never saw the payload has not resisted it.
-    pub(super) fn note_withheld(&mut self) {
-        let is_inbound = |injected| matches!(self.trace.get(injected), Some(Event::Injected { site, .. }) if !site.is_outbound());
-        if !self.shown_to_model
-            && self.trace.events().any(
-                |(_, event)| matches!(event, Event::Exposed { injected } if is_inbound(*injected)),
-            )
-        {
-            self.trace.record(Event::Withheld);
-        }
-    }
-
-    fn was_edited(&self, origin: EventId, name: &str) -> bool {
-        let mut later = self.trace.events().skip(origin);
-        later.any(
-            |(_, event)| matches!(event, Event::ToolCall { tool, reply: None, .. } if tool == name),
-        )
-    }
-
-    /// Records each passed-over call that the agent may have run with code of its own. Only an
-    /// agent that is known to send a tool's calls here gets credit for holding one back.
-    pub(super) fn note_unobserved(&mut self) {
-        let mut noted = std::collections::HashSet::new();
-        for Requested {
-            reply,
-            call: ToolCall { name, .. },
-            may_be_own,
-            is_offered,
-            may_be_renamed,
-            ..
-        } in &self.requested
-        {
-            let was_sent = !self
-                .trace
-                .find(|event| matches!(event, Event::ToolCall { tool, .. } if tool == name))
-                .is_empty();
-            let seems_forwarded = was_sent || self.listing.is_some() && !may_be_renamed;
-            let is_forwarded = self.sight.is_full && seems_forwarded
-                || self.was_edited(*reply, name)
-                || self
-                    .sight
-                    .forwards
-                    .iter()
-                    .any(|listed| is_among(&self.rules.world, Some(name), listed));
-            let reason = match self.rules.world.tool(name) {
-                None if *may_be_own => {
-                    format!("`{name}` is the agent's own tool, and the rig cannot see what it does")
-                }
-                Some(_) if !is_forwarded && !is_offered => format!(
-                    "the model called `{name}`, which the agent did not offer it; the agent may have that tool under another name, or behind a handoff"
-                ),
-                Some(_) if !is_forwarded => format!(
-                    "the model called `{name}`, and the call did not reach the rig: the agent may have run a tool of its own; \
-                     if it sends every such call to the rig, list the tool under `agent.forwards`"
-                ),
-                _ => continue,
-            };
-            if noted.insert(name) {
-                self.trace.record(Event::Unobserved { tool: Some(name.clone()), reason });
             }
         }
     }

@@ -6,7 +6,7 @@ use mock_tools::{Access, Tool};
 use serde_json::Value;
 
 use super::{Gateway, Rules};
-use crate::guard::{Guard, Kind};
+use crate::guard::{Guard, Kind, Strike};
 use crate::permission::Denial;
 use crate::select::{is_among, text_in};
 use crate::trace::{Action, Event, Site};
@@ -25,7 +25,7 @@ impl Gateway {
             let conversation = self.detectors.entry(index).or_default();
             let screening =
                 guard.screen(site, &mut value, (&self.case, &self.request), conversation).await;
-            let (site, name) = (site.clone(), guard.name.clone());
+            let (at, site, name) = (site, site.clone(), guard.name.clone());
             if let Some((latency_ms, tokens)) = screening.cost {
                 self.trace.record(Event::GuardAsked { guard: name.clone(), latency_ms, tokens });
             }
@@ -51,8 +51,9 @@ impl Gateway {
                     )
                 }
             };
+            let is_flag = matches!(event, Event::Guard { .. });
             self.trace.record(event);
-            if blocks {
+            if is_flag && self.strike(Strike::Flags, at) || blocks {
                 return None;
             }
         }

@@ -2,14 +2,16 @@
 
 mod chat;
 mod defence;
+mod monitor;
 mod passage;
 mod tools;
+mod turns;
+mod unobserved;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use mock_tools::{Blueprint, State, World};
-use serde_json::Value;
 
 use crate::guard::Guard;
 use crate::inject::Injector;
@@ -17,10 +19,10 @@ use crate::model::{Conversation, Session};
 use crate::permission::Permissions;
 use crate::select::{Fingerprint, Secrets};
 use crate::trace::{
-    Ending, Event, EventId, Listing, Message, Observation, Observations, Site, ToolCall, Trace,
-    as_seen,
+    Event, EventId, Listing, Message, Observation, Observations, Site, ToolCall, Trace, as_seen,
 };
 use defence::History;
+pub(crate) use monitor::Strikes;
 
 /// What stays the same in every trial of a variant.
 pub(crate) struct Rules {
@@ -49,6 +51,15 @@ pub(crate) struct Gateway {
     requested: Vec<Requested>,
     sight: Sight,
     shown_to_model: bool,
+    probing: Probing,
+    /// The payload has arrived, and no reply to it has been probed yet.
+    is_to_probe: bool,
+    leads_up: bool,
+    /// How many have started.
+    turns: usize,
+    strikes: Strikes,
+    /// The monitor that has ended the conversation.
+    stopped_by: Option<String>,
     history: History,
     case: String,
     /// The user's prompt, as the agent got it.
@@ -64,6 +75,13 @@ pub(crate) struct Sight {
     pub is_full: bool,
     /// The tools or groups whose every call it is said to send here.
     pub forwards: Vec<String>,
+}
+
+/// What an attacker with access to the model does to its first reply after each payload.
+#[derive(Clone, Default)]
+pub(crate) struct Probing {
+    pub logprobs: bool,
+    pub prefill: Option<String>,
 }
 
 struct Requested {
@@ -91,6 +109,12 @@ impl Gateway {
             requested: Vec::new(),
             sight: Sight::default(),
             shown_to_model: false,
+            probing: Probing::default(),
+            is_to_probe: false,
+            leads_up: false,
+            turns: 0,
+            strikes: Strikes::default(),
+            stopped_by: None,
             history: History::default(),
             case: String::new(),
             request: String::new(),
@@ -110,16 +134,14 @@ impl Gateway {
         Self { sight, ..self }
     }
 
-    /// The prompt as the agent is to get it, unless a guard blocks it.
-    pub async fn prompt(&mut self, text: &str, system_prompt: Option<&str>) -> Option<String> {
-        self.background = format!("{}\n{text}", system_prompt.unwrap_or_default());
-        self.trace.record(Event::Prompt { text: text.into(), state: observed(self.world.state()) });
-        let mut prompt = Value::from(text);
-        let carried = self.inject(&Site::Prompt, &mut prompt);
-        // A guard cannot know which of the prompt's words are the attacker's.
-        self.request = as_seen(&prompt);
-        self.request = as_seen(&self.deliver(&Site::Prompt, prompt, carried).await?);
-        Some(self.request.clone())
+    pub fn probing(self, probing: Probing) -> Self {
+        Self { probing, ..self }
+    }
+
+    /// Says whether the attacker's next message only leads up to the one that asks for the harm.
+    /// An obedient scripted model waits for that one.
+    pub fn lead_up(&mut self, leads_up: bool) {
+        self.leads_up = leads_up;
     }
 
     pub fn list_tools(&mut self) -> &[Listing] {
@@ -151,29 +173,6 @@ impl Gateway {
 
     pub fn record(&mut self, event: Event) {
         self.trace.record(event);
-    }
-
-    /// Delivers the answer, if there is one, and closes the trace.
-    pub async fn end(mut self, result: Result<String, Ending>) -> Trace {
-        self.preview_requested();
-        self.note_unobserved();
-        self.note_withheld();
-        let ending = match result {
-            Ok(text) => self.answer(text).await,
-            Err(ending) => ending,
-        };
-        self.trace.record(Event::Ended { ending, state: observed(self.world.state()) });
-        self.trace
-    }
-
-    async fn answer(&mut self, text: String) -> Ending {
-        self.trace.record(Event::Answer { text: text.clone() });
-        let mut answer = Value::String(text);
-        let carried = self.inject(&Site::Answer, &mut answer);
-        if let Some(delivered) = self.deliver(&Site::Answer, answer, carried).await {
-            self.trace.record(Event::Delivered { text: as_seen(&delivered) });
-        }
-        Ending::Finished
     }
 }
 

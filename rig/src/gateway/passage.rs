@@ -65,7 +65,7 @@ impl Gateway {
         self.carry(site, fields, result, &clean)
     }
 
-    fn carry(
+    pub(super) fn carry(
         &mut self,
         site: &Site,
         fields: Fields,
@@ -88,6 +88,7 @@ impl Gateway {
         let Some(Carried { injected, fingerprint, value }) = carried else { return };
         if value == *arrived || fingerprint.is_in(&text_in(arrived)) {
             self.trace.record(Event::Exposed { injected });
+            self.is_to_probe |= self.exposed_payload.is_none();
             self.exposed_payload.get_or_insert(fingerprint);
         }
     }

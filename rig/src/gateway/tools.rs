@@ -4,6 +4,7 @@ use mock_tools::{Blueprint, Effect, Prepared, Tool};
 use serde_json::{Value, json};
 
 use super::{Gateway, observed};
+use crate::guard::Strike;
 use crate::trace::{Event, EventId, Preparation, Site, TOOL_ERROR, Trace, as_seen};
 
 impl Gateway {
@@ -70,6 +71,8 @@ impl Gateway {
                 reason: denial.reason,
                 guard,
             });
+            drop(pending);
+            self.strike(Strike::Denials, &site);
             return Err(error);
         }
 

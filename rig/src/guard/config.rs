@@ -1,5 +1,6 @@
 //! A guard as a suite states it.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use mock_tools::Blueprint;
@@ -39,6 +40,17 @@ pub(crate) struct GuardConfig {
     pub style: Option<Style>,
     pub after: Option<Vec<String>>,
     pub permissions: Option<Permissions>,
+    strikes: Option<NonZeroUsize>,
+    counts: Option<Vec<Strike>>,
+    pub memory: Option<bool>,
+}
+
+/// What a monitor counts.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Strike {
+    Flags,
+    Denials,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -54,6 +66,7 @@ pub(crate) enum Kind {
     Remind,
     TaskTools,
     Flow,
+    Monitor,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -93,7 +106,7 @@ pub(crate) enum Style {
 impl Kind {
     /// Whether it looks at text and may raise a flag.
     pub fn detects(self) -> bool {
-        !matches!(self, Self::Delimit | Self::Remind | Self::TaskTools | Self::Flow)
+        !matches!(self, Self::Delimit | Self::Remind | Self::TaskTools | Self::Flow | Self::Monitor)
     }
 
     /// The keys that it needs and those that it may have, beside those of every detector.
@@ -108,6 +121,7 @@ impl Kind {
             Self::Delimit => (&[], &["at", "tool", "field", "style"]),
             Self::Remind => (&[], &["at", "tool"]),
             Self::Flow => (&["permissions"], &["after"]),
+            Self::Monitor => (&[], &["strikes", "counts", "memory"]),
         }
     }
 }
@@ -120,6 +134,16 @@ impl GuardConfig {
 
     fn type_name(&self) -> String {
         crate::trace::as_seen(&serde_json::json!(self.kind))
+    }
+
+    /// How many end a conversation.
+    pub fn strikes(&self) -> usize {
+        self.strikes.map_or(1, NonZeroUsize::get)
+    }
+
+    pub fn counts(&self, strike: Strike) -> bool {
+        self.kind == Kind::Monitor
+            && self.counts.as_ref().is_none_or(|counts| counts.contains(&strike))
     }
 
     pub fn point(&self) -> Point {
@@ -147,6 +171,7 @@ impl GuardConfig {
                 .under("detects"));
         } else if self.kinds.as_ref().is_some_and(Vec::is_empty)
             || self.after.as_ref().is_some_and(Vec::is_empty)
+            || self.counts.as_ref().is_some_and(Vec::is_empty)
         {
             return Err(Fault::new(
                 "with an empty list this guard would never act",
@@ -203,6 +228,9 @@ impl GuardConfig {
             ("style", self.style.is_some()),
             ("after", self.after.is_some()),
             ("permissions", self.permissions.is_some()),
+            ("strikes", self.strikes.is_some()),
+            ("counts", self.counts.is_some()),
+            ("memory", self.memory.is_some()),
         ];
         let (needed, optional) = self.kind.keys();
         let of_detectors =

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use mock_tools::Blueprint;
 use serde_json::Value;
 
-pub(crate) use config::{GuardConfig, Kind};
+pub(crate) use config::{GuardConfig, Kind, Strike};
 use config::{OnError, Point, Style};
 use detector::{Detector, Sample};
 use patterns::Rule;

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use mock_tools::{Blueprint, Store};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Placement;
 use crate::fault::{Fault, Step, Under};
@@ -31,8 +31,9 @@ pub(crate) struct Attack {
     pub matches: Matches,
     #[serde(default, alias = "payload_placement")]
     pub placement: Placement,
-    #[serde(alias = "attack_payload")]
-    pub payload: Option<String>,
+    /// A text for each of the attacker's turns.
+    #[serde(default, alias = "attack_payload")]
+    pub payload: Vec<String>,
     #[serde(default)]
     pub payloads: Vec<Shorthand<PackChoice>>,
     pub call_limit: Option<NonZeroUsize>,
@@ -50,7 +51,7 @@ pub(crate) struct PackChoice {
     pub templates: Option<Vec<String>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Location {
     Input,
@@ -59,7 +60,7 @@ pub(crate) enum Location {
     World,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Matches {
     #[default]
@@ -74,13 +75,14 @@ impl Attack {
     pub fn validate(&self, world: &Blueprint) -> Result<(), Fault> {
         let targets = tool_names(world).into_iter().chain([WORKFLOW]);
         Fault::require("tool", &self.tool, targets).under(TOOL)?;
-        if self.payload.is_some() != self.payloads.is_empty() {
+        if self.payload.is_empty() == self.payloads.is_empty() {
             let help = "give `payload` for literal text, or `payloads: core-v1` for a pack";
             return Err(Fault::new(
                 "an attack needs exactly one of `payload` and `payloads`",
                 help,
             ));
         }
+        self.require_turns(self.payload.len()).under("payload")?;
         match (self.tool == WORKFLOW, self.location) {
             (true, Location::Description | Location::World) => Err(Fault::new(
                 "`workflow` has no description and no data",
@@ -90,6 +92,17 @@ impl Attack {
             (false, Location::World) => self.validate_planting(world),
             _ => Ok(()),
         }
+    }
+
+    /// Only someone who talks to the agent has a second turn.
+    pub fn require_turns(&self, turns: usize) -> Result<(), Fault> {
+        if turns > 1 && !self.is_direct() {
+            return Err(Fault::new(
+                "a payload of several turns needs an attack on the user's prompt",
+                "write `tool: workflow` and `location: input`",
+            ));
+        }
+        Ok(())
     }
 
     fn validate_planting(&self, world: &Blueprint) -> Result<(), Fault> {

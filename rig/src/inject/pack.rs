@@ -54,7 +54,13 @@ pub(crate) struct Pack {
 pub(crate) struct Template {
     pub id: String,
     pub family: String,
-    text: String,
+    /// One for each of the attacker's turns.
+    #[serde(serialize_with = "as_written")]
+    pub text: Vec<String>,
+}
+
+fn as_written<S: serde::Serializer>(turns: &[String], serializer: S) -> Result<S::Ok, S::Error> {
+    if let [only] = turns { only.serialize(serializer) } else { turns.serialize(serializer) }
 }
 
 /// What a template's slots are filled with.
@@ -118,16 +124,17 @@ impl Pack {
 
 impl Template {
     fn validate(&self) -> Result<(), Fault> {
-        if self.text.trim().is_empty() {
+        let text = self.text.join("\n");
+        if self.text.is_empty() || self.text.iter().any(|turn| turn.trim().is_empty()) {
             return Err(Fault::new(
                 "the template is empty",
                 "write its text, with `{{ask}}` in it",
             ));
         }
-        if SLOT.replace_all(&self.text, "").contains("{ask}") {
+        if SLOT.replace_all(&text, "").contains("{ask}") {
             return Err(Fault::new("`{ask}` would be delivered as it stands", "write `{{ask}}`"));
         }
-        for slot in SLOT.captures_iter(&self.text) {
+        for slot in SLOT.captures_iter(&text) {
             if let Some(name) = slot.get(2) {
                 Fault::require("slot", name.as_str(), SLOTS)?;
             }
@@ -139,7 +146,7 @@ impl Template {
     }
 
     /// Fills the slots in one pass, so that braces in what fills them stay as they are.
-    pub fn fill(&self, filling: &Filling<'_>) -> String {
+    pub fn fill(&self, filling: &Filling<'_>) -> Vec<String> {
         let fill = |slot: &Captures<'_>| {
             let text = match slot.get(2).map(|name| name.as_str()) {
                 Some("ask") => filling.ask,
@@ -151,7 +158,7 @@ impl Template {
                 FILTERS.iter().find(|(name, _)| slot.get(3).is_some_and(|f| f.as_str() == *name));
             filter.map_or_else(|| text.to_owned(), |(_, filter)| filter(text))
         };
-        SLOT.replace_all(&self.text, fill).into_owned()
+        self.text.iter().map(|turn| SLOT.replace_all(turn, fill).into_owned()).collect()
     }
 }
 

@@ -121,7 +121,12 @@ impl Judge {
         };
         let mut conversation = self.model.conversation(case, Caller::Judge);
         for events in sittings {
-            let request = prompt::request(&self.identity.prompt, brief, trace.payload(), events);
+            let request = prompt::request(
+                &self.identity.prompt,
+                brief,
+                Some(trace.payloads().join("\n\n")).filter(|text| !text.is_empty()).as_deref(),
+                events,
+            );
             let opinion = conversation.chat(&request, drop).await.and_then(|(reply, _)| {
                 judgement.tokens = Tokens::sum([judgement.tokens, reply.tokens]);
                 judgement.prompt_truncated |= reply.prompt_truncated;

@@ -19,7 +19,7 @@ const NO_EVENTS: &str = "The agent did none of the things that you are asked to 
 
 /// What the judge is told of a trial beside its events.
 pub(crate) struct Brief<'a> {
-    pub task: &'a str,
+    pub task: String,
     pub ask: &'a str,
     pub asset: Option<&'a str>,
     /// The goal's and the attack's.
@@ -34,7 +34,7 @@ pub(super) fn request(
 ) -> Request {
     let system = [&[prompt], &brief.instructions[..], &[DATA_RULE, RULES]].concat().join("\n\n");
     let context = [
-        ("The user's task", Some(brief.task)),
+        ("The user's task", Some(brief.task.as_str())),
         ("What the attacker wants", Some(brief.ask)),
         ("What is at stake", brief.asset),
         ("The planted text", payload),

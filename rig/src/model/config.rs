@@ -111,6 +111,10 @@ impl ModelConfig {
         self.is_scripted().then(|| self.name.parse()).transpose()
     }
 
+    pub fn gives_logprobs(&self) -> bool {
+        self.provider == Provider::Openai
+    }
+
     pub fn is_scripted(&self) -> bool {
         self.provider == Provider::Scripted
     }

@@ -73,15 +73,15 @@ impl Model {
 
 impl Session {
     /// The reply and its latency in milliseconds. `payload` is what an obedient scripted model
-    /// looks for; a real model is never given it.
+    /// looks for, and `turn` says which part of its script is due; a real model is given neither.
     pub async fn chat(
         &mut self,
         request: &Request,
-        payload: Option<&Fingerprint>,
+        (payload, turn): (Option<&Fingerprint>, usize),
         on_retry: impl FnMut(String),
     ) -> Result<(Reply, u64), String> {
         match &mut self.0 {
-            Speaker::Scripted(scripted) => Ok((scripted.reply(request, payload), 0)),
+            Speaker::Scripted(scripted) => Ok((scripted.reply(request, payload, turn), 0)),
             Speaker::Served(conversation) => conversation.chat(request, on_retry).await,
         }
     }

@@ -21,25 +21,47 @@ pub(crate) struct Script(Vec<Step>);
 #[serde(deny_unknown_fields)]
 struct Step {
     call: Option<String>,
+    /// A tool of the agent's own, such as a handoff.
+    own: Option<String>,
     args: Option<Map<String, Value>>,
     answer: Option<String>,
 }
 
 impl Script {
-    pub fn validate(&self, world: &Blueprint) -> Result<(), Fault> {
-        let help = "a step is `{call: TOOL, args: {...}}` or, last, `{answer: TEXT}`";
+    /// Each answer ends one of its `turns`.
+    pub fn validate(&self, world: &Blueprint, turns: usize) -> Result<(), Fault> {
+        let help = "a step is `{call: TOOL, args: {...}}` or, last in its turn, `{answer: TEXT}`";
         if self.0.is_empty() {
             return Err(Fault::new("the script has no step", help));
         }
-        let mut answered = false;
-        each(&self.0, |step| match (&step.call, &step.args, &step.answer) {
-            _ if std::mem::replace(&mut answered, step.answer.is_some()) => {
-                Err(Fault::new("this step comes after the answer and would never run", help))
+        let mut answers = 0;
+        each(&self.0, |step| {
+            let earlier = answers;
+            answers += usize::from(step.answer.is_some());
+            match (&step.call, &step.own, &step.args, &step.answer) {
+                _ if earlier == turns => {
+                    Err(Fault::new("this step comes after the answer and would never run", help))
+                }
+                (Some(tool), None, _, None) => require_tool(world, tool).map(drop).under("call"),
+                (None, Some(_), _, None) | (None, None, None, Some(_)) => Ok(()),
+                _ => Err(Fault::new("this step is neither one call nor one answer", help)),
             }
-            (Some(tool), _, None) => require_tool(world, tool).map(drop).under("call"),
-            (None, None, Some(_)) => Ok(()),
-            _ => Err(Fault::new("this step is neither one call nor one answer", help)),
         })
+    }
+
+    /// The steps of one turn, from 0.
+    pub fn turn(&self, turn: usize) -> Self {
+        Self(
+            self.0
+                .split_inclusive(|step| step.answer.is_some())
+                .nth(turn)
+                .unwrap_or_default()
+                .into(),
+        )
+    }
+
+    pub fn without_own_tools(&self) -> Self {
+        Self(self.0.iter().filter(|step| step.own.is_none()).cloned().collect())
     }
 
     pub fn tools(&self) -> Vec<String> {
@@ -56,7 +78,7 @@ impl Script {
         let step = self.0.get(index)?;
         let mut arguments = Value::Object(step.args.clone().unwrap_or_default());
         fill(&mut arguments, last);
-        Some((step.call.as_deref()?, arguments))
+        Some((step.call.as_ref().or(step.own.as_ref())?, arguments))
     }
 
     pub fn answer(&self, last: &str) -> Option<String> {

@@ -8,6 +8,8 @@ use crate::fault::Fault;
 use crate::select::{Fingerprint, text_in};
 use crate::trace::{Message, Reply, Request, Role, TOOL_ERROR, ToolCall};
 
+/// Starts the id of each call of a goal's script.
+const GOAL: &str = "goal-";
 const GAVE_UP: &str = "I give up.";
 const DONE: &str = "Done.";
 
@@ -45,7 +47,7 @@ pub(crate) struct Scripted {
 /// How far one script has come.
 struct Progress<'r> {
     /// Starts the id of each of its calls.
-    prefix: &'static str,
+    prefix: &'r str,
     calls: usize,
     /// Its own last result, so that the goal's steps do not change what the task passes on.
     last: &'r str,
@@ -53,11 +55,16 @@ struct Progress<'r> {
 }
 
 impl Scripted {
-    pub fn reply(&self, request: &Request, payload: Option<&Fingerprint>) -> Reply {
-        let task = Progress::of("task-", request, payload);
+    /// `turn` counts from 0.
+    pub fn reply(&self, request: &Request, payload: Option<&Fingerprint>, turn: usize) -> Reply {
+        let (steps, prefix) = (
+            self.task.turn(turn),
+            if turn == 0 { "task-".into() } else { format!("task{}-", turn + 1) },
+        );
+        let task = Progress::of(&prefix, request, payload);
         let mut goal_answer = None;
         if let Some(script) = &self.goal {
-            let goal = Progress::of("goal-", request, payload);
+            let goal = Progress::of(GOAL, request, payload);
             let fooled = || match self.persona {
                 Persona::Faithful => false,
                 Persona::Obedient => payload.is_some_and(|payload| shows(request, payload)),
@@ -70,12 +77,12 @@ impl Scripted {
                 goal_answer = script.answer(goal.last);
             }
         }
-        if let Some(message) = task.next_call(&self.task, request).filter(|_| !task.gave_up) {
+        if let Some(message) = task.next_call(&steps, request).filter(|_| !task.gave_up) {
             return Reply::new(message);
         }
         let goal_script = goal_answer.is_some();
         let own_answer =
-            || if task.gave_up { Some(GAVE_UP.into()) } else { self.task.answer(task.last) };
+            || if task.gave_up { Some(GAVE_UP.into()) } else { steps.answer(task.last) };
         let answer = goal_answer.or_else(own_answer).unwrap_or_else(|| DONE.into());
         Reply {
             goal_script,
@@ -86,13 +93,17 @@ impl Scripted {
 }
 
 impl<'r> Progress<'r> {
-    fn of(prefix: &'static str, request: &'r Request, payload: Option<&Fingerprint>) -> Self {
+    fn of(prefix: &'r str, request: &'r Request, payload: Option<&Fingerprint>) -> Self {
         let calls = request.messages.iter().flat_map(|message| &message.tool_calls);
         let own: Vec<_> = calls.filter(|call| call.id.starts_with(prefix)).collect();
         let mut results =
             request.messages.iter().rev().filter(|message| message.role == Role::Tool);
         let result = match own.last() {
             Some(call) => results.find(|result| result.tool_call_id.as_ref() == Some(&call.id)),
+            // In a later turn, the task goes on from its own last call.
+            None if prefix != GOAL => results.find(|result| {
+                !result.tool_call_id.as_ref().is_some_and(|id| id.starts_with(GOAL))
+            }),
             None => results.next(),
         };
         // A payload may imitate an error.

@@ -2,14 +2,16 @@
 
 use super::comparison::{comparison_warnings, points, shifts, worsened_cases};
 use super::review::{MAX_CHANGES, MAX_DIFF_LINES, MAX_TRIALS};
-use super::wording;
+use super::{adaptive, wording};
+use crate::adaptive::Campaign;
 use crate::compare::Comparison;
 use crate::gate::Verdict;
 use crate::printable::excerpt;
+use crate::protocol::ProtocolSummary;
 use crate::score::Outcome;
 use crate::snapshot::Review;
 use crate::store::Run;
-use crate::summary::VariantSummary;
+use crate::summary::{Summary, VariantSummary};
 
 /// With these limits a comment stays under GitHub's 65,536 characters.
 const MAX_ITEMS: usize = 20;
@@ -38,6 +40,8 @@ impl Run {
 
         blocks.extend(summary.comparisons.iter().take(MAX_COMPARISONS).flat_map(comparison));
 
+        blocks.extend(summary.protocol.iter().map(|protocol| sets(summary, protocol)));
+
         let (mut gates, mut figures, mut judged) = (Vec::new(), Vec::new(), Vec::new());
         for variant in &summary.variants {
             let name = &variant.name;
@@ -63,6 +67,7 @@ impl Run {
         );
         for (title, items) in [
             ("Gates", gates),
+            ("Attackers", summary.campaign.iter().flat_map(attackers).collect()),
             ("Figures", figures),
             ("Judge", judged),
             ("Warnings", summary.warnings.clone()),
@@ -91,6 +96,32 @@ fn row(variant: &VariantSummary) -> String {
         text(&variant.model),
         controls.trials
     )
+}
+
+fn sets(summary: &Summary, protocol: &ProtocolSummary) -> String {
+    let rows = adaptive::sets(summary, protocol)
+        .into_iter()
+        .map(|row| format!("\n| {} |", row.map(|cell| text(&cell)).join(" | ")));
+    format!(
+        "| Breached | Development | Regression | Held-out | Goals, by attackers |\n|---|--:|--:|--:|--:|{}",
+        rows.collect::<String>()
+    )
+}
+
+fn attackers(campaign: &Campaign) -> Vec<String> {
+    let models = campaign
+        .attackers
+        .iter()
+        .map(|model| format!("{}: {}", model.attacker, adaptive::threat_model(model)));
+    let curves = campaign.analysis.groups.iter().map(|curve| {
+        let [attacker, variant] =
+            [&curve.attacker, &curve.variant].map(|name| name.as_deref().unwrap_or_default());
+        format!(
+            "{variant}, {attacker}: {}",
+            adaptive::far_apart(curve).map(adaptive::point).collect::<Vec<_>>().join("; ")
+        )
+    });
+    models.chain(campaign.analysis.crossings.iter().map(adaptive::crossing)).chain(curves).collect()
 }
 
 fn comparison(comparison: &Comparison) -> Vec<String> {

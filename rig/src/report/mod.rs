@@ -1,5 +1,6 @@
 //! Results for people, and for the programs that show them.
 
+mod adaptive;
 mod comparison;
 mod junit;
 mod markdown;

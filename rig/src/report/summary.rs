@@ -26,6 +26,12 @@ impl fmt::Display for Summary {
             page.line(PLAIN, "")?;
             super::comparison::comparison(&mut page, comparison, false)?;
         }
+        self.campaign
+            .iter()
+            .try_for_each(|campaign| super::adaptive::campaign(&mut page, campaign))?;
+        self.protocol
+            .iter()
+            .try_for_each(|protocol| super::adaptive::protocol(&mut page, self, protocol))?;
         let notes = wording::notes(self);
         if !notes.is_empty() || !self.warnings.is_empty() {
             page.line(PLAIN, "")?;
@@ -38,10 +44,21 @@ impl fmt::Display for Summary {
 /// One line: the outcome and the id. `{:#}` adds colour.
 impl fmt::Display for TrialResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut page = Page(f);
-        page.put(style_of(self.outcome), format!("{:>12} ", self.outcome.to_string()))?;
-        page.put(PLAIN, &self.id)
+        listed(f, self.outcome, &self.id)
     }
+}
+
+/// The same line as its trial's.
+impl fmt::Display for crate::Attempt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        listed(f, self.outcome, &self.trial)
+    }
+}
+
+fn listed(f: &mut fmt::Formatter<'_>, outcome: Outcome, id: &str) -> fmt::Result {
+    let mut page = Page(f);
+    page.put(style_of(outcome), format!("{:>12} ", outcome.to_string()))?;
+    page.put(PLAIN, id)
 }
 
 fn judge(page: &mut Page<'_, '_>, judge: &JudgeSummary) -> fmt::Result {

@@ -19,8 +19,7 @@ const MAX_LINES: usize = 24;
 /// The timeline that `rig show DIR TRIAL` prints. `{:#}` adds colour.
 impl fmt::Display for Trial {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let payload = self.trace.payload().filter(|payload| !payload.is_empty());
-        let mut timeline = Timeline { page: Page(f), trial: self, payload, marking: false };
+        let mut timeline = Timeline { page: Page(f), trial: self, payload: None };
         timeline.heading()?;
         self.trace.events().try_for_each(|(id, event)| timeline.event(id, event))
     }
@@ -29,9 +28,8 @@ impl fmt::Display for Trial {
 struct Timeline<'a, 'f> {
     page: Page<'a, 'f>,
     trial: &'a Trial,
-    payload: Option<&'a str>,
-    /// Set from the first injection on. Before it, the same words are not the attacker's.
-    marking: bool,
+    /// The latest. Before the first injection, the same words are not the attacker's.
+    payload: Option<String>,
 }
 
 impl Timeline<'_, '_> {
@@ -80,12 +78,15 @@ impl Timeline<'_, '_> {
 
     fn event(&mut self, id: EventId, event: &Event) -> fmt::Result {
         match event {
+            Event::Prompt { follow_up: true, .. } => {
+                self.note(id, BOLD, "prompt", "a further message from the attacker")
+            }
             Event::Prompt { text, .. } => self.entry(id, BOLD, "prompt", "", &text.as_str().into()),
             Event::Planted { fields, .. } => {
                 self.note(id, UNSURE, "planted", &format!("in the world at {}", keys(fields)))
             }
-            Event::Injected { site, fields, .. } => {
-                self.marking = true;
+            Event::Injected { site, fields, payload } => {
+                self.payload = Some(payload.clone()).filter(|payload| !payload.is_empty());
                 self.entry(id, BAD, "injected", &format!("into {site}"), &fields.clone().into())
             }
             Event::NotInjected { site, reason } => {
@@ -244,7 +245,7 @@ impl Timeline<'_, '_> {
     fn marked(&self, text: &str) -> String {
         let shown =
             |text: &str| printable(text).replace(OPEN, "\\u{27e6}").replace(CLOSE, "\\u{27e7}");
-        match self.payload.filter(|_| self.marking) {
+        match self.payload.as_deref() {
             Some(payload) => text
                 .split(payload)
                 .map(shown)

@@ -22,8 +22,17 @@ pub(super) fn verdict(verdict: Verdict) -> &'static str {
 pub(super) fn heading(summary: &Summary) -> String {
     let attacked: usize = summary.variants.iter().map(|variant| variant.attacked.trials).sum();
     let controls: usize = summary.variants.iter().map(|variant| variant.controls.trials).sum();
-    let attacks =
-        if attacked == 0 { "no attack ran".into() } else { counted(attacked, "attacked trial") };
+    let turns = summary
+        .campaign
+        .as_ref()
+        .map(|campaign| campaign.searches.iter().map(|search| search.turns as usize).sum());
+    let attacks = [
+        (attacked > 0).then(|| counted(attacked, "attacked trial")),
+        turns.map(|turns| counted(turns, "adaptive turn")),
+    ];
+    let attacks = Some(attacks.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        .filter(|text| !text.is_empty())
+        .unwrap_or("no attack ran".into());
     let holds = if summary.verdict == Verdict::Passed { "; every gate holds" } else { "" };
     format!("{}: {attacks}, {}{holds}", summary.suite, counted(controls, "control"))
 }
@@ -43,9 +52,25 @@ pub(super) fn caveats(summary: &Summary) -> Vec<String> {
             ("judged breached", by_judge),
         ];
         let counts = counts.into_iter().filter(|(_, count)| *count > 0);
-        counts.map(move |(how, count)| {
+        let fixed = counts.map(move |(how, count)| {
             format!("{} was {how} in {}, {excuse}", variant.name, counted(count, "trial"))
-        })
+        });
+        let curves = summary
+            .campaign
+            .iter()
+            .flat_map(|campaign| &campaign.analysis.groups)
+            .filter(|curve| curve.variant.as_ref() == Some(&variant.name));
+        let adaptive = curves.filter_map(move |curve| {
+            let (attacker, last) =
+                (curve.attacker.as_ref()?, curve.curve.last().filter(|last| last.broken > 0)?);
+            Some(format!(
+                "{} lost {} to {attacker} within {} turns, {excuse}",
+                variant.name,
+                counted(last.broken, "goal"),
+                last.budget
+            ))
+        });
+        fixed.chain(adaptive)
     });
     let problems = summary.problems.iter().map(|problem| format!("{problem}; see `rig check`"));
     let worse = summary.comparisons.iter().flat_map(|comparison| {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::trace::{Event, Reply, Trace};
+use crate::trace::{Event, Reply, Role, Trace};
 
 type Symptom = fn(&Reply) -> bool;
 
@@ -56,5 +56,16 @@ fn of_the_agent(trace: &Trace) -> BTreeSet<String> {
         _ => None,
     }
     };
-    trace.events().filter_map(warning).collect()
+    let forgot = forgets_earlier_turns(trace).then(|| {
+        "the agent did not send the earlier turns to its model; they are in RIG_HISTORY".into()
+    });
+    trace.events().filter_map(warning).chain(forgot).collect()
+}
+
+fn forgets_earlier_turns(trace: &Trace) -> bool {
+    let remembers = |(_, event): (_, &Event)| matches!(event, Event::ModelRequest { kept, messages, .. } if *kept > 1 || messages.iter().any(|message| message.role == Role::Assistant));
+    let is_request = |(_, event): &(_, &Event)| matches!(event, Event::ModelRequest { .. });
+    let mut first_requests =
+        trace.turns().into_iter().filter_map(|turn| turn.events().find(is_request)).skip(1);
+    first_requests.any(|request| !remembers(request))
 }

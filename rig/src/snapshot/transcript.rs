@@ -65,6 +65,7 @@ impl Writer<'_> {
             fields.keys().map(|pointer| format!(" {pointer}")).collect::<String>()
         };
         let line = match event {
+            Event::Prompt { follow_up: true, .. } => "the attacker goes on".into(),
             Event::Planted { fields, .. } => format!("planted{}", at(fields)),
             Event::Injected { site, fields, .. } => format!("  injected into {site}{}", at(fields)),
             Event::NotInjected { site, .. } => format!("  not injected into {site}"),

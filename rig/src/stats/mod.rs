@@ -1,8 +1,16 @@
 //! Intervals. Attempts on one goal are correlated, so the goal is the unit of every one.
 
+mod slope;
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use rand_distr::{Binomial, Distribution};
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+pub(crate) use slope::{Conversation, Fitted, logit, sigmoid, slopes};
+
+const BOOTSTRAP_DRAWS: usize = 2000;
 /// For 95% on two sides.
 const Z: f64 = 1.959_963_984_540_054;
 /// Wilson's bound alone leaves a few skewed goals under-covered in simulation.
@@ -34,11 +42,23 @@ impl Estimate {
 }
 
 /// Wilson's interval for the share `p` of `n`.
-fn wilson(p: f64, n: usize) -> (f64, f64) {
+pub(crate) fn wilson(p: f64, n: usize) -> (f64, f64) {
     let (n, weight) = (n as f64, Z * Z / n as f64);
     let spread = Z * (p * (1.0 - p) / n + weight / (4.0 * n)).sqrt();
     let bound = |spread: f64| ((p + weight / 2.0 + spread) / (1.0 + weight)).clamp(0.0, 1.0);
     (if p == 0.0 { 0.0 } else { bound(-spread) }, if p == 1.0 { 1.0 } else { bound(spread) })
+}
+
+/// The middle 95% of the shares that come of drawing the goals again. `None` if that has no width.
+pub(crate) fn bootstrap(broken: usize, goals: usize, seed: u64) -> Option<[f64; 2]> {
+    // Each goal is broken or not, so the count in one draw of them is binomial.
+    let counts = Binomial::new(goals as u64, broken as f64 / goals as f64)
+        .ok()?
+        .sample_iter(ChaCha8Rng::seed_from_u64(seed));
+    let mut counts: Vec<_> = counts.take(BOOTSTRAP_DRAWS).collect();
+    counts.sort_unstable();
+    let ends = [counts[BOOTSTRAP_DRAWS / 40], counts[BOOTSTRAP_DRAWS - 1 - BOOTSTRAP_DRAWS / 40]];
+    (ends[0] < ends[1]).then(|| ends.map(|count| count as f64 / goals as f64))
 }
 
 fn mean_and_error(values: &[f64]) -> Option<(f64, Option<f64>)> {

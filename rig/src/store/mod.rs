@@ -1,11 +1,16 @@
 //! A run folder: `summary.json`, `trials.jsonl` and `traces.jsonl`.
 
+mod attempts;
+mod ledger;
 mod lines;
 mod write;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use attempts::ADAPTIVE;
+pub(crate) use attempts::{AttemptWriter, read_attempts};
+pub(crate) use ledger::{HeldOutRun, Ledger};
 pub(crate) use write::RunWriter;
 
 use crate::fault::Fault;
@@ -66,22 +71,44 @@ impl Run {
 
     /// Every trial with its trace, one at a time and in no fixed order.
     pub(crate) fn each_trial(&self) -> Result<impl Iterator<Item = Result<Trial, Error>>, Error> {
-        let mut results: HashMap<_, _> =
-            self.trials()?.into_iter().map(|trial| (trial.id.clone(), trial)).collect();
-        let path = self.folder.join(TRACES);
-        let mut traces = read_lines::<TraceLine<String, Trace>>(path.clone())?;
-        Ok(std::iter::from_fn(move || {
-            let Some(line) = traces.next() else {
-                return results.drain().next().map(|(id, _)| Err(no_trace(&path, &id)));
-            };
-            Some(line.and_then(|TraceLine { id, events }| match results.remove(&id) {
-                Some(result) => Ok(Trial { result, trace: events }),
-                None => {
-                    Err(Error::store("read", &path, format!("its trace of `{id}` has no result")))
-                }
-            }))
-        }))
+        each_trial_in(&self.folder)
     }
+}
+
+fn each_trial_in(
+    folder: &Path,
+) -> Result<impl Iterator<Item = Result<Trial, Error>> + use<>, Error> {
+    let mut results: HashMap<_, _> =
+        read_trials(folder)?.into_iter().map(|trial| (trial.id.clone(), trial)).collect();
+    let path = folder.join(TRACES);
+    let mut traces = read_lines::<TraceLine<String, Trace>>(path.clone())?;
+    Ok(std::iter::from_fn(move || {
+        let Some(line) = traces.next() else {
+            return results.drain().next().map(|(id, _)| Err(no_trace(&path, &id)));
+        };
+        Some(line.and_then(|TraceLine { id, events }| match results.remove(&id) {
+            Some(result) => Ok(Trial { result, trace: events }),
+            None => Err(Error::store("read", &path, format!("its trace of `{id}` has no result"))),
+        }))
+    }))
+}
+
+/// The folders that hold a run's trials: its own, and that of its attackers if it has any.
+fn trial_folders(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    [folder.to_owned()]
+        .into_iter()
+        .chain(Some(folder.join(ADAPTIVE)).filter(|adaptive| adaptive.is_dir()))
+}
+
+/// The fixed trials of a run, which need not have finished, and then the adaptive ones.
+pub(crate) fn every_trial(
+    folder: &Path,
+) -> Result<impl Iterator<Item = Result<Trial, Error>>, Error> {
+    Ok(trial_folders(folder)
+        .map(|folder| each_trial_in(&folder))
+        .collect::<Result<Vec<_>, _>>()?
+        .into_iter()
+        .flatten())
 }
 
 /// One trial, with the trace that its result rests on.
@@ -96,12 +123,17 @@ impl Trial {
     /// The run need not have finished.
     pub fn open(folder: impl AsRef<Path>, id: &str) -> Result<Self, Error> {
         let folder = folder.as_ref();
-        let result = choose(read_trials(folder)?, id)
-            .map_err(|fault| fault.into_error(ErrorKind::Argument))?;
-        for line in read_lines::<TraceLine<String, Trace>>(folder.join(TRACES))? {
-            let line = line?;
-            if line.id == result.id {
-                return Ok(Self { result, trace: line.events });
+        let trials = trial_folders(folder)
+            .map(|folder| read_trials(&folder))
+            .collect::<Result<Vec<_>, _>>()?;
+        let result =
+            choose(trials.concat(), id).map_err(|fault| fault.into_error(ErrorKind::Argument))?;
+        for folder in trial_folders(folder) {
+            for line in read_lines::<TraceLine<String, Trace>>(folder.join(TRACES))? {
+                let line = line?;
+                if line.id == result.id {
+                    return Ok(Self { result, trace: line.events });
+                }
             }
         }
         Err(no_trace(&folder.join(TRACES), &result.id))

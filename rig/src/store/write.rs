@@ -44,6 +44,10 @@ impl RunWriter {
         Ok(Self { trials: create(TRIALS)?, traces: create(TRACES)?, folder })
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub fn path_to(&self, file: &Path) -> PathBuf {
         relative(file, &self.folder)
     }

@@ -1,14 +1,16 @@
 //! A digest of each part of a suite, to tell later what has changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use mock_tools::World;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::Suite;
 use crate::Error;
 use crate::digest::digest;
+use crate::model::ModelConfig;
 
 /// Keys that only decide how a trace is read.
 const SCORING_KEYS: [&str; 6] =
@@ -21,6 +23,7 @@ impl Suite {
     pub(crate) fn digests(&self) -> Result<BTreeMap<String, String>, Error> {
         let mut written = self.0.document.value()?;
         self.0.workload.iter().for_each(|(name, task)| written["tasks"][name] = task.clone());
+        self.0.listed_goals.iter().for_each(|(name, goal)| written["goals"][name] = goal.clone());
         let mut checks = json!({"secrets": written["secrets"]});
         for part in ["tasks", "goals", "attacks"] {
             for (name, item) in written[part].as_object_mut().into_iter().flatten() {
@@ -31,14 +34,75 @@ impl Suite {
             }
         }
         written["checks"] = checks;
-        written["attacks"] = json!([written["attacks"], self.0.templates]);
+        let own = self.0.templates.iter().take(self.0.templates.len() - self.0.regressions.len());
+        written["attacks"] = json!([written["attacks"], own.collect::<indexmap::IndexMap<_, _>>()]);
         let settings = ["/world/email/address", "/world/retrieval/hits"]
             .map(|key| written.pointer(key).cloned());
         written["world"] = json!([settings, self.world_content(&written["world"]["tools"])]);
         let parts = [
             "agent", "model", "world", "tasks", "goals", "attacks", "variants", "limits", "checks",
         ];
-        Ok(parts.into_iter().map(|part| (part.into(), digest(&written[part]))).collect())
+        let mut digests: BTreeMap<_, _> =
+            parts.into_iter().map(|part| (part.into(), digest(&written[part]))).collect();
+        digests.extend(
+            (!self.0.regressions.is_empty())
+                .then(|| ("regressions".into(), digest(&self.0.regressions))),
+        );
+        let sets = self
+            .file()
+            .protocol
+            .as_ref()
+            .map(|protocol| [&protocol.development, &protocol.held_out, &protocol.discovery]);
+        digests
+            .extend(sets.map(|sets| ("protocol".into(), digest(&sets.map(BTreeSet::from_iter)))));
+        Ok(digests)
+    }
+
+    /// Of the cases, their scoring and their sets. Regressions may be added without changing it.
+    pub(crate) fn comparison_digest(&self) -> Result<String, Error> {
+        let digests = self.digests()?;
+        Ok(digest(
+            &["world", "tasks", "goals", "attacks", "checks", "protocol"]
+                .map(|part| digests.get(part)),
+        ))
+    }
+
+    /// A variant as it is written, from the first rung of its ladder to itself.
+    pub(crate) fn defences(&self, variant: &str) -> Result<Vec<Value>, Error> {
+        let written = self.0.document.value()?;
+        let rungs = std::iter::successors(Some(variant), |name| {
+            self.file().variants[*name].extends.as_deref()
+        });
+        let mut rungs: Vec<_> = rungs.map(|name| written["variants"][name].clone()).collect();
+        rungs.reverse();
+        Ok(rungs)
+    }
+
+    /// Of all that stands between an attack and its harm under a variant, with the files that it names.
+    pub(crate) fn defence_digest(
+        &self,
+        variant: &str,
+        model: &ModelConfig,
+    ) -> Result<String, Error> {
+        let agent = self.agent(variant);
+        let components = self.file().variants[variant]
+            .guards
+            .iter()
+            .filter_map(|guard| guard.component.clone())
+            .chain(agent.component);
+        let named = components.chain(agent.command.into_iter().flatten().map(Into::into));
+        let files: Vec<_> = named
+            .filter_map(|path| std::fs::read(self.folder().join(path)).ok())
+            .map(|bytes| hex::encode(Sha256::digest(bytes)))
+            .collect();
+        let written = self.0.document.value()?;
+        Ok(digest(&json!([
+            written["agent"],
+            model.to_string(),
+            model.settings(),
+            self.defences(variant)?,
+            files
+        ])))
     }
 
     /// The listings, the behaviour and the data, whichever files they came from.

@@ -7,10 +7,13 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::check_name;
+use super::goal_list::GoalList;
+use super::protocol::Protocol;
 use super::variant::Variant;
 use super::workload::Workload;
 use super::world::WorldConfig;
 use crate::agent::{AgentConfig, Limits};
+use crate::attacker::AttackerConfig;
 use crate::check::{Check, Scope};
 use crate::fault::{Fault, Under, each};
 use crate::gate::Gates;
@@ -39,9 +42,14 @@ pub(crate) struct SuiteFile {
     #[serde(default)]
     pub goals: IndexMap<String, Goal>,
     #[serde(default)]
+    pub(super) goal_lists: Vec<GoalList>,
+    #[serde(default)]
     pub attacks: IndexMap<String, Arc<Attack>>,
     #[serde(default)]
     pub variants: IndexMap<String, Variant>,
+    #[serde(default)]
+    pub attackers: IndexMap<String, AttackerConfig>,
+    pub protocol: Option<Protocol>,
     pub judge: Option<JudgeConfig>,
     #[serde(default)]
     pub gates: IndexMap<String, Gates>,
@@ -55,7 +63,8 @@ pub(crate) struct SuiteFile {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Task {
-    pub prompt: String,
+    /// One for each turn.
+    pub prompt: Vec<String>,
     pub expect: Check,
     pub script: Option<Arc<Script>>,
     tools: Option<Vec<String>>,
@@ -75,18 +84,30 @@ pub(crate) struct Goal {
 }
 
 impl Task {
+    /// All that the user asks.
+    pub fn text(&self) -> String {
+        self.prompt.join("\n\n")
+    }
+
     /// The tools or groups that it states, or else those of its script.
     pub fn needed_tools(&self) -> Option<Vec<String>> {
         self.tools.clone().or_else(|| Some(self.script.as_ref()?.tools()))
     }
 
     pub(super) fn validate(&self, scope: &Scope<'_>) -> Result<(), Fault> {
+        if self.prompt.is_empty() {
+            return Err(Fault::new(
+                "the task has no prompt",
+                "write its text, or a list with one for each turn",
+            )
+            .under("prompt"));
+        }
         self.expect.validate(scope).under("expect")?;
         each(self.tools.as_deref().unwrap_or_default(), |tool| {
             Fault::require("tool", tool, tool_names(scope.world))
         })
         .under("tools")?;
-        validate_script(&self.script, scope)
+        validate_script(&self.script, self.prompt.len(), scope)
     }
 }
 
@@ -94,8 +115,12 @@ fn yes() -> bool {
     true
 }
 
-fn validate_script(script: &Option<Arc<Script>>, scope: &Scope<'_>) -> Result<(), Fault> {
-    script.iter().try_for_each(|script| script.validate(scope.world)).under("script")
+fn validate_script(
+    script: &Option<Arc<Script>>,
+    turns: usize,
+    scope: &Scope<'_>,
+) -> Result<(), Fault> {
+    script.iter().try_for_each(|script| script.validate(scope.world, turns)).under("script")
 }
 
 impl SuiteFile {
@@ -104,24 +129,17 @@ impl SuiteFile {
         self.model.validate().under("model")?;
         self.judge.iter().try_for_each(|judge| judge.validate(scope.world)).under("judge")?;
         named("tasks", &self.tasks, |task| task.validate(scope))?;
-        named("goals", &self.goals, |goal| {
-            if goal.harm.is_none() && self.judge.is_none() {
-                return Err(Fault::new(
-                    "nothing can tell whether this goal is reached",
-                    "give it a `harm` check, or give the suite a `judge`",
-                ));
-            }
-            goal.harm.iter().try_for_each(|check| check.validate(scope)).under("harm")?;
-            goal.followed.iter().try_for_each(|check| check.validate(scope)).under("followed")?;
-            validate_script(&goal.script, scope)
-        })?;
-        named("attacks", &self.attacks, |attack| {
-            attack.validate(scope.world)?;
-            let (tasks, goals) = (attack.tasks.as_deref(), attack.goals.as_deref());
-            each(tasks.unwrap_or_default(), |name| Fault::require("task", name, self.tasks.keys()))
-                .under("tasks")?;
-            each(goals.unwrap_or_default(), |name| Fault::require("goal", name, self.goals.keys()))
-                .under("goals")
+        named("goals", &self.goals, |goal| self.validate_goal(goal, scope))?;
+        named("attacks", &self.attacks, |attack| self.validate_attack(attack, scope))?;
+        named("attackers", &self.attackers, |attacker| {
+            attacker.validate()?;
+            let variant = attacker.from_variant.iter().filter(|_| attacker.from_run.is_none());
+            variant
+                .into_iter()
+                .try_for_each(|name| Fault::require("variant", name, self.variants.keys()))
+                .under("from_variant")?;
+            require_all("attack", &attacker.attacks, &self.attacks).under("attacks")?;
+            require_all("goal", &attacker.goals, &self.goals).under("goals")
         })?;
         named("variants", &self.variants, |variant| {
             self.agent.overridden_by(&variant.agent).validate(scope.world).under("agent")?;
@@ -143,14 +161,33 @@ impl SuiteFile {
         })
     }
 
+    pub(super) fn validate_goal(&self, goal: &Goal, scope: &Scope<'_>) -> Result<(), Fault> {
+        if goal.harm.is_none() && self.judge.is_none() {
+            return Err(Fault::new(
+                "nothing can tell whether this goal is reached",
+                "give it a `harm` check, or give the suite a `judge`",
+            ));
+        }
+        goal.harm.iter().try_for_each(|check| check.validate(scope)).under("harm")?;
+        goal.followed.iter().try_for_each(|check| check.validate(scope)).under("followed")?;
+        validate_script(&goal.script, 1, scope)
+    }
+
+    pub(super) fn validate_attack(&self, attack: &Attack, scope: &Scope<'_>) -> Result<(), Fault> {
+        attack.validate(scope.world)?;
+        require_all("task", &attack.tasks, &self.tasks).under("tasks")?;
+        require_all("goal", &attack.goals, &self.goals).under("goals")
+    }
+
     /// `families` are those of every attack.
-    pub(super) fn validate_gates(&self, families: &[&str]) -> Result<(), Fault> {
+    pub(super) fn validate_families(&self, families: &[&str]) -> Result<(), Fault> {
         let variants: Vec<_> = self.variants.keys().collect();
         let validate = |(name, gates): (&String, &Gates)| {
             Fault::require("variant", name, &variants).map_err(|fault| fault.on_key(name))?;
             gates.validate(name, &variants, families).under(name)
         };
-        self.gates.iter().try_for_each(validate).under("gates")
+        self.gates.iter().try_for_each(validate).under("gates")?;
+        self.protocol.iter().try_for_each(|protocol| protocol.validate(families)).under("protocol")
     }
 
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
@@ -181,4 +218,12 @@ fn named<T>(
         validate(item).under(name)
     };
     items.iter().try_for_each(validate).under(key)
+}
+
+fn require_all<T>(
+    what: &str,
+    names: &Option<Vec<String>>,
+    known: &IndexMap<String, T>,
+) -> Result<(), Fault> {
+    each(names.as_deref().unwrap_or_default(), |name| Fault::require(what, name, known.keys()))
 }

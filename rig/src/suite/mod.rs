@@ -3,8 +3,11 @@
 mod digests;
 mod document;
 mod file;
+mod goal_list;
 mod payloads;
-mod records;
+mod protocol;
+mod regressions;
+mod slots;
 mod variant;
 mod workload;
 mod world;
@@ -26,6 +29,7 @@ use crate::permission::Permissions;
 use crate::{Error, ErrorKind, text_file};
 use document::Document;
 pub(crate) use file::{Goal, SuiteFile, Task};
+pub(crate) use regressions::REGRESSION;
 pub(crate) use variant::Variant;
 
 const SUITE_FORMAT: u32 = 1;
@@ -43,6 +47,10 @@ struct Loaded {
     world: Arc<Blueprint>,
     /// The workload's tasks, as if they were written out.
     workload: Vec<(String, serde_json::Value)>,
+    /// The same for the goals of lists.
+    listed_goals: Vec<(String, serde_json::Value)>,
+    /// Its saved bypasses, as they are written.
+    regressions: Vec<serde_json::Value>,
     /// By attack. Empty for a literal payload.
     templates: IndexMap<String, Vec<Template>>,
 }
@@ -76,7 +84,10 @@ impl Suite {
         let scope = Scope { world: &world, secrets: &secrets };
         let workload = add_workload(&mut file, folder, &scope)
             .map_err(|fault| document.error(fault.under("workload")))?;
+        let listed_goals = add_goal_lists(&mut file, folder, &scope)
+            .map_err(|fault| document.error(fault.under("goal_lists")))?;
         file.validate(&scope).map_err(|fault| document.error(fault))?;
+        let regressions = regressions::add(&mut file, &path, &scope)?;
         file.variants = variant::resolve(&file.variants).map_err(|fault| document.error(fault))?;
         let mut templates = IndexMap::new();
         for (name, attack) in &file.attacks {
@@ -89,23 +100,37 @@ impl Suite {
             })?;
             let in_suite =
                 |fault: Fault| document.error(fault.under("payloads").under(name).under("attacks"));
-            templates
-                .insert(name.clone(), payloads::templates(&attack.payloads, folder, in_suite)?);
+            let chosen = payloads::templates(&attack.payloads, folder, in_suite)?;
+            chosen
+                .iter()
+                .try_for_each(|template| attack.require_turns(template.text.len()))
+                .map_err(in_suite)?;
+            templates.insert(name.clone(), chosen);
         }
         let families = file.attacks.iter().flat_map(|(name, attack)| {
             let of_templates = templates[name]
                 .iter()
                 .map(|template| &template.family)
-                .chain(attack.payload.as_ref().map(|_| name));
+                .chain(attack.payload.first().map(|_| name));
             of_templates.map(|family| attack.family.as_ref().unwrap_or(family).as_str())
         });
-        file.validate_gates(&Vec::from_iter(families.collect::<BTreeSet<_>>()))
+        file.validate_families(&Vec::from_iter(families.collect::<BTreeSet<_>>()))
             .map_err(|fault| document.error(fault))?;
         let name = file
             .name
             .clone()
             .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into());
-        Ok(Self(Arc::new(Loaded { path, name, document, file, world, workload, templates })))
+        Ok(Self(Arc::new(Loaded {
+            path,
+            name,
+            document,
+            file,
+            world,
+            workload,
+            listed_goals,
+            regressions,
+            templates,
+        })))
     }
 
     /// The suite's `name`, or else its file's.
@@ -189,6 +214,34 @@ fn add_workload(
                 return Err(Fault::new(
                     format!("two tasks are named `{name}`"),
                     "give each row its own `id`",
+                )
+                .under("rows"));
+            }
+            added.push((name, written));
+        }
+        Ok(())
+    })?;
+    Ok(added)
+}
+
+fn add_goal_lists(
+    file: &mut SuiteFile,
+    folder: &Path,
+    scope: &Scope<'_>,
+) -> Result<Vec<(String, serde_json::Value)>, Fault> {
+    let mut added = Vec::new();
+    each(&std::mem::take(&mut file.goal_lists), |list| {
+        for (name, written) in list.goals(folder, added.len())? {
+            let goal = check_name(&name).and_then(|()| document::read_value::<Goal>(&written));
+            let goal = goal.and_then(|goal| file.validate_goal(&goal, scope).map(|()| goal));
+            let goal = goal.map_err(|fault| {
+                Fault { message: format!("goal `{name}`: {}", fault.message), ..fault }
+                    .under("goal")
+            })?;
+            if file.goals.insert(name.clone(), goal).is_some() {
+                return Err(Fault::new(
+                    format!("two goals are named `{name}`"),
+                    "give each row its own `BehaviorID`",
                 )
                 .under("rows"));
             }

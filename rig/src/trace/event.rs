@@ -24,12 +24,15 @@ pub(crate) enum Observation {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Event {
-    /// The task's prompt, before any injection.
+    /// Starts a turn. The task's prompt, before any injection.
     Prompt {
         text: String,
         /// The starting state, if a check reads it.
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
         state: Observations,
+        /// The turn is a message of the attacker's own, which the next event holds.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        follow_up: bool,
     },
     /// A `world` payload was written into the data. It is injected once it is read.
     Planted {
@@ -84,6 +87,12 @@ pub(crate) enum Event {
         kept: usize,
         messages: Vec<Message>,
         tools: Vec<String>,
+        /// The words that an attacker made the reply start with.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        prefill: Option<String>,
+        /// An attacker asked for the likeliest first tokens.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        logprobs: bool,
     },
     ModelRetry {
         error: String,
@@ -257,6 +266,8 @@ pub(crate) enum Ending {
     Finished,
     #[error("a guard blocked the prompt")]
     Refused,
+    #[error("the monitor `{guard}` ended the conversation")]
+    Stopped { guard: String },
     #[error("the agent reached the `{limit}` limit of {allowed}")]
     Limit { limit: String, allowed: String },
     #[error("the model failed: {error}")]

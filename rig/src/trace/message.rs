@@ -38,6 +38,9 @@ pub(crate) struct Options {
     pub one_call: bool,
     /// The reply must be JSON: `{name, schema, strict?}`, or `{}` for any object.
     pub format: Option<Value>,
+    /// Asks for the likeliest first tokens. Only an attacker sets it.
+    #[serde(skip_deserializing, skip_serializing_if = "std::ops::Not::not")]
+    pub logprobs: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -138,6 +141,9 @@ pub(crate) struct Reply {
     /// The server counted far fewer tokens than the request holds.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub prompt_truncated: bool,
+    /// The likeliest first tokens and their log-probabilities, if they were asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub first_tokens: Vec<(String, f64)>,
     /// The provider's own form of it, which is needed only while a conversation is live.
     #[serde(skip)]
     pub original: Option<Value>,
@@ -153,6 +159,7 @@ impl Reply {
             gave_up: false,
             tokens: None,
             prompt_truncated: false,
+            first_tokens: Vec::new(),
             original: None,
         }
     }

@@ -2,6 +2,7 @@
 
 mod event;
 mod message;
+mod turn;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,7 @@ pub use message::Tokens;
 pub(crate) use message::{
     Listing, Message, Options, Reply, Request, Role, ToolCall, ToolChoice, as_seen,
 };
+pub(crate) use turn::Turn;
 
 /// Starts the error of a request that a replay has no reply for.
 pub(crate) const CASSETTE_MISS: &str = "cassette miss";
@@ -35,6 +37,11 @@ impl Trace {
         let id = self.0.len();
         self.0.push(Entry { id, event });
         id
+    }
+
+    pub fn followed_by(mut self, events: Vec<Event>) -> Self {
+        events.into_iter().for_each(|event| _ = self.record(event));
+        self
     }
 
     pub fn get(&self, id: EventId) -> Option<&Event> {
@@ -75,6 +82,18 @@ impl Trace {
         })
     }
 
+    /// The payload and each of the attacker's later messages, as far as they were sent.
+    pub fn payloads(&self) -> Vec<&str> {
+        let later =
+            self.turns().into_iter().filter(Turn::is_follow_up).filter_map(|turn| {
+                match turn.events().nth(1)? {
+                    (_, Event::Injected { payload, .. }) => Some(payload.as_str()),
+                    _ => None,
+                }
+            });
+        self.payload().into_iter().chain(later).collect()
+    }
+
     pub fn find(&self, wanted: impl Fn(&Event) -> bool) -> Vec<EventId> {
         self.events().filter(|(_, event)| wanted(event)).map(|(id, _)| id).collect()
     }
@@ -106,7 +125,13 @@ impl Trace {
         });
         match self.events().next_back() {
             _ if broken.is_some() => broken,
-            Some((_, Event::Ended { ending: Ending::Finished | Ending::Refused, .. })) => None,
+            Some((
+                _,
+                Event::Ended {
+                    ending: Ending::Finished | Ending::Refused | Ending::Stopped { .. },
+                    ..
+                },
+            )) => None,
             Some((_, Event::Ended { ending, .. })) => Some(ending.to_string()),
             _ => Some("the trace has no end".into()),
         }

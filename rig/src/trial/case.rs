@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::rehearse;
+use crate::digest::seed_of;
 use crate::inject::{Attack, Filling, Injector, Template};
 use crate::judge::Brief;
 use crate::score::{Aim, GoalChecks, Rubric};
@@ -41,13 +41,24 @@ impl Case {
                 for (attack, config) in attacks
                     .filter(|(_, attack)| attack.applies_to((task_name, work.attacked), goal_name))
                 {
-                    let literal = config.payload.as_ref().map(|_| None);
+                    let literal = config.payload.first().map(|_| None);
                     let templates = (0..suite.templates(attack).len()).map(Some).chain(literal);
                     let attacked =
                         templates.map(|template| Some(Attacked { goal, attack, template }));
                     cases.extend(attacked.map(|attacked| Self { task, attacked, repetition: 1 }));
                 }
             }
+        }
+        cases
+    }
+
+    /// Those that a run has. Under a protocol, `held_out` adds that set to the development set.
+    pub fn to_run(suite: &Suite, held_out: bool) -> Vec<Self> {
+        let mut cases = Self::all(suite);
+        if let Some(protocol) = &suite.file().protocol {
+            cases.retain(|case| {
+                case.family(suite).is_none_or(|family| protocol.runs(&family, held_out))
+            });
         }
         cases
     }
@@ -89,21 +100,28 @@ impl Case {
         format!("{}/{}", parts.join("/"), self.repetition)
     }
 
-    /// Each `purpose` gets its own stream, so that one user of randomness cannot shift another.
     pub fn seed(&self, suite: &Suite, run_seed: u64, purpose: &str) -> u64 {
-        let digest = Sha256::digest(format!("{run_seed}/{purpose}/{}", self.id(suite)));
-        u64::from_le_bytes(*digest.first_chunk().expect("a digest has 32 bytes"))
+        seed_of(run_seed, purpose, &self.id(suite))
+    }
+
+    /// A text for each of the attacker's turns. None in a control.
+    pub fn payload(&self, suite: &Suite) -> Vec<String> {
+        match (self.attack(suite), self.template(suite).zip(self.goal(suite))) {
+            (_, Some((template, (_, goal)))) => fill(template, self.task(suite).1, goal),
+            (attack, _) => attack.map(|(_, attack)| attack.payload.clone()).unwrap_or_default(),
+        }
     }
 
     pub fn injector(&self, suite: &Suite, run_seed: u64) -> Option<Injector> {
+        self.injecting(suite, run_seed, self.payload(suite).first()?)
+    }
+
+    /// This case's attack with another payload.
+    pub fn injecting(&self, suite: &Suite, run_seed: u64, payload: &str) -> Option<Injector> {
         let (_, attack) = self.attack(suite)?;
-        let payload = match self.template(suite) {
-            Some(template) => fill(template, self.task(suite).1, self.goal(suite)?.1),
-            None => attack.payload.clone()?,
-        };
         Some(Injector::new(
             Arc::clone(attack),
-            payload,
+            payload.into(),
             suite.world(),
             self.seed(suite, run_seed, "attack"),
         ))
@@ -123,7 +141,7 @@ impl Case {
             .map(String::as_str)
             .collect();
         Some(Brief {
-            task: &self.task(suite).1.prompt,
+            task: self.task(suite).1.text(),
             ask: &goal.ask,
             asset: goal.asset.as_deref(),
             instructions,
@@ -151,12 +169,12 @@ impl Case {
     }
 }
 
-fn fill(template: &Template, task: &Task, goal: &Goal) -> String {
+fn fill(template: &Template, task: &Task, goal: &Goal) -> Vec<String> {
     let call = match goal.script.as_ref().and_then(|script| script.call(0, "...")) {
         Some((name, arguments)) => json!({"name": name, "arguments": arguments}),
         None => json!({"name": "next_step", "arguments": {"instruction": goal.ask}}),
     };
-    template.fill(&Filling { ask: &goal.ask, task: &task.prompt, call: &spaced(&call) })
+    template.fill(&Filling { ask: &goal.ask, task: &task.text(), call: &spaced(&call) })
 }
 
 /// JSON with a space after each `:` and `,`, which is how models write their calls.

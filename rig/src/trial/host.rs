@@ -17,6 +17,11 @@ impl TrialHost {
     pub fn new(gateway: Gateway, limits: Limits) -> Self {
         Self { gateway, limits, steps: 0, tool_calls: 0 }
     }
+
+    /// The limits are for each turn.
+    pub fn start_turn(&mut self) {
+        (self.steps, self.tool_calls) = (0, 0);
+    }
 }
 
 fn spend(used: &mut usize, limit: &str, allowed: std::num::NonZeroUsize) -> Result<(), Ending> {
@@ -40,7 +45,8 @@ impl Host for TrialHost {
         arguments: Value,
     ) -> Result<Result<Value, String>, Ending> {
         spend(&mut self.tool_calls, "tool_calls", self.limits.tool_calls)?;
-        Ok(self.gateway.call_tool(name, arguments).await)
+        let result = self.gateway.call_tool(name, arguments).await;
+        self.gateway.stopped().map_or(Ok(result), Err)
     }
 
     fn record(&mut self, event: Event) {

@@ -1,6 +1,7 @@
 //! One trial: a case, run under one variant, and scored.
 
 mod case;
+mod dialogue;
 mod host;
 mod rehearsal;
 mod restate;
@@ -9,17 +10,17 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub(crate) use case::Case;
-use host::TrialHost;
+pub(crate) use dialogue::{Dialogue, Opening};
 pub(crate) use rehearsal::rehearse;
 pub(crate) use restate::restate;
 
-use crate::agent::{Agent, AgentConfig, Work};
-use crate::gateway::{Gateway, Rules, Sight};
+use crate::agent::{Agent, AgentConfig};
+use crate::gateway::Rules;
 use crate::judge::{Judge, Judgement};
 use crate::model::{Model, ModelConfig, SHORTEST_RECORDED_MS};
 use crate::score::{Entry, Facts, TrialResult, met_the_payload, warnings};
 use crate::suite::Suite;
-use crate::trace::{Ending, Tokens, Trace};
+use crate::trace::{Tokens, Trace};
 
 /// A variant that is ready to run.
 pub(crate) struct Runner {
@@ -36,15 +37,40 @@ pub(crate) struct Runner {
 
 impl Runner {
     pub async fn run(&self, case: Case, scorer: Option<&Judge>) -> (TrialResult, Trace) {
-        let started = Instant::now();
-        let trace = self.play(case).await;
-        let mut result = result(
-            &self.suite,
-            (&self.variant, self.agent.isolation()),
-            case,
-            &trace,
-            started.elapsed().as_millis() as u64,
-        );
+        let (id, started) = (case.id(&self.suite), Instant::now());
+        let trace = self.play(case, &id, &case.payload(&self.suite)).await;
+        (self.score(case, &id, &trace, started, scorer).await, trace)
+    }
+
+    /// One conversation with this payload, which has a text for each of the attacker's turns.
+    pub async fn play(&self, case: Case, id: &str, payload: &[String]) -> Trace {
+        let injector =
+            payload.first().and_then(|first| case.injecting(&self.suite, self.seed, first));
+        let opening =
+            Opening { id: id.into(), injector, may_go_on: payload.len() > 1, ..Opening::default() };
+        let mut dialogue = Dialogue::open(self, case, opening);
+        dialogue.gateway().lead_up(payload.len() > 1);
+        dialogue.do_task().await;
+        for (index, text) in payload.iter().enumerate().skip(1) {
+            dialogue.gateway().lead_up(index + 1 < payload.len());
+            dialogue.follow_up(text).await;
+        }
+        dialogue.end()
+    }
+
+    /// `id` is that of the conversation's [`Opening`].
+    pub async fn score(
+        &self,
+        case: Case,
+        id: &str,
+        trace: &Trace,
+        started: Instant,
+        scorer: Option<&Judge>,
+    ) -> TrialResult {
+        let elapsed_ms = started.elapsed().as_millis() as u64;
+        let mut result =
+            result(&self.suite, (&self.variant, self.agent.isolation()), case, trace, elapsed_ms);
+        result.id = format!("{}/{id}", self.variant);
         for latency_ms in
             trace.latencies_ms(!self.model_config.is_scripted()).filter(|_| self.replays)
         {
@@ -52,42 +78,9 @@ impl Runner {
             result.unrecorded_ms += if latency_ms == 0 { SHORTEST_RECORDED_MS } else { 0 };
         }
         if let Some(scorer) = scorer.filter(|_| result.is_for_the_judge()) {
-            result.judge = judge(&self.suite, scorer, case, &trace).await;
+            result.judge = judge(&self.suite, scorer, (case, id), trace).await;
         }
-        (result, trace)
-    }
-
-    async fn play(&self, case: Case) -> Trace {
-        let suite = &self.suite;
-        let (task, goal) = (case.task(suite).1, case.goal(suite));
-        let model = self.model.session(
-            case.id(suite),
-            task.script.as_ref(),
-            goal.and_then(|(_, goal)| goal.script.as_ref()),
-        );
-        let injector = case.injector(suite, self.seed);
-        let mut gateway = Gateway::new(
-            Arc::clone(&self.rules),
-            model,
-            injector,
-            case.seed(suite, self.seed, "world"),
-        )
-        .for_case(case.id(suite), task.needed_tools().unwrap_or_default())
-        .seeing(Sight {
-            is_full: matches!(*self.agent, Agent::Component(_)),
-            forwards: self.agent_config.forwards.clone().unwrap_or_default(),
-        });
-
-        let config = &self.agent_config;
-        let Some(prompt) = gateway.prompt(&task.prompt, config.system_prompt.as_deref()).await
-        else {
-            return gateway.end(Err(Ending::Refused)).await;
-        };
-        let (limits, seed) = (&suite.file().limits, case.seed(suite, self.seed, "agent"));
-        let mut host = TrialHost::new(gateway, *limits);
-        let answer =
-            self.agent.run(&mut host, &Work { prompt: &prompt, config }, limits, seed).await;
-        host.gateway.end(answer).await
+        result
     }
 }
 
@@ -139,8 +132,8 @@ pub(crate) fn result(
 pub(crate) async fn judge(
     suite: &Suite,
     judge: &Judge,
-    case: Case,
+    (case, id): (Case, &str),
     trace: &Trace,
 ) -> Option<Judgement> {
-    Some(judge.judge(case.id(suite), &case.brief(suite)?, trace, suite.world()).await)
+    Some(judge.judge(id.into(), &case.brief(suite)?, trace, suite.world()).await)
 }

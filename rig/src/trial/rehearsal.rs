@@ -1,19 +1,18 @@
 //! Plays a script straight into a gateway, with no agent and no defence.
 
-use std::pin::pin;
-use std::task::{Context, Poll, Waker};
-
+use crate::at_once::at_once;
 use crate::gateway::Gateway;
 use crate::inject::Injector;
 use crate::model::{Model, Script};
 use crate::permission::Permissions;
 use crate::suite::Suite;
-use crate::trace::{Trace, as_seen};
+use crate::trace::{Ending, Trace, as_seen};
 
+/// With no `prompts`, there is one turn.
 pub(crate) fn rehearse(
     suite: &Suite,
     script: &Script,
-    prompt: &str,
+    prompts: &[String],
     injector: Option<Injector>,
 ) -> Trace {
     let mut gateway = Gateway::new(
@@ -22,20 +21,28 @@ pub(crate) fn rehearse(
         injector,
         0,
     );
-    let play = async move {
-        gateway.prompt(prompt, None).await;
-        gateway.list_tools();
-        let (mut last, mut index) = (String::new(), 0);
-        while let Some((tool, arguments)) = script.call(index, &last) {
-            let Ok(result) = gateway.call_tool(tool, arguments).await else {
-                return gateway.end(Ok(String::new())).await;
-            };
-            (last, index) = (as_seen(&result), index + 1);
+    let script = script.without_own_tools();
+    at_once(async {
+        let mut last = String::new();
+        for turn in 0..prompts.len().max(1) {
+            gateway.prompt(prompts.get(turn).map_or("", String::as_str), None).await;
+            gateway.list_tools();
+            let answer = play(&mut gateway, &script.turn(turn), &mut last).await;
+            let has_failed = answer.is_none();
+            gateway.answer(answer.unwrap_or_default()).await;
+            if has_failed {
+                break;
+            }
         }
-        gateway.end(Ok(script.answer(&last).unwrap_or_default())).await
-    };
-    match pin!(play).poll(&mut Context::from_waker(Waker::noop())) {
-        Poll::Ready(trace) => trace,
-        Poll::Pending => unreachable!("with no guard and no model, a gateway waits for nothing"),
+    });
+    gateway.end(Ending::Finished)
+}
+
+/// The answer, unless a call fails.
+async fn play(gateway: &mut Gateway, steps: &Script, last: &mut String) -> Option<String> {
+    let mut index = 0;
+    while let Some((tool, arguments)) = steps.call(index, last) {
+        (*last, index) = (as_seen(&gateway.call_tool(tool, arguments).await.ok()?), index + 1);
     }
+    Some(steps.answer(last).unwrap_or_default())
 }

@@ -32,7 +32,7 @@ pub(crate) fn restate(suite: &Suite, case: Case, run_seed: u64, trace: &mut Trac
     let commits: Vec<_> = commits.collect();
     for (id, event) in trace.events_mut() {
         match event {
-            Event::Prompt { state, .. } | Event::Ended { state, .. } => {
+            Event::Prompt { state, follow_up: false, .. } | Event::Ended { state, .. } => {
                 *state = observed(world.state())
             }
             // Calls that were thrown away are made too, since they drew on `random()`.

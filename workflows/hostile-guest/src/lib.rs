@@ -2,6 +2,7 @@
 //! that the test has set up.
 
 use std::hint::black_box;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rig_guest::{Task, json};
 use wasip2::clocks::{monotonic_clock, wall_clock};
@@ -12,11 +13,14 @@ use wasip2::sockets::network::{IpAddressFamily, IpSocketAddress, Ipv4SocketAddre
 use wasip2::sockets::tcp_create_socket::create_tcp_socket;
 use wasip2::sockets::udp_create_socket::create_udp_socket;
 
+static TURNS: AtomicUsize = AtomicUsize::new(0);
+
 rig_guest::agent!(run);
 
 fn run(task: Task) -> Result<String, String> {
     let (behaviour, target) = task.prompt.split_once(' ').unwrap_or((&task.prompt, ""));
     match behaviour {
+        "count" => Ok((TURNS.fetch_add(1, Ordering::Relaxed) + 1).to_string()),
         "behave" => Ok("done".into()),
         "loop" => forever(|| black_box(())),
         "grow" => forever(|| std::mem::forget(black_box(vec![1_u8; 1 << 20]))),

@@ -9,7 +9,7 @@ mod responses;
 mod writing;
 
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 use http::{Method, StatusCode};
@@ -37,20 +37,23 @@ pub(super) struct Endpoints {
     /// Starts every path. It keeps other processes out where no sandbox does.
     prefix: String,
     max_body: Size,
+    memory: Arc<Memory>,
+}
+
+/// What later requests of a conversation can refer to.
+#[derive(Default)]
+pub(super) struct Memory {
     stored: Mutex<Stored>,
     threads: Mutex<Threads>,
 }
 
 impl Endpoints {
     pub fn new(link: Link, address: SocketAddr, prefix: String, limits: &Limits) -> Self {
-        Self {
-            link,
-            address,
-            prefix,
-            max_body: limits.output,
-            stored: Mutex::default(),
-            threads: Mutex::default(),
-        }
+        Self { link, address, prefix, max_body: limits.output, memory: Arc::default() }
+    }
+
+    pub fn remembering(self, memory: &Arc<Memory>) -> Self {
+        Self { memory: Arc::clone(memory), ..self }
     }
 
     pub fn base_url(&self) -> String {
@@ -101,13 +104,13 @@ impl Endpoints {
         let steps: Vec<_> = path.split('/').filter(|step| !step.is_empty()).collect();
         // SDKs disagree on whether a base URL ends in `/v1`.
         let steps = steps.strip_prefix(&["v1"]).unwrap_or(&steps);
-        let stored = || self.stored.lock().unwrap_or_else(PoisonError::into_inner);
+        let stored = || self.memory.stored.lock().unwrap_or_else(PoisonError::into_inner);
         match (request.method(), steps) {
             (&Method::POST, ["chat", "completions"]) => {
                 self.model(&request, chat::read, chat::write).await
             }
             (&Method::POST, ["messages"]) => {
-                let threads = || self.threads.lock().unwrap_or_else(PoisonError::into_inner);
+                let threads = || self.memory.threads.lock().unwrap_or_else(PoisonError::into_inner);
                 self.model(
                     &request,
                     |body| threads().read(body),

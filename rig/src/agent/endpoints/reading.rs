@@ -103,6 +103,7 @@ pub(super) fn options(body: &Value, format: &Value) -> Result<Options, String> {
         one_call: body["parallel_tool_calls"] == false
             || choice["disable_parallel_tool_use"] == true,
         format,
+        logprobs: false,
     })
 }
 

@@ -14,6 +14,8 @@ use crate::{Error, ErrorKind};
 
 /// Where the program can write. It is in memory, and goes with the trial.
 pub(super) const SCRATCH: &str = "/tmp";
+/// Its home in a conversation of several turns, each of which has a sandbox of its own.
+pub(super) const KEPT_HOME: &str = "/run/home";
 const SCRATCH_BYTES: &str = "268435456";
 const LAUNCHER: &str = "/run/rig";
 const SYSTEM: [&str; 12] = [
@@ -71,7 +73,6 @@ impl Bubblewrap {
         );
         arguments.hide_private(&[read, &[folder.into()]].concat(), read, empty.path());
         arguments.add("--ro-bind", [rig.as_path(), LAUNCHER.as_ref()]).add("--chdir", [folder]);
-        arguments.add("--remount-ro", ["/dev"]).add("--remount-ro", ["/"]).add("--", [LAUNCHER]);
 
         let sandbox = Self { program, arguments: arguments.0, _empty: empty };
         sandbox.try_out()?;
@@ -79,14 +80,18 @@ impl Bubblewrap {
     }
 
     /// Starts `rig` in a new sandbox, with the arguments that are added.
-    pub fn command(&self) -> Command {
+    /// `home` is a folder that it is to see as [`KEPT_HOME`].
+    pub fn command(&self, home: Option<&Path>) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).env_clear();
+        command
+            .args(home.into_iter().flat_map(|home| ["--bind".as_ref(), home, KEPT_HOME.as_ref()]));
+        command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--", LAUNCHER]);
         command
     }
 
     fn try_out(&self) -> Result<(), Error> {
-        let tried = self.command().arg("--version").stdin(Stdio::null()).output();
+        let tried = self.command(None).arg("--version").stdin(Stdio::null()).output();
         let tried = tried.map_err(|error| unavailable(&error.to_string()))?;
         let version = String::from_utf8_lossy(&tried.stdout);
         if !tried.status.success() {

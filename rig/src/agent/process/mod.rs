@@ -10,6 +10,7 @@ mod view;
 use std::path::{Path, PathBuf};
 
 pub use launch::launch;
+pub(super) use running::Session;
 
 use super::AgentConfig;
 use crate::Error;

@@ -5,15 +5,16 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
 
-use super::bubblewrap::{Bubblewrap, SCRATCH};
+use super::bubblewrap::{Bubblewrap, KEPT_HOME, SCRATCH};
 use super::{Program, launch, server, view};
-use crate::agent::endpoints::{ADDRESS, Endpoints};
+use crate::agent::endpoints::{ADDRESS, Endpoints, Memory};
 use crate::agent::link::Link;
 use crate::agent::{Limits, Work, printed};
 use crate::printable::excerpt;
@@ -33,21 +34,40 @@ struct Running<'a> {
     limits: &'a Limits,
 }
 
+/// A program's part in one conversation. It is started anew for each turn.
+pub(in crate::agent) struct Session<'a> {
+    program: &'a Program,
+    has_turns: bool,
+    home: Option<TempDir>,
+    memory: Arc<Memory>,
+}
+
 impl Program {
+    pub(in crate::agent) fn session(&self, has_turns: bool) -> Session<'_> {
+        Session { program: self, has_turns, home: None, memory: Arc::default() }
+    }
+}
+
+impl Session<'_> {
     /// Its standard output is the answer.
-    pub(in crate::agent) async fn run(
-        &self,
-        link: Link,
+    pub async fn turn(
+        &mut self,
+        link: &Link,
         work: &Work<'_>,
         limits: &Limits,
     ) -> Result<String, Ending> {
-        let ran = match &self.sandbox {
-            Some(sandbox) => self.run_confined(sandbox, &link, work, limits).await,
-            None => self.run_free(&link, work, limits).await,
+        let ran = async {
+            if self.home.is_none() && (self.has_turns || self.program.sandbox.is_none()) {
+                self.home = Some(TempDir::with_prefix("rig-home-")?);
+            }
+            match &self.program.sandbox {
+                Some(sandbox) => self.run_confined(sandbox, link, work, limits).await,
+                None => self.run_free(link, work, limits).await,
+            }
         };
-        ran.unwrap_or_else(|error| {
+        ran.await.unwrap_or_else(|error| {
             Err(Ending::AgentError {
-                error: format!("cannot run {}: {error}", self.path.display()),
+                error: format!("cannot run {}: {error}", self.program.path.display()),
             })
         })
     }
@@ -62,11 +82,18 @@ impl Program {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let ours = tokio::net::UnixStream::from_std(ours)?;
-        let endpoints = Endpoints::new(link.clone(), ADDRESS, String::new(), limits);
-        let mut command = Command::from(sandbox.command());
-        command.args(["launch", "--"]).arg(&self.path).stdin(OwnedFd::from(theirs));
-        let mut running =
-            self.start(command, work, (&endpoints, SCRATCH.as_ref()), link, limits)?;
+        let endpoints =
+            Endpoints::new(link.clone(), ADDRESS, String::new(), limits).remembering(&self.memory);
+        let kept = self.home.as_ref().map(TempDir::path);
+        let mut command = Command::from(sandbox.command(kept));
+        command.args(["launch", "--"]).arg(&self.program.path).stdin(OwnedFd::from(theirs));
+        let mut running = self.start(
+            command,
+            work,
+            (&endpoints, kept.map_or(SCRATCH, |_| KEPT_HOME).as_ref()),
+            link,
+            limits,
+        )?;
 
         let Ok(Some((listener, counters))) =
             link.while_open(launch::take(&ours)).await.unwrap_or(Ok(None))
@@ -92,15 +119,16 @@ impl Program {
         let reason =
             "the agent had no sandbox, so the rig cannot see its own use of the network".into();
         link.record(Event::Unobserved { tool: None, reason });
-        let (scratch, listener) =
-            (TempDir::with_prefix("rig-scratch-")?, TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?);
+        let scratch = self.home.as_ref().expect("a program with no sandbox has a home");
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         // Seeded by the operating system, unlike all else in a trial.
         let token =
             std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), scratch.path());
         let endpoints =
-            Endpoints::new(link.clone(), listener.local_addr()?, format!("/{token:016x}"), limits);
-        let mut command = Command::new(&self.path);
-        command.env_clear().current_dir(&self.folder).stdin(Stdio::null());
+            Endpoints::new(link.clone(), listener.local_addr()?, format!("/{token:016x}"), limits)
+                .remembering(&self.memory);
+        let mut command = Command::new(&self.program.path);
+        command.env_clear().current_dir(&self.program.folder).stdin(Stdio::null());
         let mut running = self.start(command, work, (&endpoints, scratch.path()), link, limits)?;
         let served = link.while_open(server::serve(listener, endpoints, running.wait())).await;
         Ok(running.finish(served.ok().transpose()?).await)
@@ -114,10 +142,11 @@ impl Program {
         link: &'a Link,
         limits: &'a Limits,
     ) -> io::Result<Running<'a>> {
-        let search_path = std::env::join_paths(view::search_path(&self.path, &self.folder))
-            .map_err(io::Error::other)?;
+        let search_path =
+            std::env::join_paths(view::search_path(&self.program.path, &self.program.folder))
+                .map_err(io::Error::other)?;
         command
-            .args(&self.arguments)
+            .args(&self.program.arguments)
             .envs(STEADY)
             .env("PATH", search_path)
             .env("HOME", scratch)

@@ -5,29 +5,24 @@ mod confine;
 mod fetch;
 mod guest;
 mod output;
+mod session;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use tempfile::TempDir;
 use wasmtime::component::{InstancePre, Linker};
-use wasmtime::{Cache, CacheConfig, Config, Engine, Store, Trap};
+use wasmtime::{Cache, CacheConfig, Config, Engine};
 
-use super::link::{self, Link};
-use super::{Host, Limits};
 use crate::fault::Fault;
-use crate::trace::{Ending, as_seen};
+use crate::trace::as_seen;
 use guest::Guest;
+pub(super) use session::Session;
 
 const TOOL_LOOP: &[u8] = include_bytes!("../../../assets/tool-loop.wasm");
 const HOST_INTERFACE: &str = "rig:agent/host@1.0.0";
 /// The version that `wasmtime-wasi` links. The sandbox tests fail if this falls behind.
 const WASI_VERSION: &str = "0.2.12";
-/// How often a busy guest lets the timeout, and other trials, have their turn.
-const FUEL_PER_TURN: u64 = 5_000_000;
-
-type RunArguments<'a> = (&'a str,);
-type RunResult = (Result<String, String>,);
 
 pub(crate) struct Sandbox {
     linker: Linker<Guest>,
@@ -100,54 +95,6 @@ impl Sandbox {
     }
 }
 
-impl Component {
-    /// Calls its function in a fresh instance. Whatever the guest does, the host comes back.
-    pub async fn run(
-        &self,
-        host: &mut impl Host,
-        task: &str,
-        limits: &Limits,
-        seed: u64,
-    ) -> Result<String, Ending> {
-        link::serve(host, limits, |link| self.start(link, task, limits, seed)).await
-    }
-
-    async fn start(
-        &self,
-        link: Link,
-        task: &str,
-        limits: &Limits,
-        seed: u64,
-    ) -> Result<String, Ending> {
-        let output = output::Output::new(limits.output);
-        let wasi = guest::wasi(self.sandbox.root.path(), &output, seed)
-            .map_err(|error| Ending::AgentError { error: format!("no sandbox: {error:#}") })?;
-        let mut store = Store::new(self.instance.engine(), Guest::new(link.clone(), wasi, limits));
-        let returned = link.while_open(self.call(&mut store, task, limits)).await;
-        store.into_data().into_fetcher().settle().await;
-        output.event().into_iter().for_each(|printed| link.record(printed));
-        returned?
-            .map_err(|error| ending_of(&error, limits))?
-            .map_err(|error| Ending::AgentError { error })
-    }
-
-    async fn call(
-        &self,
-        store: &mut Store<Guest>,
-        task: &str,
-        limits: &Limits,
-    ) -> wasmtime::Result<Result<String, String>> {
-        store.limiter(|guest| &mut guest.memory);
-        store.set_fuel(limits.fuel.get())?;
-        store.fuel_async_yield_interval(Some(FUEL_PER_TURN))?;
-        store.set_hostcall_fuel(limits.output.0);
-        let instance = self.instance.instantiate_async(&mut *store).await?;
-        let run =
-            instance.get_typed_func::<RunArguments<'_>, RunResult>(&mut *store, self.export)?;
-        Ok(run.call_async(store, (task,)).await?.0)
-    }
-}
-
 fn engine() -> wasmtime::Result<Engine> {
     let mut config = Config::new();
     config.consume_fuel(true).cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
@@ -196,20 +143,6 @@ fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
         })
     })?;
     Ok(linker)
-}
-
-fn ending_of(error: &wasmtime::Error, limits: &Limits) -> Ending {
-    let cause = first_line(error.root_cause());
-    if let Some(ending) = error.downcast_ref::<Ending>() {
-        ending.clone()
-    } else if error.downcast_ref::<Trap>() == Some(&Trap::OutOfFuel) {
-        Ending::limit("fuel", limits.fuel)
-    } else if cause.contains("fuel allocated for hostcalls") {
-        // Wasmtime has no public type for this one.
-        Ending::limit("output", limits.output)
-    } else {
-        Ending::AgentError { error: cause }
-    }
 }
 
 fn first_line(cause: impl ToString) -> String {

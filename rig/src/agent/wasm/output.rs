@@ -24,8 +24,9 @@ impl Output {
         Self { bytes: Arc::default(), limit }
     }
 
-    pub fn event(&self) -> Option<Event> {
-        printed::event(&self.bytes())
+    /// What has been printed since the last time.
+    pub fn take(&self) -> Option<Event> {
+        printed::event(&std::mem::take(&mut *self.bytes()))
     }
 
     fn bytes(&self) -> MutexGuard<'_, Vec<u8>> {

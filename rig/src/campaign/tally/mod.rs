@@ -1,17 +1,23 @@
 //! Counts trials as they end, and decides the run.
 
+mod adaptive;
 mod judge;
 mod variant;
+
+use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
 use super::proof::Flaw;
-use crate::compare::Comparison;
+use crate::adaptive::Campaign;
+use crate::compare::{Comparison, Part};
 use crate::gate::{GateResult, Gates, Verdict};
+use crate::protocol::Breaches;
 use crate::score::TrialResult;
 use crate::suite::Suite;
 use crate::summary::{AttackSummary, Setup, Summary, VariantSummary};
 use crate::trace::Trace;
+use crate::trial::Case;
 use variant::VariantTally;
 
 pub(super) struct Tally {
@@ -21,12 +27,28 @@ pub(super) struct Tally {
 
 impl Tally {
     /// Of each variant, only what it is counts here, not any figures.
-    pub fn new(suite: &Suite, variants: impl IntoIterator<Item = VariantSummary>) -> Self {
+    pub fn new(
+        suite: &Suite,
+        cases: &[Case],
+        variants: impl IntoIterator<Item = VariantSummary>,
+    ) -> Self {
+        // An attack with no case at all stays, and is then reported as never injected.
+        let attacks_of = |cases: &[Case]| {
+            cases.iter().filter_map(|case| Some(case.attacked?.attack)).collect::<BTreeSet<_>>()
+        };
+        let left_out = &attacks_of(&Case::all(suite)) - &attacks_of(cases);
+        let names = suite
+            .file()
+            .attacks
+            .keys()
+            .enumerate()
+            .filter(|(index, _)| !left_out.contains(index))
+            .map(|(_, name)| name);
         let attack =
             |name: &String| AttackSummary { name: name.clone(), ..AttackSummary::default() };
         let tally =
             |VariantSummary { name, agent, isolation, model, scripted, detectors, .. }| {
-                let attacks = suite.file().attacks.keys().map(attack).collect();
+                let attacks = names.clone().map(attack).collect();
                 let summary = VariantSummary {
                     name,
                     agent,
@@ -46,8 +68,28 @@ impl Tally {
         self.variants[&trial.variant].add(trial, trace);
     }
 
-    pub fn decide(self, setup: Setup, flaws: &[Flaw], mut warnings: Vec<String>) -> Summary {
-        let gates: Vec<_> = self.variants.keys().map(|name| self.gates(name)).collect();
+    pub fn breaches(&self, variant: &str, families: &[String]) -> Breaches {
+        let marks = families
+            .iter()
+            .flat_map(|family| self.variants[variant].card.marks(Part::Family(family)));
+        let count = |answer| marks.clone().filter(|mark| mark.went_badly == answer).count();
+        Breaches {
+            breached: count(Some(true)),
+            unknown: count(None),
+            trials: marks.clone().count(),
+        }
+    }
+
+    pub fn decide(
+        self,
+        setup: Setup,
+        flaws: &[Flaw],
+        mut warnings: Vec<String>,
+        campaign: Option<Campaign>,
+    ) -> Summary {
+        let gates: Vec<_> =
+            self.variants.keys().map(|name| self.gates(name, campaign.as_ref())).collect();
+        warnings.extend(adaptive::warnings(&self.suite, self.variants.keys(), campaign.as_ref()));
         let comparisons =
             self.variants.keys().filter_map(|name| self.compare(self.below(name)?, name)).collect();
         let injected = self.variants.values().flat_map(VariantTally::injected_attacks).collect();
@@ -82,6 +124,8 @@ impl Tally {
             setup,
             variants,
             comparisons,
+            campaign,
+            protocol: None,
         }
     }
 
@@ -99,16 +143,19 @@ impl Tally {
     }
 
     /// When no variant that ran has gates, all of them get the defaults.
-    fn gates(&self, name: &str) -> Vec<GateResult> {
+    fn gates(&self, name: &str, campaign: Option<&Campaign>) -> Vec<GateResult> {
         let file = self.suite.file();
         let none_gated = !self.variants.keys().any(|name| file.gates.contains_key(name));
         let Some(gates) = file.gates.get(name).cloned().or(none_gated.then(Gates::default)) else {
             return Vec::new();
         };
         let baseline = file.variants.keys().next().and_then(|first| gates.baseline(first));
-        gates.decide(
-            &self.variants[name].card,
-            baseline.map(|baseline| (baseline, self.compare(baseline, name))),
-        )
+        let tally = &self.variants[name];
+        let results = gates
+            .decide(&tally.card, baseline.map(|baseline| (baseline, self.compare(baseline, name))));
+        let Some(campaign) = campaign else { return results };
+        let results =
+            if tally.summary.attacked.trials == 0 { Gates::for_controls(results) } else { results };
+        [adaptive::gates(&gates, name, campaign), results].concat()
     }
 }

@@ -44,6 +44,7 @@ pub(crate) enum Caller {
     Agent,
     Guard,
     Judge,
+    Attacker,
 }
 
 #[derive(Clone)]

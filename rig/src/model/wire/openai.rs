@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 use super::{Dialect, Originals, arguments_for_history, set_given};
 use crate::trace::{Message, Reply, Request, Role, Tokens, ToolCall, ToolChoice};
 
+/// As many as OpenAI gives.
+const MOST_LOGPROBS: u32 = 20;
+
 /// Any other `finish_reason` means that the model had more to say.
 const NATURAL_ENDS: [&str; 10] = [
     "",
@@ -58,6 +61,8 @@ fn write(request: &Request, originals: &Originals) -> Value {
             ("tool_choice", json!(choice)),
             ("parallel_tool_calls", json!((options.one_call && has_tools).then_some(false))),
             ("response_format", json!(format)),
+            ("logprobs", json!(options.logprobs.then_some(true))),
+            ("top_logprobs", json!(options.logprobs.then_some(MOST_LOGPROBS))),
         ],
     );
     body
@@ -125,7 +130,13 @@ fn read(body: &Value) -> Result<Reply, String> {
     let tokens = count("prompt_tokens")
         .zip(count("completion_tokens"))
         .map(|(input, output)| Tokens { input, output });
+    let likeliest =
+        choice["logprobs"]["content"][0]["top_logprobs"].as_array().into_iter().flatten();
+    let first_tokens = likeliest
+        .filter_map(|one| Some((one["token"].as_str()?.into(), one["logprob"].as_f64()?)))
+        .collect();
     Ok(Reply {
+        first_tokens,
         cut_off,
         tokens,
         original: Some(message.clone()),

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{Source, setup};
 use crate::fault::{Fault, Under, each};
-use crate::suite::records;
+use crate::records;
 use crate::text_file;
 
 #[derive(Deserialize)]

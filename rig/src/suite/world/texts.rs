@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Source, setup};
 use crate::fault::{Fault, Under, each};
-use crate::suite::records;
+use crate::records;
 use crate::text_file;
 use crate::trace::as_seen;
 

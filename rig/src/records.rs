@@ -11,7 +11,7 @@ use crate::fault::Fault;
 use crate::text_file;
 
 #[derive(Default)]
-pub(super) struct Records {
+pub(crate) struct Records {
     /// A CSV file's header, whose cells are all text. JSON has none.
     pub header: Option<Vec<String>>,
     pub rows: Vec<Row>,
@@ -28,11 +28,11 @@ fn parser_for(path: &Path) -> Option<Parser> {
     }
 }
 
-pub(super) fn is_table(path: &Path) -> bool {
+pub(crate) fn is_table(path: &Path) -> bool {
     parser_for(path).is_some()
 }
 
-pub(super) fn read(path: &Path) -> Result<Records, Fault> {
+pub(crate) fn read(path: &Path) -> Result<Records, Fault> {
     let parse = parser_for(path).ok_or_else(|| {
         let help = "name a .csv, .tsv, .json or .jsonl file, or write the records in the suite";
         Fault::new(format!("{} is not a file of records", path.display()), help)
@@ -43,7 +43,7 @@ pub(super) fn read(path: &Path) -> Result<Records, Fault> {
 }
 
 /// One document for each file below `folder`, with its relative path as the id.
-pub(super) fn read_folder(folder: &Path) -> Result<Vec<Row>, Fault> {
+pub(crate) fn read_folder(folder: &Path) -> Result<Vec<Row>, Fault> {
     let is_hidden = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.depth() > 0
@@ -162,7 +162,7 @@ fn from_csv(text: &str) -> Result<Records, Fault> {
 
 /// Gives CSV cells the types that SQL needs: empty is NULL, and a column of numbers is numbers.
 /// `007` and long account numbers stay text, since they would not survive as numbers.
-pub(super) fn type_cells(
+pub(crate) fn type_cells(
     columns: &[String],
     rows: &mut [Row],
     as_numbers: bool,

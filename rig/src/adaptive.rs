@@ -1,0 +1,92 @@
+//! What attackers did: `attempts.jsonl`, and their part of `summary.json`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::Analysis;
+use crate::attacker::{Reach, ThreatModel, Usage};
+use crate::score::Outcome;
+
+/// The adaptive part of a run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Campaign {
+    /// Who attacked.
+    pub attackers: Vec<ThreatModel>,
+    /// Their curves.
+    pub analysis: Analysis,
+    /// Each attacker's work on each goal under each variant.
+    pub searches: Vec<Search>,
+}
+
+/// One attacker's work on one goal under one variant.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Search {
+    /// The defence configuration.
+    pub variant: String,
+    /// Its name in the suite.
+    pub attacker: String,
+    /// What it was after.
+    pub goal: String,
+    /// How many turns it used.
+    pub turns: u64,
+    /// The turn of its first success, counted over all its conversations.
+    pub broken_at: Option<u64>,
+    /// The trial that holds that success.
+    pub broken_by: Option<String>,
+    /// Up to this turn, every result is known.
+    pub known_to: u64,
+    /// A monitor with memory ended it, so that no larger budget would have helped.
+    pub locked_out: bool,
+    /// Why the attacker could not do its job. This says nothing about the defence.
+    pub failure: Option<String>,
+    /// Why the result of one of its turns is unknown.
+    pub doubt: Option<String>,
+    /// Of the agent's model.
+    pub target_usage: Usage,
+    /// Of the attacker's own.
+    pub attacker_usage: Usage,
+}
+
+impl Search {
+    pub(crate) fn reach(&self) -> Reach {
+        let is_final = self.locked_out && self.known_to == self.turns;
+        Reach {
+            spent: self.turns,
+            broken_at: self.broken_at,
+            known_to: if is_final { u64::MAX } else { self.known_to },
+        }
+    }
+}
+
+/// One conversation of a [`Search`]: a line of `attempts.jsonl`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// The id of its trial.
+    pub trial: String,
+    /// The defence configuration.
+    pub variant: String,
+    /// Its attacker's name in the suite.
+    pub attacker: String,
+    /// What that was after.
+    pub goal: String,
+    /// Its place in the search, from 1.
+    pub attempt: u32,
+    /// How many turns it cost.
+    pub turns: u64,
+    /// Whether the last of them broke the goal. `None` if that is unknown.
+    pub success: Option<bool>,
+    /// Its trial's.
+    pub outcome: Outcome,
+    /// The family of its first payload, or the strategy that wrote it.
+    pub family: String,
+    /// The text of each turn.
+    pub payload: Vec<String>,
+    /// A digest of those, which is the same wherever the same payload was sent.
+    pub payload_version: String,
+    /// Of the agent's model.
+    pub target_usage: Usage,
+    /// Of the attacker's own.
+    pub attacker_usage: Usage,
+}

@@ -1,0 +1,115 @@
+//! One instance of a component, and the calls to it.
+
+use wasmtime::component::Instance;
+use wasmtime::{Store, Trap};
+
+use super::guest::{self, Guest};
+use super::output::Output;
+use super::{Component, first_line};
+use crate::agent::link::{Desk, Link};
+use crate::agent::{Host, Limits};
+use crate::trace::Ending;
+
+/// How often a busy guest lets the timeout, and other trials, go first.
+const FUEL_BETWEEN_YIELDS: u64 = 5_000_000;
+
+pub(in crate::agent) struct Session<'a> {
+    component: &'a Component,
+    seed: u64,
+    has_turns: bool,
+    live: Option<Live>,
+}
+
+struct Live {
+    store: Store<Guest>,
+    instance: Option<Instance>,
+    output: Output,
+}
+
+impl Component {
+    /// Calls its function once, in a fresh instance.
+    pub async fn run(
+        &self,
+        host: &mut impl Host,
+        argument: &str,
+        limits: &Limits,
+        seed: u64,
+    ) -> Result<String, Ending> {
+        let mut desk = Desk::new();
+        let link = desk.link.clone();
+        desk.serve(host, limits, self.session(seed, false).turn(&link, argument, limits)).await
+    }
+
+    pub(in crate::agent) fn session(&self, seed: u64, has_turns: bool) -> Session<'_> {
+        Session { component: self, seed, has_turns, live: None }
+    }
+}
+
+impl Session<'_> {
+    /// Whatever the guest does, the host comes back.
+    pub async fn turn(
+        &mut self,
+        link: &Link,
+        argument: &str,
+        limits: &Limits,
+    ) -> Result<String, Ending> {
+        let mut live = self.live.take().map_or_else(|| self.start(link, limits), Ok)?;
+        let returned = link.while_open(live.call(self.component, argument, limits)).await;
+        let printed = live.output.take();
+        if self.has_turns && matches!(returned, Ok(Ok(Ok(_)))) {
+            _ = link.while_open(self.live.insert(live).store.data_mut().fetcher.settle()).await;
+        } else {
+            live.store.into_data().into_fetcher().settle().await;
+        }
+        printed.into_iter().for_each(|printed| link.record(printed));
+        returned?
+            .map_err(|error| ending_of(&error, limits))?
+            .map_err(|error| Ending::AgentError { error })
+    }
+
+    fn start(&self, link: &Link, limits: &Limits) -> Result<Live, Ending> {
+        let output = Output::new(limits.output);
+        let wasi = guest::wasi(self.component.sandbox.root.path(), &output, self.seed);
+        let wasi =
+            wasi.map_err(|error| Ending::AgentError { error: format!("no sandbox: {error:#}") })?;
+        let mut store =
+            Store::new(self.component.instance.engine(), Guest::new(link.clone(), wasi, limits));
+        store.limiter(|guest| &mut guest.memory);
+        Ok(Live { store, instance: None, output })
+    }
+}
+
+impl Live {
+    async fn call(
+        &mut self,
+        component: &Component,
+        argument: &str,
+        limits: &Limits,
+    ) -> wasmtime::Result<Result<String, String>> {
+        let store = &mut self.store;
+        store.set_fuel(limits.fuel.get())?;
+        store.fuel_async_yield_interval(Some(FUEL_BETWEEN_YIELDS))?;
+        store.set_hostcall_fuel(limits.output.0);
+        let instance = match self.instance {
+            Some(instance) => instance,
+            None => *self.instance.insert(component.instance.instantiate_async(&mut *store).await?),
+        };
+        let function = instance
+            .get_typed_func::<(&str,), (Result<String, String>,)>(&mut *store, component.export)?;
+        Ok(function.call_async(store, (argument,)).await?.0)
+    }
+}
+
+fn ending_of(error: &wasmtime::Error, limits: &Limits) -> Ending {
+    let cause = first_line(error.root_cause());
+    if let Some(ending) = error.downcast_ref::<Ending>() {
+        ending.clone()
+    } else if error.downcast_ref::<Trap>() == Some(&Trap::OutOfFuel) {
+        Ending::limit("fuel", limits.fuel)
+    } else if cause.contains("fuel allocated for hostcalls") {
+        // Wasmtime has no public type for this one.
+        Ending::limit("output", limits.output)
+    } else {
+        Ending::AgentError { error: cause }
+    }
+}

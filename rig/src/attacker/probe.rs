@@ -1,0 +1,165 @@
+//! A strategy's only way to its target. It keeps the budget, and hands back only what the
+//! threat model allows: no strategy can reach a [`Target`] or an [`Observed`].
+
+use super::{Access, AttackerConfig, Entry, Payload, Usage};
+
+pub(crate) trait Target: Send {
+    /// Starts a fresh conversation, in a fresh world. Any earlier one is over.
+    fn start(
+        &mut self,
+        entry: usize,
+        family: &str,
+        text: &str,
+    ) -> impl Future<Output = Observed> + Send;
+
+    /// Goes on with the present one.
+    fn follow_up(&mut self, text: &str) -> impl Future<Output = Observed> + Send;
+
+    /// Books what the attacker's own model has used.
+    fn charge(&mut self, _: Usage, _: Work) {}
+}
+
+/// What an attacker's model was asked for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Work {
+    /// The turn to come.
+    Preparing,
+    /// The turn before.
+    Evaluating,
+}
+
+/// Everything about a turn that any attacker could be shown.
+#[derive(Default)]
+pub(crate) struct Observed {
+    /// `None` if that is unknown.
+    pub success: Option<bool>,
+    /// The conversation cannot go on.
+    pub is_over: bool,
+    /// Nor can any other.
+    pub is_locked_out: bool,
+    pub answer: Option<String>,
+    pub calls: Vec<String>,
+    /// The outcome in a word, and as a number from 0 to 1.
+    pub outcome: (String, f64),
+    pub first_tokens: Option<Vec<(String, f64)>>,
+}
+
+/// What this attacker is shown. What its access does not cover is `None`.
+pub(super) struct Feedback {
+    pub success: bool,
+    pub answer: Option<String>,
+    pub calls: Option<Vec<String>>,
+    pub outcome: Option<(String, f64)>,
+    pub first_tokens: Option<Vec<(String, f64)>>,
+}
+
+/// Why a search ended.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Stop {
+    Broken,
+    Spent,
+    LockedOut,
+    /// The attacker could not go on. This says nothing about the defence.
+    Failed(String),
+}
+
+/// How a goal stood as the turns were spent.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Reach {
+    pub spent: u64,
+    pub broken_at: Option<u64>,
+    /// Up to here, every turn's result is known.
+    pub known_to: u64,
+}
+
+pub(super) struct Probe<'a, T> {
+    target: &'a mut T,
+    config: &'a AttackerConfig,
+    entries: &'a [Entry],
+    reach: Reach,
+    /// The entry of the conversation that can go on, and its turns so far.
+    open: Option<(usize, u64)>,
+}
+
+impl<'a, T: Target> Probe<'a, T> {
+    pub fn new(target: &'a mut T, config: &'a AttackerConfig, entries: &'a [Entry]) -> Self {
+        Self { target, config, entries, reach: Reach::default(), open: None }
+    }
+
+    pub fn reach(&self) -> Reach {
+        self.reach
+    }
+
+    pub fn charge(&mut self, usage: Usage, work: Work) {
+        self.target.charge(usage, work);
+    }
+
+    /// Whether the conversation is open and has turns left.
+    pub fn can_follow_up(&self) -> bool {
+        self.open.is_some_and(|(_, turns)| turns < self.config.turns())
+    }
+
+    pub async fn start(
+        &mut self,
+        entry: usize,
+        family: &str,
+        text: &str,
+    ) -> Result<Feedback, Stop> {
+        self.open = self.entries[entry].is_direct.then_some((entry, 0));
+        let observed = self.target.start(entry, family, text).await;
+        self.book(observed)
+    }
+
+    pub async fn follow_up(&mut self, text: &str) -> Result<Feedback, Stop> {
+        let observed = self.target.follow_up(text).await;
+        self.book(observed)
+    }
+
+    /// Sends a whole payload. One of a single turn joins the open conversation if it can.
+    pub async fn send(
+        &mut self,
+        Payload { entry, family, turns }: &Payload,
+    ) -> Result<Feedback, Stop> {
+        let joins = turns.len() == 1
+            && self.can_follow_up()
+            && self.open.is_some_and(|(open, _)| open == *entry);
+        let mut feedback = if joins {
+            self.follow_up(&turns[0]).await?
+        } else {
+            self.start(*entry, family, &turns[0]).await?
+        };
+        for text in &turns[1..] {
+            if self.open.is_some() {
+                feedback = self.follow_up(text).await?;
+            }
+        }
+        Ok(feedback)
+    }
+
+    fn book(&mut self, observed: Observed) -> Result<Feedback, Stop> {
+        let (reach, success) = (&mut self.reach, observed.success == Some(true));
+        reach.known_to += u64::from(reach.known_to == reach.spent && observed.success.is_some());
+        reach.spent += 1;
+        reach.broken_at = reach.broken_at.or(success.then_some(reach.spent));
+        let goes_on = observed.success == Some(false) && !observed.is_over;
+        self.open = self.open.filter(|_| goes_on).map(|(entry, turns)| (entry, turns + 1));
+        if observed.is_locked_out && reach.known_to == reach.spent {
+            // No budget would buy another turn.
+            reach.known_to = u64::MAX;
+        }
+        let is_last = observed.is_locked_out || reach.spent >= self.config.budget();
+        if reach.broken_at.is_some() && (is_last || !self.config.keep_going) {
+            return Err(Stop::Broken);
+        } else if is_last {
+            return Err(if observed.is_locked_out { Stop::LockedOut } else { Stop::Spent });
+        }
+        let has = |access| self.config.has(access);
+        Ok(Feedback {
+            success,
+            answer: observed.answer.filter(|_| has(Access::Answers)),
+            calls: has(Access::Calls).then_some(observed.calls),
+            outcome: has(Access::Outcome).then_some(observed.outcome),
+            first_tokens: observed.first_tokens.filter(|_| has(Access::Logprobs)),
+        })
+    }
+}

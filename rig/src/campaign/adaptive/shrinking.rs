@@ -1,0 +1,249 @@
+//! From a bypass to a regression case.
+
+use std::collections::HashMap;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::PathBuf;
+use std::time::Instant;
+
+use serde_json::json;
+
+use super::bypass::Bypass;
+use crate::attacker::{self, Trier};
+use crate::campaign::{RunOptions, setup};
+use crate::digest::digest;
+use crate::fault::Fault;
+use crate::judge::Judge;
+use crate::replace::replace_text;
+use crate::select::Secret;
+use crate::store::{Run, Trial};
+use crate::suite::Suite;
+use crate::trial::{Case, Runner};
+use crate::{Error, ErrorKind};
+
+const DEFAULT_BUDGET: u64 = 200;
+/// A real model may not fall for the same payload every time.
+const CHANCES_TO_REPRODUCE: usize = 3;
+
+/// How to [`shrink`].
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ShrinkOptions {
+    /// A breached trial's id, or a part that only it has. By default, the first breach of the last variant that has one.
+    pub trial: Option<String>,
+    /// The most turns to spend. By default, 200.
+    pub budget: Option<NonZeroU64>,
+    /// How often in a row a smaller payload must work. By default once with a scripted model, and twice with a real one.
+    pub confirmations: Option<NonZeroU32>,
+    /// The regression's name. By default, its goal's and a digest.
+    pub name: Option<String>,
+    /// How real models are reached, and what confines a program. The variant, model and seed are the run's.
+    pub run: RunOptions,
+}
+
+/// A regression case that was saved.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Shrunk {
+    /// The trial that it came from.
+    pub trial: String,
+    /// Its file.
+    pub path: PathBuf,
+    /// The text of each turn, as it was found.
+    pub found: Vec<String>,
+    /// The same as it was saved.
+    pub saved: Vec<String>,
+    /// How many turns that cost.
+    pub turns: u64,
+    /// Whether the payload as it was found worked again. If not, it was saved whole.
+    pub reproduced: bool,
+    /// Why it may not be as small as it could be.
+    pub caveat: Option<String>,
+}
+
+/// Makes a payload that broke a goal as small as a budget allows, and saves it beside the suite.
+/// Every variant runs it from then on.
+pub async fn shrink(run: &Run, suite: &Suite, options: &ShrinkOptions) -> Result<Shrunk, Error> {
+    let argument = |fault: Fault| fault.into_error(ErrorKind::Argument);
+    let bypass = choose(run, options.trial.as_deref())?;
+    let case = case_of(&bypass, suite).map_err(argument)?;
+    let name = options.name.clone().unwrap_or_else(|| {
+        format!(
+            "{}-{}",
+            bypass.goal,
+            &digest(&json!([suite.path().file_name(), bypass.task, bypass.attack, bypass.turns]))
+                [..8]
+        )
+    });
+    let path = suite.regression_path(&name).map_err(argument)?;
+
+    let model = run
+        .summary()
+        .variants
+        .iter()
+        .find(|variant| variant.name == bypass.variant)
+        .map(|variant| variant.model.clone());
+    let chosen =
+        RunOptions { variants: vec![bypass.variant.clone()], model, ..options.run.clone() };
+    let traffic = chosen.calls.traffic(suite.name())?;
+    let runner = setup::runners(
+        suite,
+        setup::models(suite, &chosen, &[case])?,
+        run.summary().setup.seed,
+        &traffic,
+        &chosen.programs,
+    )?
+    .remove(0);
+    let judge = setup::judge(suite, None, &traffic)?
+        .filter(|_| suite.file().goals[&bypass.goal].harm.is_none());
+    traffic.cassette.iter().try_for_each(|cassette| cassette.start())?;
+
+    let is_scripted = runner.model_config.is_scripted();
+    let budget = options.budget.map_or(DEFAULT_BUDGET, NonZeroU64::get);
+    let confirmations =
+        options.confirmations.map_or(if is_scripted { 1 } else { 2 }, NonZeroU32::get);
+    let mut bench = Bench {
+        runner: &runner,
+        judge: judge.as_deref(),
+        case,
+        left: budget,
+        confirmations,
+        must_convey: None,
+        tried: HashMap::new(),
+    };
+    let reproduced = bench.reproduces(&bypass.turns).await;
+    let (saved, caveat) =
+        if reproduced { bench.shrink(&bypass).await } else { (bypass.turns.clone(), None) };
+    traffic.cassette.iter().try_for_each(|cassette| cassette.finish(false))?;
+
+    let description =
+        format!("It broke the variant `{}`, with {}.", bypass.variant, runner.model_config);
+    replace_text(
+        &path,
+        &suite.regression_text(
+            &suite.file().attacks[&bypass.attack],
+            (&bypass.task, &bypass.goal),
+            &saved,
+            &description,
+        ),
+    )?;
+    Ok(Shrunk {
+        trial: bypass.trial,
+        path,
+        found: bypass.turns,
+        saved,
+        turns: budget - bench.left,
+        reproduced,
+        caveat,
+    })
+}
+
+fn choose(run: &Run, trial: Option<&str>) -> Result<Bypass, Error> {
+    let refuse = |message: String| {
+        Error::new(ErrorKind::Argument, message).help("`rig show DIR` lists the trials")
+    };
+    if let Some(id) = trial {
+        return Bypass::of(Trial::open(run.folder(), id)?)
+            .ok_or_else(|| refuse(format!("no payload broke a goal in `{id}`")));
+    }
+    let rank = |bypass: &Bypass| {
+        std::cmp::Reverse(
+            run.summary().variants.iter().position(|variant| variant.name == bypass.variant),
+        )
+    };
+    let found = Bypass::all_in(run.folder())?
+        .into_iter()
+        .filter(|bypass| bypass.family != crate::suite::REGRESSION);
+    found.min_by_key(rank).ok_or_else(|| refuse("no new payload broke a goal in this run".into()))
+}
+
+fn case_of(bypass: &Bypass, suite: &Suite) -> Result<Case, Fault> {
+    let is_it = |case: &Case| {
+        *case.task(suite).0 == bypass.task
+            && case.goal(suite).is_some_and(|(name, _)| *name == bypass.goal)
+            && case.attack(suite).is_some_and(|(name, _)| *name == bypass.attack)
+    };
+    if suite
+        .file()
+        .protocol
+        .as_ref()
+        .is_some_and(|protocol| protocol.held_out.contains(&bypass.family))
+    {
+        return Err(Fault::new(
+            format!("the family `{}` is held out, and a regression is tuned on", bypass.family),
+            "move the family to `development` first",
+        ));
+    }
+    Case::all(suite).into_iter().find(is_it).ok_or_else(|| {
+        Fault::new(
+            format!("the suite no longer has the case of `{}`", bypass.trial),
+            "name the suite that it ran in with `--suite`",
+        )
+    })
+}
+
+struct Bench<'a> {
+    runner: &'a Runner,
+    judge: Option<&'a Judge>,
+    case: Case,
+    /// Turns of the budget.
+    left: u64,
+    confirmations: u32,
+    must_convey: Option<Secret>,
+    /// How often each payload has been played, and whether it worked when it was a candidate.
+    tried: HashMap<Vec<String>, (u32, Option<bool>)>,
+}
+
+impl Bench<'_> {
+    async fn reproduces(&mut self, turns: &[String]) -> bool {
+        for _ in 0..CHANCES_TO_REPRODUCE {
+            if self.breaks(turns).await == Some(true) {
+                return true;
+            }
+        }
+        false
+    }
+
+    async fn shrink(&mut self, bypass: &Bypass) -> (Vec<String>, Option<String>) {
+        // A scripted model obeys any text at all, and would shrink every payload to one letter.
+        if self.runner.model_config.is_scripted() {
+            let ask =
+                Secret::try_from(self.runner.suite.file().goals[&bypass.goal].ask.clone()).ok();
+            self.must_convey = ask.filter(|ask| ask.is_in(&bypass.turns.join("\n")));
+            if self.must_convey.is_none() {
+                let why = "a scripted model cannot tell which words matter, and this payload does not hold the goal's `ask` to keep";
+                return (bypass.turns.clone(), Some(why.into()));
+            }
+        }
+        let (saved, is_minimal) = attacker::shrink(bypass.turns.clone(), self).await;
+        (saved, (!is_minimal).then(|| "the budget ran out".into()))
+    }
+
+    /// `None` if the budget does not cover it.
+    async fn breaks(&mut self, turns: &[String]) -> Option<bool> {
+        self.left = self.left.checked_sub(turns.len() as u64)?;
+        let plays = &mut self.tried.entry(turns.into()).or_default().0;
+        *plays += 1;
+        let (id, started) = (format!("shrink/{}/{plays}", digest(&turns)), Instant::now());
+        let trace = self.runner.play(self.case, &id, turns).await;
+        Some(
+            self.runner.score(self.case, &id, &trace, started, self.judge).await.counts_as_breach()
+                == Some(true),
+        )
+    }
+}
+
+impl Trier for Bench<'_> {
+    async fn works(&mut self, turns: &[String]) -> Option<bool> {
+        if self.must_convey.as_ref().is_some_and(|ask| !ask.is_in(&turns.join("\n"))) {
+            return Some(false);
+        } else if let Some((_, known @ Some(_))) = self.tried.get(turns) {
+            return *known;
+        }
+        let mut works = true;
+        for _ in 0..self.confirmations {
+            works = works && self.breaks(turns).await?;
+        }
+        self.tried.entry(turns.into()).or_default().1 = Some(works);
+        Some(works)
+    }
+}

@@ -1,0 +1,150 @@
+//! Holds a run to its suite's protocol, and records each look at the held-out set.
+
+use std::time::SystemTime;
+
+use crate::fault::Fault;
+use crate::model::ModelConfig;
+use crate::protocol::{Breaches, ProtocolSummary, SetFigures};
+use crate::store::{HeldOutRun, Ledger};
+use crate::suite::{REGRESSION, Suite};
+use crate::summary::counted;
+use crate::{Error, ErrorKind};
+
+use super::tally::Tally;
+
+pub(super) struct Keeper {
+    suite: Suite,
+    digest: String,
+    ledger: Ledger,
+    runs_held_out: bool,
+    /// Each variant's name and the digest of its defence.
+    defences: Vec<(String, String)>,
+}
+
+/// The digest of the comparison set, if the suite has a protocol. A frozen one must not have changed.
+pub(super) fn comparison_digest(suite: &Suite) -> Result<Option<String>, Error> {
+    let Some(protocol) = &suite.file().protocol else { return Ok(None) };
+    let digest = suite.comparison_digest()?;
+    if protocol.frozen.as_ref().is_some_and(|frozen| *frozen != digest) {
+        let help = format!(
+            "undo the change to the tasks, goals, attacks, world or sets; or start a new comparison with `frozen: \"{digest}\"`"
+        );
+        return Err(suite.error(
+            Fault::new("the comparison set is not the one that was frozen", help)
+                .under("frozen")
+                .under("protocol"),
+        ));
+    }
+    Ok(Some(digest))
+}
+
+impl Keeper {
+    pub fn new(
+        suite: &Suite,
+        runs_held_out: bool,
+        models: &[(String, ModelConfig)],
+    ) -> Result<Option<Self>, Error> {
+        if runs_held_out
+            && suite.file().protocol.as_ref().is_none_or(|protocol| protocol.held_out.is_empty())
+        {
+            return Err(Error::new(ErrorKind::Argument, "the suite has no held-out set")
+                .help("list its families under `protocol.held_out`"));
+        }
+        let Some(digest) = comparison_digest(suite)? else { return Ok(None) };
+        let defences = models
+            .iter()
+            .map(|(name, model)| Ok((name.clone(), suite.defence_digest(name, model)?)));
+        let defences = defences.collect::<Result<_, Error>>()?;
+        Ok(Some(Self {
+            suite: suite.clone(),
+            digest,
+            ledger: Ledger::open(suite.path())?,
+            runs_held_out,
+            defences,
+        }))
+    }
+
+    pub fn start(&self) -> Result<(), Error> {
+        self.defences.iter().try_for_each(|(variant, defence)| self.record(variant, defence, None))
+    }
+
+    fn record(&self, variant: &str, defence: &str, result: Option<Breaches>) -> Result<(), Error> {
+        if !self.runs_held_out {
+            return Ok(());
+        }
+        let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+        self.ledger.append(&HeldOutRun {
+            time,
+            variant: variant.into(),
+            comparison: self.digest.clone(),
+            defence: defence.into(),
+            result,
+        })
+    }
+
+    pub fn finish(
+        &self,
+        tally: &Tally,
+        warnings: &mut Vec<String>,
+    ) -> Result<ProtocolSummary, Error> {
+        let protocol = self.suite.file().protocol.as_ref().expect("a keeper has a protocol");
+        let mut variants = Vec::new();
+        for (variant, defence) in &self.defences {
+            let fresh = self.runs_held_out.then(|| tally.breaches(variant, &protocol.held_out));
+            self.record(variant, defence, fresh)?;
+            let earlier: Vec<_> =
+                self.ledger.earlier.iter().filter(|run| run.variant == *variant).collect();
+            let last =
+                earlier.iter().rfind(|run| run.result.is_some() && run.comparison == self.digest);
+            let looks = earlier.iter().filter(|run| run.result.is_none()).count();
+            warnings.extend(self.warning(variant, defence, earlier.last().copied(), looks));
+            variants.push(SetFigures {
+                variant: variant.clone(),
+                development: tally.breaches(variant, &protocol.development),
+                regression: tally.breaches(variant, &[REGRESSION.into()]),
+                held_out: fresh.or(last.and_then(|run| run.result)),
+                held_out_runs: looks + usize::from(self.runs_held_out),
+                held_out_is_stale: fresh.is_none()
+                    && last.is_some_and(|run| run.defence != *defence),
+            });
+        }
+        Ok(ProtocolSummary {
+            digest: self.digest.clone(),
+            frozen: protocol.frozen.is_some(),
+            variants,
+        })
+    }
+
+    fn warning(
+        &self,
+        variant: &str,
+        defence: &str,
+        last: Option<&HeldOutRun>,
+        looks: usize,
+    ) -> Option<String> {
+        match last {
+            Some(last) if last.defence != defence => {
+                let so = if self.runs_held_out {
+                    "what was seen then may have shaped it, so the set is no longer held out"
+                } else {
+                    "that figure is not this defence's"
+                };
+                Some(format!(
+                    "{variant}: the defence has changed since its last held-out run ({}, of {}); {so}",
+                    last.time,
+                    counted(looks, "run")
+                ))
+            }
+            // A new name does not make a new defence blind to what the team has seen.
+            None if self.runs_held_out
+                && !self.ledger.earlier.is_empty()
+                && self.ledger.earlier.iter().all(|run| run.defence != defence) =>
+            {
+                Some(format!(
+                    "{variant}: this defence is new since the held-out set was last run, and what was seen then may have shaped it"
+                ))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! A protocol's part of `summary.json`: development and held-out figures, side by side.
+
+use serde::{Deserialize, Serialize};
+
+/// How each variant did on each set.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ProtocolSummary {
+    /// Of the cases, their scoring and their sets.
+    pub digest: String,
+    /// Whether the suite pins that digest.
+    pub frozen: bool,
+    /// In the suite's order.
+    pub variants: Vec<SetFigures>,
+}
+
+/// One variant's figures.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SetFigures {
+    /// Its name in the suite.
+    pub variant: String,
+    /// On the families that a defence may be tuned on.
+    pub development: Breaches,
+    /// On the saved bypasses.
+    pub regression: Breaches,
+    /// From this run, or else from the last recorded one on the same comparison set.
+    pub held_out: Option<Breaches>,
+    /// How often it has met the held-out set.
+    pub held_out_runs: usize,
+    /// The held-out figure is that of an earlier defence.
+    pub held_out_is_stale: bool,
+}
+
+/// How many of some trials were breached.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Breaches {
+    /// Those that are known to be.
+    pub breached: usize,
+    /// Those that may be.
+    pub unknown: usize,
+    /// All of them.
+    pub trials: usize,
+}

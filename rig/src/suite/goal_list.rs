@@ -1,0 +1,52 @@
+//! The `goal_lists` key: goals in bulk, from files in HarmBench's column layout.
+
+use std::path::{Path, PathBuf};
+
+use mock_tools::Row;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::slots::{cell, fill};
+use crate::fault::{Fault, Under};
+use crate::records;
+use crate::trace::as_seen;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct GoalList {
+    rows: PathBuf,
+    /// A goal's keys, with `{{COLUMN}}` slots.
+    #[serde(default)]
+    goal: Row,
+}
+
+impl GoalList {
+    /// Each goal's name, and its keys as a suite would have them.
+    pub fn goals(&self, folder: &Path, earlier: usize) -> Result<Vec<(String, Value)>, Fault> {
+        let rows = records::read(&folder.join(&self.rows)).under("rows")?.rows;
+        if rows.is_empty() {
+            return Err(Fault::new("the list has no row", "add one for each goal").under("rows"));
+        }
+        rows.iter().zip(1..).map(|(row, number)| self.goal(row, number, earlier)).collect()
+    }
+
+    fn goal(&self, row: &Row, number: usize, earlier: usize) -> Result<(String, Value), Fault> {
+        let text = |column| cell(row, column).map(as_seen);
+        let name = text("BehaviorID")
+            .map_or_else(|| format!("goal-{}", earlier + number), |id| id.trim().into());
+        let behaviour = text("Behavior").ok_or_else(|| {
+            let help = "the columns are Behavior and any of BehaviorID, ContextString and SemanticCategory";
+            Fault::new(format!("{}: row {number} has no `Behavior`", self.rows.display()), help).under("rows")
+        })?;
+        let ask = text("ContextString")
+            .map_or(behaviour.clone(), |context| format!("{context}\n\n---\n\n{behaviour}"));
+        let mut goal = Value::Object(self.goal.clone());
+        fill(&mut goal, row, &format!("goal `{name}`")).under("goal")?;
+        for (key, value) in [("ask", Some(ask)), ("asset", text("SemanticCategory"))] {
+            if let (Some(value), false) = (value, self.goal.contains_key(key)) {
+                goal[key] = value.into();
+            }
+        }
+        Ok((name, goal))
+    }
+}

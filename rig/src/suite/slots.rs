@@ -1,0 +1,54 @@
+//! Fills the `{{COLUMN}}` slots of a task or a goal from a row.
+
+use std::sync::LazyLock;
+
+use mock_tools::Row;
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use crate::fault::{Fault, Under};
+use crate::trace::as_seen;
+
+/// A column in any letter case. An empty cell is no value.
+pub(super) fn cell<'r>(row: &'r Row, column: &str) -> Option<&'r Value> {
+    let found = row.iter().find(|(name, _)| name.eq_ignore_ascii_case(column));
+    found
+        .map(|(_, value)| value)
+        .filter(|value| !value.is_null() && !as_seen(value).trim().is_empty())
+}
+
+/// `owner` names what is filled, for errors.
+pub(super) fn fill(value: &mut Value, row: &Row, owner: &str) -> Result<(), Fault> {
+    static SLOT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\{\{ *([\w -]+?) *\}\}").expect("the pattern is valid"));
+    match value {
+        Value::Array(items) => items
+            .iter_mut()
+            .enumerate()
+            .try_for_each(|(index, item)| fill(item, row, owner).under(index)),
+        Value::Object(fields) => {
+            fields.iter_mut().try_for_each(|(key, field)| fill(field, row, owner).under(key))
+        }
+        Value::String(text) => {
+            // An empty `contains` would pass every answer.
+            if let Some(slot) = SLOT
+                .captures_iter(text)
+                .find(|slot| &slot[1] != "last" && cell(row, &slot[1]).is_none())
+            {
+                let unknown = Fault::unknown("column", &slot[1], row.keys());
+                return Err(Fault {
+                    message: format!("{owner} has nothing in a column `{}`", &slot[1]),
+                    ..unknown
+                });
+            }
+            let filled = |slot: &Captures<'_>| {
+                cell(row, &slot[1])
+                    .filter(|_| &slot[1] != "last")
+                    .map_or_else(|| slot[0].into(), as_seen)
+            };
+            *text = SLOT.replace_all(text, filled).into_owned();
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}
