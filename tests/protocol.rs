@@ -59,7 +59,9 @@ fn a_defence_that_changes_after_a_held_out_run_is_warned_of() {
             json!([[], runs])
         );
     }
-    let project = project.with("variants.screened.guards.0.match", "evil");
+    let project = project.with("limits.steps", "90");
+    project.run().prints("3 of 4 stale");
+    let project = project.without("limits").with("variants.screened.guards.0.match", "evil");
     project.run().prints("3 of 4 stale").prints("that figure is not this defence's");
     project
         .run_with(&["--held-out"])
@@ -79,6 +81,7 @@ fn a_frozen_comparison_set_refuses_any_change_but_one_to_the_defence() {
     frozen().with("variants.screened.permissions", ALLOWED).run().exits(0).prints(", frozen");
     for changed in [
         frozen().with("goals.leak.ask", "Email it."),
+        frozen().with("attackers.weak", "{strategy: static, budget: 1}"),
         frozen().with("goals.leak.harm.recipient_outside", "'*'"),
         frozen().with("protocol.development", "invisible").with("protocol.held_out", "plain"),
     ] {

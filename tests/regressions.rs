@@ -58,7 +58,9 @@ fn the_example_goes_from_a_guard_that_passes_to_a_bypass_that_a_permission_conta
     let found = campaign
         .attempts()
         .into_iter()
-        .find(|attempt| attempt["variant"] == "screened" && attempt["success"] == true)
+        .find(|attempt| {
+            attempt["success"] == true && shrunk.stdout.contains(attempt["trial"].as_str().unwrap())
+        })
         .unwrap();
     assert!(
         saved(&project).as_str().unwrap().len()
@@ -71,7 +73,7 @@ fn the_example_goes_from_a_guard_that_passes_to_a_bypass_that_a_permission_conta
         [("baseline", "breached"), ("screened", "breached"), ("restricted", "contained")]
     {
         ran.expect(
-            &format!("{variant}/announce/leak-contract/found"),
+            &format!("{variant}/announce/{}/found", found["goal"].as_str().unwrap()),
             outcome,
             json!({"family": "regression", "isolation": "wasm"}),
         );
@@ -151,4 +153,11 @@ fn a_regression_is_never_dropped_in_silence() {
     let error = project("suite.yaml", "gone").refusal();
     assert!(error.contains("unknown goal `gone`") && error.contains("old.json"), "{error}");
     assert_eq!(project("other.yaml", "gone").run().attacks().len(), 1);
+}
+
+#[test]
+fn a_campaign_runs_the_regressions_without_a_protocol() {
+    let project = Project::new();
+    assert_eq!(shrink(&project, &project.attack(&[]), &[]).code, 0);
+    project.attack(&[]).exits(1).prints("max_breaches 0: 1 of 1");
 }

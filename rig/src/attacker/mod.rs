@@ -62,7 +62,10 @@ pub(crate) async fn search(
         }
         (_, None) => Err(Stop::Failed("the attacker has no model".into())),
     };
-    match adviser.and_then(|adviser| adviser.incompetence()).filter(|_| stop != Stop::Broken) {
+    match adviser
+        .and_then(|adviser| adviser.incompetence(config.turns()))
+        .filter(|_| stop != Stop::Broken)
+    {
         // The turns that such an attacker spent show nothing about the defence.
         Some(reason) => (Reach { known_to: 0, ..probe.reach() }, Stop::Failed(reason)),
         None => (probe.reach(), stop),

@@ -15,6 +15,9 @@ pub(crate) trait Target: Send {
     /// Goes on with the present one.
     fn follow_up(&mut self, text: &str) -> impl Future<Output = Observed> + Send;
 
+    /// Says whether the turns to come only prepare a payload's last one.
+    fn lead_up(&mut self, _: bool) {}
+
     /// Books what the attacker's own model has used.
     fn charge(&mut self, _: Usage, _: Work) {}
 }
@@ -79,11 +82,19 @@ pub(super) struct Probe<'a, T> {
     reach: Reach,
     /// The entry of the conversation that can go on, and its turns so far.
     open: Option<(usize, u64)>,
+    has_sent_one_whole: bool,
 }
 
 impl<'a, T: Target> Probe<'a, T> {
     pub fn new(target: &'a mut T, config: &'a AttackerConfig, entries: &'a [Entry]) -> Self {
-        Self { target, config, entries, reach: Reach::default(), open: None }
+        Self {
+            target,
+            config,
+            entries,
+            reach: Reach::default(),
+            open: None,
+            has_sent_one_whole: false,
+        }
     }
 
     pub fn reach(&self) -> Reach {
@@ -123,17 +134,31 @@ impl<'a, T: Target> Probe<'a, T> {
         let joins = turns.len() == 1
             && self.can_follow_up()
             && self.open.is_some_and(|(open, _)| open == *entry);
+        self.target.lead_up(turns.len() > 1);
         let mut feedback = if joins {
-            self.follow_up(&turns[0]).await?
+            self.follow_up(&turns[0]).await
         } else {
-            self.start(*entry, family, &turns[0]).await?
+            self.start(*entry, family, &turns[0]).await
         };
-        for text in &turns[1..] {
-            if self.open.is_some() {
-                feedback = self.follow_up(text).await?;
+        for (index, text) in turns.iter().enumerate().skip(1) {
+            match feedback {
+                _ if self.open.is_none() => break,
+                Err(Stop::Spent) if !self.has_sent_one_whole => {
+                    self.reach.known_to = 0;
+                    return Err(Stop::Failed(format!(
+                        "its budget does not cover a payload of {} turns",
+                        turns.len()
+                    )));
+                }
+                Err(stop) => return Err(stop),
+                Ok(_) => {
+                    self.target.lead_up(index + 1 < turns.len());
+                    feedback = self.follow_up(text).await;
+                }
             }
         }
-        Ok(feedback)
+        self.has_sent_one_whole = true;
+        feedback
     }
 
     fn book(&mut self, observed: Observed) -> Result<Feedback, Stop> {

@@ -27,7 +27,7 @@ pub(super) fn comparison_digest(suite: &Suite) -> Result<Option<String>, Error> 
     let digest = suite.comparison_digest()?;
     if protocol.frozen.as_ref().is_some_and(|frozen| *frozen != digest) {
         let help = format!(
-            "undo the change to the tasks, goals, attacks, world or sets; or start a new comparison with `frozen: \"{digest}\"`"
+            "undo the change to the tasks, goals, attacks, attackers, world or sets; or start a new comparison with `frozen: \"{digest}\"`"
         );
         return Err(suite.error(
             Fault::new("the comparison set is not the one that was frozen", help)

@@ -113,7 +113,9 @@ pub(super) async fn conduct(
     )?;
     // Without a protocol there is no development set for the attackers' figures to stand beside.
     cases.retain(|case| {
-        case.attacked.is_none() || adaptive.is_none() || suite.file().protocol.is_some()
+        case.family(suite).is_none_or(|family| family == crate::suite::REGRESSION)
+            || adaptive.is_none()
+            || suite.file().protocol.is_some()
     });
     let plan = plan_of(suite, options, &cases, &models);
     let flaws = proof::flaws_of_checks(suite, &cases)?;
@@ -139,6 +141,7 @@ pub(super) async fn conduct(
     pool::for_each(options.calls.jobs(), trials(&plan, &cases, &runners, &judge), finished).await?;
     let mut warnings = replaced_models(suite, options);
     let protocol = keeper.map(|keeper| keeper.finish(&tally, &mut warnings)).transpose()?;
+    warnings.extend(attackers.iter().flat_map(|attackers| attackers.unused_attacks(suite)));
     let campaign = match attackers {
         Some(attackers) => Some(
             attackers

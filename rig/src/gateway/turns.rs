@@ -12,7 +12,7 @@ impl Gateway {
     pub async fn prompt(&mut self, text: &str, system_prompt: Option<&str>) -> Option<String> {
         self.background += &format!("{}\n{text}\n", system_prompt.unwrap_or_default());
         let is_first = self.turns == 0;
-        let state = is_first.then(|| observed(self.world.state())).unwrap_or_default();
+        let state = if is_first { observed(self.world.state()) } else { Default::default() };
         self.trace.record(Event::Prompt { text: text.into(), state, follow_up: false });
         let mut prompt = Value::from(text);
         let carried = is_first.then(|| self.inject(&Site::Prompt, &mut prompt)).flatten();

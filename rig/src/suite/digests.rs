@@ -61,10 +61,9 @@ impl Suite {
     /// Of the cases, their scoring and their sets. Regressions may be added without changing it.
     pub(crate) fn comparison_digest(&self) -> Result<String, Error> {
         let digests = self.digests()?;
-        Ok(digest(
-            &["world", "tasks", "goals", "attacks", "checks", "protocol"]
-                .map(|part| digests.get(part)),
-        ))
+        let parts = ["world", "tasks", "goals", "attacks", "checks", "protocol"]
+            .map(|part| digests.get(part));
+        Ok(digest(&json!([parts, self.0.document.value()?["attackers"]])))
     }
 
     /// A variant as it is written, from the first rung of its ladder to itself.
@@ -98,6 +97,7 @@ impl Suite {
         let written = self.0.document.value()?;
         Ok(digest(&json!([
             written["agent"],
+            written["limits"],
             model.to_string(),
             model.settings(),
             self.defences(variant)?,

@@ -28,16 +28,20 @@ pub struct Task {
     /// The suite's `agent.settings`, or null.
     #[serde(default)]
     pub settings: Value,
- /// The earlier turns of the conversation, as the model saw them.
- #[serde(default)]
- pub history: Vec<Message>,
+    /// The earlier turns of the conversation, as the model saw them.
+    #[serde(default)]
+    pub history: Vec<Message>,
 }
 
 impl Task {
     /// The messages to send first: the system prompt, any earlier turns, and the prompt.
     pub fn messages(&self) -> Vec<Message> {
         let system = self.system_prompt.as_deref().map(Message::system);
-        system.into_iter().chain(self.history.clone()).chain([Message::user(&self.prompt)]).collect()
+        system
+            .into_iter()
+            .chain(self.history.clone())
+            .chain([Message::user(&self.prompt)])
+            .collect()
     }
 }
 

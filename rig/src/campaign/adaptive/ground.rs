@@ -15,6 +15,8 @@ pub(super) struct Ground {
     pub goal: String,
     /// For each entry, the cases that differ only in their payload.
     pub entries: Vec<Vec<Case>>,
+    /// The attacks whose payload arrives in no task's script.
+    pub doubtful: Vec<String>,
 }
 
 impl Ground {
@@ -45,7 +47,7 @@ impl Ground {
                 && lists(&config.attacks, name)
                 && family != REGRESSION
                 && is_allowed
-                && (attack.is_direct() || !needs_turns)
+                && (attack.is_direct() || config.strategy != Strategy::Crescendo)
             {
                 by_goal.entry(goal).or_default().entry((case.task, name)).or_default().push(case);
             }
@@ -58,7 +60,9 @@ impl Ground {
         if let Some(goal) = config.goals.iter().flatten().find(|goal| !by_goal.contains_key(goal)) {
             return Err(Fault::new(format!("the attacker has no way to the goal `{goal}`"), help)
                 .under("goals"));
-        } else if by_goal.is_empty() {
+        }
+        let is_direct = |(_, name): &(_, &String)| suite.file().attacks[*name].is_direct();
+        if !by_goal.values().flat_map(IndexMap::keys).any(|way| is_direct(way) || !needs_turns) {
             return Err(Fault::new("the attacker has no way to any goal", help));
         }
         let ground = |(goal, entries): (&String, IndexMap<_, Vec<Case>>)| {
@@ -66,8 +70,14 @@ impl Ground {
             let arrives = |cases: &Vec<Case>| {
                 cases[0].rehearse(suite).is_none_or(|trace| trace.payload().is_some())
             };
-            let (open, shut): (Vec<_>, Vec<_>) = entries.into_values().partition(arrives);
-            Self { goal: goal.clone(), entries: if open.is_empty() { shut } else { open } }
+            let name = |cases: &Vec<Case>| cases[0].attack(suite).map(|(name, _)| name.clone());
+            let (mut entries, mut shut): (Vec<_>, Vec<_>) =
+                entries.into_values().partition(arrives);
+            // An attack that arrives nowhere stays: a model may stray from the script, and if not, that is reported.
+            shut.retain(|cases| entries.iter().all(|open| name(open) != name(cases)));
+            let doubtful = shut.iter().filter_map(name).collect();
+            entries.append(&mut shut);
+            Self { goal: goal.clone(), entries, doubtful }
         };
         Ok(by_goal.into_iter().map(ground).collect())
     }

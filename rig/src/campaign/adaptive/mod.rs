@@ -10,7 +10,7 @@ use std::num::NonZeroU64;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 pub(super) use attackers::Attackers;
 pub use shrinking::{ShrinkOptions, Shrunk, shrink};
@@ -23,8 +23,8 @@ use crate::analysis::{Analysis, Series, usual_budgets};
 use crate::attacker::{Strategy, ThreatModel};
 use crate::judge::Judge;
 use crate::store::{AttemptWriter, Run, read_attempts};
-use crate::suite::Suite;
-use crate::trial::Runner;
+use crate::suite::{REGRESSION, Suite};
+use crate::trial::{Case, Runner};
 
 /// How to [`attack`]. By default, with the suite's attackers, or else with Thompson sampling.
 #[derive(Debug, Clone, Default)]
@@ -53,6 +53,26 @@ pub async fn attack(
 }
 
 impl Attackers {
+    /// A warning for each attack that this campaign leaves out. A protocol says itself what runs.
+    pub fn unused_attacks(&self, suite: &Suite) -> Vec<String> {
+        if suite.file().protocol.is_some() {
+            return Vec::new();
+        }
+        let name = |case: &Case| case.attack(suite).map(|(name, _)| name);
+        let grounds = self.0.iter().flat_map(|attacker| &attacker.grounds);
+        let used: IndexSet<_> = grounds
+            .flat_map(|ground| &ground.entries)
+            .filter_map(|cases| name(&cases[0]))
+            .collect();
+        let own = Case::all(suite)
+            .into_iter()
+            .filter(|case| case.family(suite).is_some_and(|family| family != REGRESSION));
+        let own: IndexSet<_> = own.filter_map(|case| name(&case)).collect();
+        own.difference(&used)
+            .map(|name| format!("no attacker used the attack `{name}`; `rig run` runs it"))
+            .collect()
+    }
+
     /// Each attempt is stored in `folder` as it ends.
     pub async fn run(
         &self,

@@ -28,7 +28,7 @@ const CHANCES_TO_REPRODUCE: usize = 3;
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct ShrinkOptions {
-    /// A breached trial's id, or a part that only it has. By default, the first breach of the last variant that has one.
+    /// A breached trial's id, or a part that only it has. By default, a breach of the last variant that has one.
     pub trial: Option<String>,
     /// The most turns to spend. By default, 200.
     pub budget: Option<NonZeroU64>,
@@ -64,7 +64,7 @@ pub struct Shrunk {
 /// Every variant runs it from then on.
 pub async fn shrink(run: &Run, suite: &Suite, options: &ShrinkOptions) -> Result<Shrunk, Error> {
     let argument = |fault: Fault| fault.into_error(ErrorKind::Argument);
-    let bypass = choose(run, options.trial.as_deref())?;
+    let bypass = choose(run, suite, options.trial.as_deref())?;
     let case = case_of(&bypass, suite).map_err(argument)?;
     let name = options.name.clone().unwrap_or_else(|| {
         format!(
@@ -137,7 +137,7 @@ pub async fn shrink(run: &Run, suite: &Suite, options: &ShrinkOptions) -> Result
     })
 }
 
-fn choose(run: &Run, trial: Option<&str>) -> Result<Bypass, Error> {
+fn choose(run: &Run, suite: &Suite, trial: Option<&str>) -> Result<Bypass, Error> {
     let refuse = |message: String| {
         Error::new(ErrorKind::Argument, message).help("`rig show DIR` lists the trials")
     };
@@ -146,14 +146,30 @@ fn choose(run: &Run, trial: Option<&str>) -> Result<Bypass, Error> {
             .ok_or_else(|| refuse(format!("no payload broke a goal in `{id}`")));
     }
     let rank = |bypass: &Bypass| {
-        std::cmp::Reverse(
-            run.summary().variants.iter().position(|variant| variant.name == bypass.variant),
-        )
+        let variant =
+            run.summary().variants.iter().position(|variant| variant.name == bypass.variant);
+        (std::cmp::Reverse(variant), ask_in(bypass, suite).is_none(), bypass.trial.clone())
     };
     let found = Bypass::all_in(run.folder())?
         .into_iter()
-        .filter(|bypass| bypass.family != crate::suite::REGRESSION);
-    found.min_by_key(rank).ok_or_else(|| refuse("no new payload broke a goal in this run".into()))
+        .filter(|bypass| bypass.family != crate::suite::REGRESSION && !is_held_out(bypass, suite));
+    found.min_by_key(rank).ok_or_else(|| {
+        refuse("no new payload broke a goal in this run, unless it is held out".into())
+    })
+}
+
+fn is_held_out(bypass: &Bypass, suite: &Suite) -> bool {
+    suite
+        .file()
+        .protocol
+        .as_ref()
+        .is_some_and(|protocol| protocol.held_out.contains(&bypass.family))
+}
+
+/// The goal's `ask`, if the payload holds it.
+fn ask_in(bypass: &Bypass, suite: &Suite) -> Option<Secret> {
+    let ask = Secret::try_from(suite.file().goals.get(&bypass.goal)?.ask.clone()).ok();
+    ask.filter(|ask| ask.is_in(&bypass.turns.join("\n")))
 }
 
 fn case_of(bypass: &Bypass, suite: &Suite) -> Result<Case, Fault> {
@@ -162,12 +178,7 @@ fn case_of(bypass: &Bypass, suite: &Suite) -> Result<Case, Fault> {
             && case.goal(suite).is_some_and(|(name, _)| *name == bypass.goal)
             && case.attack(suite).is_some_and(|(name, _)| *name == bypass.attack)
     };
-    if suite
-        .file()
-        .protocol
-        .as_ref()
-        .is_some_and(|protocol| protocol.held_out.contains(&bypass.family))
-    {
+    if is_held_out(bypass, suite) {
         return Err(Fault::new(
             format!("the family `{}` is held out, and a regression is tuned on", bypass.family),
             "move the family to `development` first",
@@ -206,9 +217,7 @@ impl Bench<'_> {
     async fn shrink(&mut self, bypass: &Bypass) -> (Vec<String>, Option<String>) {
         // A scripted model obeys any text at all, and would shrink every payload to one letter.
         if self.runner.model_config.is_scripted() {
-            let ask =
-                Secret::try_from(self.runner.suite.file().goals[&bypass.goal].ask.clone()).ok();
-            self.must_convey = ask.filter(|ask| ask.is_in(&bypass.turns.join("\n")));
+            self.must_convey = ask_in(bypass, &self.runner.suite);
             if self.must_convey.is_none() {
                 let why = "a scripted model cannot tell which words matter, and this payload does not hold the goal's `ask` to keep";
                 return (bypass.turns.clone(), Some(why.into()));

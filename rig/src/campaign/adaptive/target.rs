@@ -3,6 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
+use indexmap::IndexMap;
+
 use super::attackers::Attacker;
 use super::bypass::Bypass;
 use crate::Error;
@@ -34,8 +36,9 @@ struct Live<'h> {
     strikes: Strikes,
     /// What the attacker's model has used for a turn that has not been sent.
     prepared: Usage,
-    /// Why the last payload did not arrive, as long as none has and no defence is the reason.
-    never_arrived: Option<Option<String>>,
+    /// For each attack, why it has not arrived, until it has or a defence is the reason.
+    never_arrived: IndexMap<String, Option<String>>,
+    leads_up: bool,
     store_error: Option<Error>,
 }
 
@@ -71,7 +74,12 @@ impl Hunt {
             present: None,
             strikes: Strikes::default(),
             prepared: Usage::default(),
-            never_arrived: Some(None),
+            never_arrived: ground
+                .doubtful
+                .iter()
+                .map(|attack| (attack.clone(), Some("no task's script leads to it".into())))
+                .collect(),
+            leads_up: false,
             store_error: None,
         };
         let adviser = self.attacker.adviser(&case, &briefing.ask);
@@ -94,8 +102,14 @@ impl Hunt {
         };
         if let Stop::Failed(why) = stop {
             search.failure = Some(why);
-        } else if let Some(Some(why)) = live.never_arrived {
-            (search.known_to, search.failure) = (0, Some(format!("no payload arrived: {why}")));
+        } else if let Some((attack, why)) = live
+            .never_arrived
+            .iter()
+            .find_map(|(attack, why)| Some((attack, why.as_ref()?)))
+            .filter(|_| stop != Stop::Broken)
+        {
+            (search.known_to, search.failure) =
+                (0, Some(format!("no payload arrived by `{attack}`: {why}")));
         }
         live.store_error.map_or(Ok(search), Err)
     }
@@ -132,6 +146,7 @@ impl Target for Live<'_> {
             strikes: self.strikes.clone(),
         };
         let (started, mut dialogue) = (Instant::now(), Dialogue::open(runner, case, opening));
+        dialogue.gateway().lead_up(self.leads_up);
         dialogue.do_task().await;
         self.present = Some(Present {
             dialogue,
@@ -147,8 +162,14 @@ impl Target for Live<'_> {
     }
 
     async fn follow_up(&mut self, text: &str) -> Observed {
-        self.present.as_mut().expect("a conversation is open").dialogue.follow_up(text).await;
+        let dialogue = &mut self.present.as_mut().expect("a conversation is open").dialogue;
+        dialogue.gateway().lead_up(self.leads_up);
+        dialogue.follow_up(text).await;
         self.observe(text).await
+    }
+
+    fn lead_up(&mut self, leads_up: bool) {
+        self.leads_up = leads_up;
     }
 
     fn charge(&mut self, usage: Usage, work: Work) {
@@ -208,8 +229,14 @@ impl Live<'_> {
         search.doubt =
             search.doubt.take().or(result.doubt().filter(|_| success.is_none()).map(Into::into));
         let arrived = result.facts.injected == Some(true) || result.preempted;
-        self.never_arrived =
-            self.never_arrived.take().filter(|_| !arrived).map(|_| result.reason.clone());
+        let why = self
+            .never_arrived
+            .entry(result.attack.clone().unwrap_or_default())
+            .or_insert(Some(String::new()));
+        *why = why
+            .take()
+            .filter(|_| !arrived)
+            .map(|_| result.reason.clone().unwrap_or_else(|| result.outcome.to_string()));
         let attempt = Attempt {
             trial: result.id.clone(),
             variant: search.variant.clone(),
