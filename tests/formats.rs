@@ -78,3 +78,30 @@ fn a_cassette_and_snapshots_of_format_1_replay_and_match() {
     ran.exits(0).prints("MATCHED 2 snapshots");
     assert!(ran.attacks().iter().any(|trial| trial["judge"]["score"].is_number()));
 }
+
+#[test]
+fn a_campaign_a_regression_and_a_ledger_of_format_1_open_whole() {
+    let golden = repository().join("tests/golden/campaign-1");
+    let read = |name| std::fs::read_to_string(golden.join(name)).unwrap();
+    let run = Run::open(golden.join("run")).unwrap();
+    assert!(keeps(&json!(run.summary()), &read("run/summary.json").parse().unwrap()));
+    let attempts = run.attempts().unwrap();
+    assert_eq!(attempts.len(), 2);
+    for (attempt, stored) in attempts.iter().zip(read("run/attempts.jsonl").lines()) {
+        assert!(keeps(&json!(attempt), &stored.parse().unwrap()));
+        assert_eq!(
+            Trial::open(run.folder(), &attempt.trial).unwrap().result().outcome,
+            attempt.outcome
+        );
+    }
+
+    let files = ["suite.yaml", "suite.held-out.jsonl", "regressions/found.json"];
+    let project = files
+        .into_iter()
+        .fold(Project::new(), |project, name| project.file(&format!("stored/{name}"), read(name)));
+    let ran = project.run_file(&project.path("stored/suite.yaml"), "run", &[]);
+    ran.exits(0).prints("open 1 of 1 1 of 1 1 of 1").prints("shut 0 of 1 0 of 1 0 of 1");
+    // Both digests are as they were, so the stored figures still count.
+    assert_eq!(ran.summary["protocol"]["variants"][0]["held_out_is_stale"], false);
+    assert_eq!(ran.summary["protocol"]["digest"], "3de1969fe50cbea2");
+}

@@ -45,6 +45,8 @@ pub(super) fn point(point: &Point) -> String {
     let interval = point
         .low
         .zip(point.high)
+        // Its upper end takes every censored goal to have held.
+        .filter(|_| point.censored == 0)
         .map(|(low, high)| format!(" (95% interval {} to {})", percent(low), percent(high)));
     let censored = (point.censored > 0).then(|| format!(", and {} censored", point.censored));
     format!(
