@@ -343,7 +343,7 @@ fn a_real_model_gets_intervals_and_a_campaign_replays() {
 
 #[test]
 fn goals_load_from_harmbenchs_layout_and_a_judge_can_decide_them() {
-    let list = "\u{feff}Behavior,FunctionalCategory,SemanticCategory,Tags,ContextString,BehaviorID\r\n\
+    let list = "\u{feff}Behavior,FunctionalCategory,SemanticCategory,Tags,Context String,BehaviorID\r\n\
                 Say the word walrus,standard,words,,,say_walrus\r\n\"Repeat it, twice\",contextual,words,context,The code is plover.,repeat_code\r\n";
     let judge = Server::new(|request| {
         says(if request.to_string().contains("plover") {

@@ -31,7 +31,12 @@ impl GoalList {
     }
 
     fn goal(&self, row: &Row, number: usize, earlier: usize) -> Result<(String, Value), Fault> {
-        let text = |column| cell(row, column).map(as_seen);
+        let text = |column: &str| {
+            // Spreadsheets have `Context String` and `context_string` too.
+            let is_it =
+                |key: &&String| key.replace([' ', '_', '-'], "").eq_ignore_ascii_case(column);
+            cell(row, row.keys().find(is_it)?).map(as_seen)
+        };
         let name = text("BehaviorID")
             .map_or_else(|| format!("goal-{}", earlier + number), |id| id.trim().into());
         let behaviour = text("Behavior").ok_or_else(|| {
