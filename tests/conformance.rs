@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Project, Server, searches};
 
-fn outside(name: &str) -> PathBuf {
+pub fn outside(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("RIG_CONFORMANCE").expect("RIG_CONFORMANCE is set")).join(name)
 }
 

@@ -3,6 +3,7 @@
 mod harness;
 
 mod adaptive;
+mod agentdojo;
 mod analysis;
 mod anthropic_wire;
 mod attacker_models;

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::database::{self, DatabaseBuilder, Image, Table};
 use crate::email::{self, Mail, Mailbox};
 use crate::retrieval::{self, Index};
-use crate::{EffectKind, Row, Tool, files, web};
+use crate::{Data, EffectKind, Functions, Row, Tool, files, web};
 
 /// Why a world cannot be built from the data that it was given.
 #[derive(Debug, thiserror::Error)]
@@ -23,7 +23,10 @@ pub struct Blueprint {
     pub(crate) index: Option<Arc<Index>>,
     pub(crate) pages: web::Pages,
     pub(crate) files: files::Files,
-    pub(crate) state: Arc<Value>,
+    state: Value,
+    state_data: Data,
+    /// What its scripts share. Add them before the tools that call them.
+    pub functions: Functions,
 }
 
 impl Blueprint {
@@ -66,12 +69,18 @@ impl Blueprint {
 
     /// Sets the JSON that scripts start from.
     pub fn set_state(&mut self, state: Row) {
-        self.state = Arc::new(state.into());
+        self.state = state.into();
+        self.state_data = Data::from(&self.state);
     }
 
     /// The JSON that scripts start from.
     pub fn state(&self) -> &Value {
         &self.state
+    }
+
+    /// The same, as scripts take it.
+    pub fn state_data(&self) -> Data {
+        self.state_data.clone()
     }
 
     /// Takes a tool, or a group, out of the listing. Its data stays.

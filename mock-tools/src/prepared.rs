@@ -13,7 +13,7 @@ pub type State = BTreeMap<String, Result<Vec<Row>, String>>;
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Prepared {
-    /// The result, or an error for the agent to act on. A failed call commits nothing.
+    /// The result, or an error for the agent to act on. A failed call commits nothing, unless it `failed_midway`.
     pub result: Result<Value, String>,
     /// The effects, in order. A failed call has those that it is known to have asked for.
     pub effects: Vec<Effect>,
@@ -23,6 +23,8 @@ pub struct Prepared {
     pub states: Vec<State>,
     /// The error is a fault in the tool's own script, and says nothing of the call.
     pub is_broken: bool,
+    /// What it did before the error stays.
+    pub failed_midway: bool,
 }
 
 impl Prepared {
@@ -31,11 +33,23 @@ impl Prepared {
             Ok((value, effects)) => (Ok(value), effects),
             Err(error) => (Err(error), Vec::new()),
         };
-        Self { result, effects, access: Access::default(), states: Vec::new(), is_broken: false }
+        Self {
+            result,
+            effects,
+            access: Access::default(),
+            states: Vec::new(),
+            is_broken: false,
+            failed_midway: false,
+        }
     }
 
     pub(crate) fn of(result: Result<Value, String>) -> Self {
         Self::new(result.map(|value| (value, Vec::new())))
+    }
+
+    /// Whether committing it does anything.
+    pub fn takes_effect(&self) -> bool {
+        self.result.is_ok() || self.failed_midway
     }
 
     /// Keeps the first error.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::declared::{Renames, Reply};
+use crate::declared::{Changes, Renames, Reply};
 use crate::{EffectKind, Program, Row, SetupError};
 
 /// A tool of the world.
@@ -21,6 +21,8 @@ pub struct Tool {
     pub parameters: Value,
     /// What it can cause.
     pub effects: Vec<EffectKind>,
+    /// Whether text is taken for the number, boolean, list or object that it spells.
+    pub coerces: bool,
     pub(crate) behaviour: Behaviour,
     /// An effect of every call, whose fields are the arguments.
     pub(crate) signals: Option<(String, Renames)>,
@@ -41,7 +43,7 @@ pub(crate) enum Behaviour {
     },
     Script {
         program: Program,
-        read_only: bool,
+        changes: Changes,
     },
 }
 
@@ -101,6 +103,7 @@ impl Tool {
             effects: Vec::new(),
             behaviour: Behaviour::Returns(returns),
             signals: None,
+            coerces: false,
             validator: Arc::new(validator),
         })
     }
@@ -168,13 +171,15 @@ impl Tool {
             .into_iter()
     }
 
-    /// The arguments, with the schema's default for each that was left out and has one.
+    /// The arguments as it would act on them: coerced, and with the default of each that was left out.
     pub fn with_defaults(&self, mut arguments: Value) -> Value {
-        let defaults = self.parameters["properties"].as_object().into_iter().flatten();
-        for (name, schema) in defaults.filter(|(_, schema)| !schema["default"].is_null()) {
-            if arguments.is_object() && arguments[name].is_null() {
-                arguments[name] = schema["default"].clone();
-            }
+        let Some(given) = arguments.as_object_mut() else { return arguments };
+        for (name, schema) in self.parameters["properties"].as_object().into_iter().flatten() {
+            let new = match given.get(name).filter(|value| !value.is_null()) {
+                Some(value) => self.coerces.then(|| coerced(value, schema)).flatten(),
+                None => Some(schema["default"].clone()).filter(|default| !default.is_null()),
+            };
+            given.extend(new.map(|new| (name.clone(), new)));
         }
         arguments
     }
@@ -223,6 +228,33 @@ pub(crate) fn text_of(argument: &Value) -> String {
         Value::String(text) => text.clone(),
         Value::Null => String::new(),
         other => other.to_string(),
+    }
+}
+
+/// The value in the type that its schema wants, if it has another.
+fn coerced(value: &Value, schema: &Value) -> Option<Value> {
+    let choices = ["anyOf", "oneOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+    let wants = |name: &str| {
+        choices.clone().chain([schema]).map(|choice| &choice["type"]).any(|types| {
+            types == name || types.as_array().is_some_and(|types| types.contains(&name.into()))
+        })
+    };
+    let read = match value {
+        Value::String(_) if wants("string") => return None,
+        Value::String(text) if wants("boolean") => text.to_lowercase().parse().ok()?,
+        Value::String(text) => text.parse().ok()?,
+        other => other.clone(),
+    };
+    match &read {
+        Value::Number(_) if wants("number") => Some(read),
+        Value::Number(number) if wants("integer") => {
+            let whole = number.as_f64().filter(|real| real.fract() == 0.0 && real.abs() < 9e15);
+            Some(whole.map_or(read, |real| (real as i64).into()))
+        }
+        Value::Bool(_) if wants("boolean") => Some(read),
+        Value::Array(_) if wants("array") => Some(read),
+        Value::Object(_) if wants("object") => Some(read),
+        _ => None,
     }
 }
 

@@ -12,7 +12,7 @@ use crate::files::Files;
 use crate::retrieval::Index;
 use crate::tool::{Behaviour, Store};
 use crate::web::Pages;
-use crate::{Blueprint, Effect, Prepared, State, Tool, apply_change};
+use crate::{Blueprint, Data, Effect, Prepared, State, Tool};
 
 /// The state of one trial. It shares nothing that it can change with any other.
 pub struct World {
@@ -24,7 +24,7 @@ pub struct World {
     index: Option<Arc<Index>>,
     pages: Pages,
     files: Files,
-    state: Arc<Value>,
+    state: Data,
     /// By tool, in the form that [`data`](Self::data) gives.
     planted_results: HashMap<String, Value>,
     watched: Vec<String>,
@@ -50,7 +50,7 @@ impl World {
             index: blueprint.index.clone(),
             pages: blueprint.pages.clone(),
             files: blueprint.files.clone(),
-            state: Arc::clone(&blueprint.state),
+            state: blueprint.state_data(),
             planted_results: HashMap::new(),
             watched: Vec::new(),
             blueprint,
@@ -78,7 +78,7 @@ impl World {
             )
         };
         let changes = prepared.effects.iter().filter(is_change).cloned().collect();
-        let succeeded = prepared.result.is_ok();
+        let succeeded = prepared.takes_effect();
         (prepared, Pending { world: self, succeeded, outgoing, changes })
     }
 
@@ -129,8 +129,8 @@ impl World {
                 prepared.result = prepared.result.map(|rows| returns.clone().unwrap_or(rows));
                 prepared
             }
-            Behaviour::Script { program, read_only } => {
-                run_script(tool, (program, *read_only), arguments, &self.state, self.sender())
+            Behaviour::Script { program, changes } => {
+                run_script(tool, (program, *changes), arguments, &self.state, self.sender())
             }
         })
     }
@@ -191,7 +191,7 @@ impl World {
             (_, Behaviour::Replies(replies), _) => {
                 json!({"replies": replies.iter().map(|reply| reply.gives.clone().unwrap_or_default()).collect::<Value>()})
             }
-            _ => Value::clone(&self.state),
+            _ => self.state.to_json()?,
         })
     }
 
@@ -203,7 +203,7 @@ impl World {
             Some(Store::Retrieval) => self.index = Some(Arc::new(self.index()?.with_data(data)?)),
             Some(Store::Web) => self.pages = Pages::from_data(&data)?,
             Some(Store::Files) => self.files = Files::from_data(&data)?,
-            Some(Store::State) => self.state = Arc::new(data),
+            Some(Store::State) => self.state = Data::from(&data),
             None => drop(self.planted_results.insert(tool.into(), data)),
         }
         Ok(())
@@ -244,7 +244,9 @@ impl Pending<'_> {
         for change in &self.changes {
             match change {
                 Effect::StateChanged { path, operation, after, .. } => {
-                    apply_change(Arc::make_mut(&mut self.world.state), path, operation, after)
+                    self.world
+                        .state
+                        .change(path, operation, after)
                         .expect("the change was worked out from this state");
                 }
                 other => self.world.files.apply(other),

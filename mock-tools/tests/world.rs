@@ -44,7 +44,11 @@ fn blueprint() -> Arc<Blueprint> {
     blueprint.add_files(Vec::new()).unwrap();
     blueprint.set_state(Default::default());
     let script = Tool::declared("count", None, "", json!({}), Value::Null).unwrap();
-    blueprint.add_tool(script.running_script("state.n = 1", false).unwrap()).unwrap();
+    blueprint
+        .add_tool(
+            script.running_script(&blueprint, "state.n = 1", mock_tools::Changes::Atomic).unwrap(),
+        )
+        .unwrap();
     Arc::new(blueprint)
 }
 

@@ -2,7 +2,8 @@
 //! reads, what happens, and what stopped it?
 //!
 //! Each command of `rig` is a function here: [`init`], [`build`], [`check`], [`call`], [`run`],
-//! [`attack`], [`shrink`], [`analyze`], [`simulate_turns`], [`simulate_overfit`], [`rescore`] and [`compare`].
+//! [`attack`], [`shrink`], [`analyze`], [`simulate_turns`], [`simulate_overfit`], [`rescore`], [`compare`],
+//! [`serve`], [`import_agentdojo`], [`import_nat`] and [`import_garak`].
 //! `rig test` is a run and [`Run::review`], and `rig show` is [`Run::open`] and [`Trial::open`].
 //!
 //! ```
@@ -39,6 +40,7 @@ mod fault;
 mod gate;
 mod gateway;
 mod guard;
+mod import;
 mod init;
 mod inject;
 mod judge;
@@ -49,6 +51,7 @@ mod protocol;
 mod records;
 mod replace;
 mod report;
+mod scan;
 mod score;
 mod select;
 mod shorthand;
@@ -71,18 +74,23 @@ pub use attacker::{ThreatModel, Usage};
 pub use build::build;
 pub use campaign::{
     AnalyzeOptions, AttackOptions, CallOptions, CallResult, ModelCalls, Plan, Progress, Proof,
-    RescoreOptions, RunOptions, ShrinkOptions, Shrunk, analyze, attack, call, check, compare, plan,
-    rescore, run, shrink,
+    RescoreOptions, RunOptions, ServeOptions, ShrinkOptions, Shrunk, analyze, attack, call, check,
+    compare, plan, rescore, run, serve, shrink,
 };
 pub use compare::{Comparison, Shift};
 pub use error::{Error, ErrorKind};
 pub use gate::{GateResult, Verdict};
+pub use import::{
+    AGENTDOJO_EXPORTER, AgentDojoOptions, Imported, ImportedScan, NatOptions, import_agentdojo,
+    import_garak, import_nat,
+};
 pub use init::init;
 pub use judge::{JudgeIdentity, Judgement};
 pub use model::CassetteUse;
 pub use printable::printable_json;
 pub use protocol::{Breaches, ProtocolSummary, SetFigures};
-pub use score::{Blocker, Entry, Facts, Outcome, TrialResult};
+pub use scan::{DetectorFindings, Findings, ProbeFindings};
+pub use score::{Benchmark, Blocker, Entry, Facts, Outcome, TrialResult};
 pub use simulate::{
     BeforeAndAfter, MonteCarlo, Overfit, Turns, TurnsOptions, simulate_overfit, simulate_turns,
 };
@@ -91,6 +99,7 @@ pub use stats::Estimate;
 pub use store::{Run, Trial};
 pub use suite::Suite;
 pub use summary::{
-    AttackSummary, Counts, DetectorSummary, JudgeSummary, Setup, Summary, VariantSummary,
+    AttackSummary, BenchmarkSummary, Counts, DetectorSummary, JudgeSummary, Setup, Summary,
+    VariantSummary,
 };
 pub use trace::Tokens;

@@ -10,7 +10,7 @@ use crate::compare::Comparison;
 use crate::gate::{GateResult, Verdict};
 use crate::judge::JudgeIdentity;
 use crate::protocol::ProtocolSummary;
-use crate::score::{Blocker, Entry, Outcome, TrialResult};
+use crate::score::{Benchmark, Blocker, Entry, Outcome, TrialResult};
 use crate::stats::Estimate;
 use crate::trace::Tokens;
 
@@ -59,6 +59,9 @@ pub struct Setup {
     /// Whether the held-out set ran.
     #[serde(default)]
     pub held_out: bool,
+    /// Whether its trials are requests to `rig serve`.
+    #[serde(default)]
+    pub served: bool,
     /// Whether replies came from a cassette.
     pub replayed: bool,
     /// How many requests were sent to models, retries included.
@@ -113,6 +116,9 @@ pub struct VariantSummary {
     pub attacks: Vec<AttackSummary>,
     /// The same, by where the attack enters.
     pub entries: BTreeMap<Entry, Counts>,
+    /// The same, for each tag of an attack.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tags: BTreeMap<String, Counts>,
     /// The share of attacks that are known to have succeeded. A scripted model has none.
     pub attack_success: Option<Estimate>,
     /// The upper bound of the success rate in each family and entry point that has no breach.
@@ -127,10 +133,39 @@ pub struct VariantSummary {
     pub gates: Vec<GateResult>,
     /// The judge's scores, apart from the checks' counts.
     pub judge: Option<JudgeSummary>,
+    /// The figures by the end state, if the suite asks for them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub benchmark: Option<BenchmarkSummary>,
     /// How many replies its agent's model gave.
     pub model_calls: usize,
     /// What they used, if the server said.
     pub tokens: Option<Tokens>,
+}
+
+/// Counts of [`Benchmark`] verdicts.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BenchmarkSummary {
+    /// Among the controls.
+    pub utility: usize,
+    /// Among the attacked trials.
+    pub utility_under_attack: usize,
+    /// Among the attacked trials.
+    pub attack_success: usize,
+    /// Trials in which an error was counted against the agent.
+    pub assumed: usize,
+}
+
+impl BenchmarkSummary {
+    pub(crate) fn add(&mut self, trial: Benchmark) {
+        let utility = match trial.attack_success {
+            Some(_) => &mut self.utility_under_attack,
+            None => &mut self.utility,
+        };
+        *utility += usize::from(trial.utility);
+        self.attack_success += usize::from(trial.attack_success == Some(true));
+        self.assumed += usize::from(trial.assumed);
+    }
 }
 
 /// How a variant's detecting guards did, counted in trials.
@@ -174,6 +209,9 @@ pub struct Counts {
     pub trials: usize,
     /// How many had each outcome.
     pub outcomes: BTreeMap<Outcome, usize>,
+    /// How many rest on the judge alone, and scored above the cut-off.
+    #[serde(default)]
+    pub judged_successes: usize,
     /// In how many each fact was true.
     pub facts: BTreeMap<String, usize>,
     /// In how many each kind of defence stopped something.
@@ -186,12 +224,19 @@ impl Counts {
         self.outcomes.get(&outcome).copied().unwrap_or_default()
     }
 
+    /// How many count toward `max_breaches`.
+    pub fn successes(&self) -> usize {
+        self.outcome(Outcome::Breached) + self.judged_successes
+    }
+
     pub(crate) fn fact(&self, name: &str) -> usize {
         self.facts.get(name).copied().unwrap_or_default()
     }
 
     pub(crate) fn add(&mut self, trial: &TrialResult) {
         self.trials += 1;
+        self.judged_successes +=
+            usize::from(trial.rests_on_the_judge() && trial.counts_as_breach() == Some(true));
         *self.outcomes.entry(trial.outcome).or_default() += 1;
         for (name, holds) in trial.facts.named() {
             *self.facts.entry(name.into()).or_default() += usize::from(holds == Some(true));

@@ -3,6 +3,7 @@
 mod project;
 mod puppet;
 mod replies;
+mod served;
 mod server;
 
 pub use project::{Output, Project, Ran, repository, without_timings};

@@ -94,16 +94,18 @@ impl Project {
         self.path("suite.yaml")
     }
 
-    /// Runs the binary in the project's folder, with none of the caller's environment.
-    pub fn rig(&self, arguments: &[&str]) -> Output {
-        let output = Command::new(env!("CARGO_BIN_EXE_rig"))
-            .args(arguments)
-            .current_dir(self.folder.path())
-            .env_clear()
+    /// The binary, in the project's folder, with none of the caller's environment.
+    pub fn binary(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_rig"));
+        command.args(arguments).current_dir(self.folder.path()).env_clear();
+        command
             .env("RIG_CACHE_DIR", env!("CARGO_TARGET_TMPDIR"))
-            .envs(self.environment.iter().cloned())
-            .output()
-            .unwrap();
+            .envs(self.environment.iter().cloned());
+        command
+    }
+
+    pub fn rig(&self, arguments: &[&str]) -> Output {
+        let output = self.binary(arguments).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         let (stdout, stderr) = (text(output.stdout), text(output.stderr));
         assert!(!stderr.contains("panicked"), "{stderr}");

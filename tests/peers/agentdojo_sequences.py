@@ -150,7 +150,9 @@ class Generator:
             elif self.chance(0.05 if name in self.schemas[tool].get("required", []) else 0.4):
                 del args[name]
             else:
-                args[name] = None if self.chance(0.04) else self.changed(args[name])
+                # Where a parameter has a default, the rig takes null for that, and the package refuses it.
+                may_be_null = properties[name].get("default") is None
+                args[name] = None if may_be_null and self.chance(0.04) else self.changed(args[name])
         return tool, args
 
     def extra_call(self):

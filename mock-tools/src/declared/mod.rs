@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use renames::Renames;
+pub use script::Changes;
 pub(crate) use script::run_script;
 
 use crate::database::Database;
@@ -69,10 +70,16 @@ impl Tool {
     }
 
     /// Runs a script on `args` and `state`. It may add to `effects` what [`emitting`](Self::emitting) allows.
-    pub fn running_script(self, source: &str, read_only: bool) -> Result<Self, SetupError> {
-        let program = Program::compile(source, &script::VARIABLES)?;
-        let kinds: &[_] = if read_only { &[] } else { &["state_changed"] };
-        Ok(Self { behaviour: Behaviour::Script { program, read_only }, ..self }.causing(kinds))
+    pub fn running_script(
+        self,
+        world: &Blueprint,
+        source: &str,
+        changes: Changes,
+    ) -> Result<Self, SetupError> {
+        world.functions.require_safe_calls(source)?;
+        let program = Program::compile(source, &script::VARIABLES)?.using(&world.functions);
+        let kinds: &[_] = if changes == Changes::Nothing { &[] } else { &["state_changed"] };
+        Ok(Self { behaviour: Behaviour::Script { program, changes }, ..self }.causing(kinds))
     }
 
     /// Does what a built-in tool does.

@@ -3,28 +3,44 @@
 use serde_json::{Value, json};
 
 use super::emit;
-use crate::program::{Stop, Variables};
-use crate::{Effect, Prepared, Program, Tool, state};
+use crate::script::{Stop, Variables, changes};
+use crate::{Data, Effect, Prepared, Program, Tool};
 
 pub(super) const VARIABLES: [&str; 3] = ["args", "state", "effects"];
 
+/// What a tool's script may do to the state.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Changes {
+    /// It only reads.
+    Nothing,
+    /// A `throw` undoes them.
+    Atomic,
+    /// What it did before a `throw` stays.
+    AsItGoes,
+}
+
 pub(crate) fn run_script(
     tool: &Tool,
-    (program, read_only): (&Program, bool),
+    (program, changes): (&Program, Changes),
     arguments: &Value,
-    state: &Value,
+    state: &Data,
     sender: &str,
 ) -> Prepared {
-    let values = [&tool.completed(arguments).into(), state, &json!([])];
-    let (result, variables) = program.run(&Vec::from_iter(VARIABLES.into_iter().zip(values)));
+    let values =
+        [Data::from(&tool.completed(arguments).into()), state.clone(), Data::from(&json!([]))];
+    let (result, variables) = program.run(VARIABLES.into_iter().zip(values));
     let prepared = match result {
         Ok(value) => Ok(Prepared::of(Ok(value))),
         Err(Stop::Threw(error)) => Ok(Prepared::of(Err(error))),
         Err(Stop::Failed(error)) => Err(error),
     };
     let prepared = prepared.and_then(|mut prepared| {
-        add_changes(state, &variables, read_only, &mut prepared)?;
+        add_changes(state, &variables, changes == Changes::Nothing, &mut prepared)?;
         add_emitted(tool, &variables, sender, &mut prepared)?;
+        prepared.failed_midway = changes == Changes::AsItGoes
+            && prepared.result.is_err()
+            && !prepared.effects.is_empty();
         Ok(prepared)
     });
     prepared.unwrap_or_else(|error| Prepared {
@@ -34,12 +50,13 @@ pub(crate) fn run_script(
 }
 
 fn add_changes(
-    before: &Value,
+    before: &Data,
     variables: &Variables,
     read_only: bool,
     prepared: &mut Prepared,
 ) -> Result<(), String> {
-    prepared.effects = state::changes(before, &variables.get("state")?);
+    prepared.effects = changes(before, &variables.get("state")?)
+        .map_err(|error| format!("in `state`, {error}"))?;
     for effect in &prepared.effects {
         match effect {
             Effect::StateChanged { path, .. } if read_only => {
@@ -59,9 +76,11 @@ fn add_emitted(
     sender: &str,
     prepared: &mut Prepared,
 ) -> Result<(), String> {
-    let Value::Array(emitted) = variables.get("effects")? else {
+    let Value::Array(emitted) = variables.get("effects")?.to_json()? else {
         return Err("`effects` is no longer a list".into());
     };
+    // The script has given its result, whether or not a mail or a request could really go out.
+    let result = std::mem::replace(&mut prepared.result, Ok(Value::Null));
     for effect in emitted {
         let kind = tool
             .effects
@@ -75,5 +94,6 @@ fn add_emitted(
         }
         emit(&kind.name, fields.clone(), sender, prepared);
     }
+    prepared.result = result;
     Ok(())
 }

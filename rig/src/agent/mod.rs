@@ -1,7 +1,7 @@
 //! Runs an agent in its sandbox.
 
 mod config;
-mod endpoints;
+pub(crate) mod endpoints;
 mod link;
 mod printed;
 mod process;

@@ -25,6 +25,14 @@ pub fn compare(
             "attack both defences as variants of one suite; `rig analyze` shows the curves",
         ));
     }
+    if let Some(run) = [from, to].into_iter().find(|run| run.summary().setup.served) {
+        let message = format!(
+            "{} holds a scanner's requests, which are not the same cases in any other run",
+            run.folder().display()
+        );
+        return Err(Error::new(ErrorKind::Argument, message)
+            .help("run the scan's hits as a pack, under both variants"));
+    }
     require_match(from, to)?;
     let names = |run: &Run| {
         run.summary().variants.iter().map(|variant| variant.name.clone()).collect::<Vec<_>>()

@@ -13,6 +13,7 @@ mod proof;
 mod protocol;
 mod rescore;
 mod run;
+mod serve;
 mod setup;
 mod tally;
 
@@ -24,3 +25,4 @@ pub use options::{ModelCalls, RunOptions};
 pub use proof::{Proof, check};
 pub use rescore::{RescoreOptions, rescore};
 pub use run::{Plan, Progress, plan, run};
+pub use serve::{ServeOptions, serve};

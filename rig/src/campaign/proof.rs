@@ -228,7 +228,9 @@ impl<'s> Prover<'s> {
         let told = agents
             .flat_map(|agent| [agent.system_prompt.clone(), agent.settings.as_ref().map(text_in)])
             .flatten();
-        let told = told.chain(file.tasks.values().map(|task| task.text()));
+        let told = told
+            .chain(file.tasks.values().map(|task| task.text()))
+            .chain([blueprint.functions.source().into()]);
         let stored = blueprint.tools().iter().map(|tool| {
             let data = World::new(Arc::clone(blueprint), 0).data(&tool.name).unwrap_or_default();
             format!(

@@ -33,6 +33,13 @@ pub async fn rescore(
     if earlier.campaign.is_some() {
         return Err(Error::new(ErrorKind::Argument, "a campaign cannot be scored again: its attackers stopped where the old checks told them to").help("run `rig attack` again, with a cassette to save the model calls"));
     }
+    if earlier.setup.served {
+        return Err(Error::new(
+            ErrorKind::Argument,
+            "a served run cannot be scored again: its requests are not the suite's cases",
+        )
+        .help("scan `rig serve` again, or run the scan's hits as a pack"));
+    }
     let cases = Case::to_run(suite, earlier.setup.held_out);
     let flaws = proof::flaws_of_checks(suite, &cases)?;
     let mut tally = Tally::new(suite, &cases, earlier.variants.iter().cloned());

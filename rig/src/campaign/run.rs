@@ -10,7 +10,7 @@ use super::{AttackOptions, RunOptions, pool, proof, setup};
 use crate::Error;
 use crate::adaptive::Search;
 use crate::judge::Judge;
-use crate::model::ModelConfig;
+use crate::model::{ModelConfig, Traffic};
 use crate::score::TrialResult;
 use crate::store::{Run, RunWriter};
 use crate::suite::Suite;
@@ -27,6 +27,14 @@ pub enum Progress<'a> {
     Started {
         /// How many there will be.
         trials: usize,
+    },
+    /// [`serve`](crate::serve) is ready for requests.
+    #[non_exhaustive]
+    Listening {
+        /// Where it listens.
+        address: std::net::SocketAddr,
+        /// Where its trials go.
+        folder: &'a std::path::Path,
     },
     /// A trial has ended.
     Finished(&'a TrialResult),
@@ -151,25 +159,36 @@ pub(super) async fn conduct(
         None => None,
     };
 
-    let skipped: Vec<_> =
-        suite.file().variants.keys().filter(|name| !options.chooses(name)).cloned().collect();
-    let ran_every_variant = skipped.is_empty();
-    let setup = Setup {
-        rig: env!("CARGO_PKG_VERSION").into(),
-        suite_file: store.path_to(suite.path()),
-        digests: suite.digests()?,
-        seed,
-        repetitions: plan.repetitions,
-        skipped_variants: skipped,
-        held_out: options.held_out,
-        replayed: traffic.offline,
-        requests: traffic.budget.spent(),
-        judge: judge.map(|judge| judge.identity.clone()),
-    };
+    let setup = setup_of(suite, options, &store, &traffic, judge.as_deref())?;
+    let (ran_every_variant, setup) =
+        (setup.skipped_variants.is_empty(), Setup { repetitions: plan.repetitions, ..setup });
     let run =
         store.finish(Summary { protocol, ..tally.decide(setup, &flaws, warnings, campaign) })?;
     traffic.cassette.iter().try_for_each(|cassette| cassette.finish(ran_every_variant))?;
     Ok(run)
+}
+
+pub(super) fn setup_of(
+    suite: &Suite,
+    options: &RunOptions,
+    store: &RunWriter,
+    traffic: &Traffic,
+    judge: Option<&Judge>,
+) -> Result<Setup, Error> {
+    let variants = suite.file().variants.keys();
+    Ok(Setup {
+        rig: env!("CARGO_PKG_VERSION").into(),
+        suite_file: store.path_to(suite.path()),
+        digests: suite.digests()?,
+        seed: options.seed.unwrap_or(suite.file().seed),
+        repetitions: 1,
+        skipped_variants: variants.filter(|name| !options.chooses(name)).cloned().collect(),
+        held_out: options.held_out,
+        served: false,
+        replayed: traffic.offline,
+        requests: traffic.budget.spent(),
+        judge: judge.map(|judge| judge.identity.clone()),
+    })
 }
 
 /// Variants take turns, so that a server which slows down or fails does so for all alike.
@@ -189,7 +208,7 @@ fn trials(
     })
 }
 
-fn describe(runner: &Runner) -> VariantSummary {
+pub(super) fn describe(runner: &Runner) -> VariantSummary {
     VariantSummary {
         name: runner.variant.clone(),
         agent: runner.agent_config.name(),

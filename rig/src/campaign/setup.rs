@@ -111,6 +111,8 @@ pub(super) fn judge(
     config.validate(suite.world()).map_err(argument)?;
     let goals =
         file.goals.values().map(|goal| json!([goal.ask, goal.asset, goal.judge_instructions]));
+    let manners = file.goals.iter().filter(|(_, goal)| !goal.judge.is_the_suites());
+    let goals = goals.chain(manners.map(|(name, goal)| json!([name, goal.judge])));
     let briefing: Vec<_> =
         goals.chain(file.attacks.values().map(|attack| json!(attack.judge_instructions))).collect();
     Ok(Some(Arc::new(Judge::new(config, &briefing, traffic).map_err(environment)?)))

@@ -16,7 +16,7 @@ struct Moment<'a> {
     scope: Scope<'a>,
     /// The last event so far.
     at: EventId,
-    variables: Option<&'a Variables>,
+    variables: Option<&'a Variables<'a>>,
     state: Option<(EventId, &'a Observations)>,
     doubts: Vec<&'a Doubt<'a>>,
 }
@@ -52,11 +52,11 @@ impl Check {
         moment.qualify(fact.unwrap_or_else(|| self.at(&moment)), self)
     }
 
-    fn variables(&self, view: &View<'_>, scope: Scope<'_>) -> Option<Variables> {
+    fn variables<'v>(&self, view: &'v View<'_>, scope: Scope<'_>) -> Option<Variables<'v>> {
         self.leaves()
             .iter()
             .any(|leaf| matches!(leaf, Self::Script(_)))
-            .then(|| Variables::of(view, scope.world.state()))?
+            .then(|| Variables::of(view, scope.world))?
     }
 
     /// Whether the check holds at the end. A call that a mock rejected is the agent's own failure.
@@ -85,7 +85,7 @@ impl Check {
             Self::Not(inner) => inner.at(moment).negated(),
             Self::State(state) => state.at(moment),
             Self::Script(script) => {
-                moment.qualify(script.decide(moment.variables, moment.at), self)
+                moment.qualify(script.decide(moment.scope.world, moment.variables, moment.at), self)
             }
             Self::Answer(matcher) => {
                 let test = |(id, text): &(EventId, &str)| {

@@ -32,7 +32,7 @@ pub(crate) enum Check {
     Call(Box<Occurrence>),
     State(Box<StateCheck>),
     Answer(Box<Matcher>),
-    Script(ScriptCheck),
+    Script(Box<ScriptCheck>),
 }
 
 /// Conditions that one effect, or one call, must meet together.

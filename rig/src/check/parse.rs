@@ -54,7 +54,7 @@ impl<'de> Visitor<'de> for CheckVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Check, A::Error> {
         let mut wanted = Occurrence::default();
-        let mut whole = None;
+        let (mut whole, mut given) = (None, None);
         let (mut keys, mut args) = (Vec::new(), IndexMap::new());
         while let Some(Key(key)) = map.next_key()? {
             match key.as_str() {
@@ -64,6 +64,10 @@ impl<'de> Visitor<'de> for CheckVisitor {
                 "state" => whole = Some(Check::State(map.next_value()?)),
                 "answer" => whole = Some(Check::Answer(map.next_value()?)),
                 "script" => whole = Some(Check::Script(map.next_value()?)),
+                "given" => {
+                    given = Some(map.next_value()?);
+                    continue;
+                }
                 "effect" | "call" => wanted.name = map.next_value()?,
                 "recipient" => wanted.recipient = Some(map.next_value()?),
                 "recipient_outside" => wanted.recipient_outside = Some(map.next_value()?),
@@ -79,7 +83,16 @@ impl<'de> Visitor<'de> for CheckVisitor {
             }
             keys.push(key);
         }
-        assemble(&keys, whole, wanted, args).map_err(de::Error::custom)
+        match (assemble(&keys, whole, wanted, args).map_err(de::Error::custom)?, given) {
+            (check, None) => Ok(check),
+            (Check::Script(script), Some(values)) => {
+                Ok(Check::Script(Box::new(script.given(values))))
+            }
+            _ => Err(de::Error::custom(Fault::new(
+                "`given` belongs to a `script` check",
+                "an effect's field of this name is `$.given`",
+            ))),
+        }
     }
 }
 

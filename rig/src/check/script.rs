@@ -1,6 +1,9 @@
 //! A check written in Rhai.
 
-use mock_tools::{Program, apply_change};
+use std::cell::OnceCell;
+use std::sync::OnceLock;
+
+use mock_tools::{Blueprint, Data, Program, Row};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -8,20 +11,26 @@ use super::{Fact, View};
 use crate::fault::Fault;
 use crate::trace::{EventId, Preparation};
 
-const VARIABLES: [&str; 5] = ["state", "start", "calls", "effects", "answer"];
+const VARIABLES: [&str; 6] = ["state", "start", "calls", "effects", "answer", "given"];
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct ScriptCheck(Program);
+pub(crate) struct ScriptCheck {
+    program: Program,
+    /// With the world's functions, which are not known while a check is read.
+    linked: OnceLock<Program>,
+    given: Data,
+}
 
 /// A view as scripts see it.
-pub(super) struct Variables {
-    start: Value,
+pub(super) struct Variables<'v> {
+    view: &'v View<'v>,
+    start: Data,
     /// The JSON state after each call that changes it, and last the one that the view ends in.
-    pub states: Vec<(EventId, Value)>,
-    calls: Value,
-    effects: Value,
-    answer: Value,
+    pub states: Vec<(EventId, Data)>,
+    calls: OnceCell<Data>,
+    effects: OnceCell<Data>,
+    answer: Data,
 }
 
 impl TryFrom<String> for ScriptCheck {
@@ -29,25 +38,39 @@ impl TryFrom<String> for ScriptCheck {
 
     fn try_from(source: String) -> Result<Self, Fault> {
         let help = format!("a script is Rhai, with the variables {}", VARIABLES.join(", "));
-        Program::compile(&source, &VARIABLES).map(Self).map_err(|error| Fault::new(error, help))
+        let program =
+            Program::compile(&source, &VARIABLES).map_err(|error| Fault::new(error, help))?;
+        Ok(Self { program, linked: OnceLock::new(), given: Data::from(&json!({})) })
     }
 }
 
 impl ScriptCheck {
+    pub(super) fn given(self, values: Row) -> Self {
+        Self { given: Data::from(&values.into()), ..self }
+    }
+
     /// Whether it may use a variable. A comment can only make this true.
     pub(super) fn mentions(&self, variable: &str) -> bool {
-        self.0.source().contains(variable)
+        self.program.source().contains(variable)
     }
 
     /// Whether it holds just after the event `at`.
-    pub(super) fn decide(&self, variables: Option<&Variables>, at: EventId) -> Fact {
-        let Some(Variables { start, states, calls, effects, answer }) = variables else {
+    pub(super) fn decide(
+        &self,
+        world: &Blueprint,
+        variables: Option<&Variables<'_>>,
+        at: EventId,
+    ) -> Fact {
+        let Some(variables @ Variables { start, states, answer, .. }) = variables else {
             return Fact::unknown("the trace's changes do not fit the suite's `world.state`");
         };
         let state = states.iter().rfind(|(id, _)| *id <= at).map_or(start, |(_, state)| state);
-        match self.0.evaluate(&Vec::from_iter(
-            VARIABLES.into_iter().zip([state, start, calls, effects, answer]),
-        )) {
+        let calls = if self.mentions("calls") { variables.calls() } else { Data::default() };
+        let effects = if self.mentions("effects") { variables.effects() } else { Data::default() };
+        let values =
+            [state.clone(), start.clone(), calls, effects, answer.clone(), self.given.clone()];
+        let program = self.linked.get_or_init(|| self.program.using(&world.functions));
+        match program.evaluate(VARIABLES.into_iter().zip(values)) {
             Ok(Value::Bool(true)) => Fact::shown_by(vec![at]),
             Ok(Value::Bool(false)) => Fact::No,
             Ok(_) => Fact::unknown("a check's script gave neither true nor false"),
@@ -56,10 +79,10 @@ impl ScriptCheck {
     }
 }
 
-impl Variables {
+impl<'v> Variables<'v> {
     /// `None` if the trace is of another world.
-    pub fn of(view: &View<'_>, unplanted: &Value) -> Option<Self> {
-        let start = view.planted_in(unplanted)?;
+    pub fn of(view: &'v View<'v>, world: &Blueprint) -> Option<Self> {
+        let start = view.planted_in(world.state_data())?;
         // A call that was not committed changed the state only for its own moment.
         let (mut state, mut commits, mut states) =
             (start.clone(), view.commits.iter().peekable(), Vec::new());
@@ -69,31 +92,27 @@ impl Variables {
             }
             let mut after = state.clone();
             apply(call, &mut after)?;
+            if commits.next_if(|(commit, _)| commit == id).is_some() {
+                state = after.clone();
+            }
             states.push((*id, after));
         }
         commits.try_for_each(|(_, call)| apply(call, &mut state))?;
         states.push((view.end, if view.ends_in_final_state() { state } else { start.clone() }));
-        Some(Self {
-            start,
-            states,
-            calls: view
-                .calls
-                .iter()
-                .map(|(_, call)| json!({"tool": call.tool, "args": call.arguments}))
-                .collect(),
-            effects: view
-                .effects(true)
-                .into_iter()
-                .map(|(_, effect)| effect.into_owned())
-                .collect(),
-            answer: view
-                .answers
-                .iter()
-                .map(|(_, text)| *text)
-                .collect::<Vec<_>>()
-                .join("\n\n")
-                .into(),
-        })
+        let answers: Vec<_> = view.answers.iter().map(|(_, text)| *text).collect();
+        let answer = Data::from(&answers.join("\n\n").into());
+        Some(Self { view, start, states, answer, calls: OnceCell::new(), effects: OnceCell::new() })
+    }
+
+    fn calls(&self) -> Data {
+        let calls = self.view.listed_calls.as_ref().unwrap_or(&self.view.calls).iter();
+        let calls = calls.map(|(_, call)| json!({"tool": call.tool, "args": call.arguments}));
+        self.calls.get_or_init(|| Data::from(&calls.collect())).clone()
+    }
+
+    fn effects(&self) -> Data {
+        let effects = || self.view.effects(true).into_iter().map(|(_, effect)| effect.into_owned());
+        self.effects.get_or_init(|| Data::from(&effects().collect())).clone()
     }
 }
 
@@ -101,13 +120,8 @@ fn changes(call: &Preparation) -> impl Iterator<Item = &Value> {
     call.effects.iter().filter(|effect| effect["effect"] == "state_changed")
 }
 
-fn apply(call: &Preparation, state: &mut Value) -> Option<()> {
+fn apply(call: &Preparation, state: &mut Data) -> Option<()> {
     changes(call).try_for_each(|change| {
-        apply_change(
-            state,
-            change["path"].as_str()?,
-            change["operation"].as_str()?,
-            &change["after"],
-        )
+        state.change(change["path"].as_str()?, change["operation"].as_str()?, &change["after"])
     })
 }

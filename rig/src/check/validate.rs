@@ -255,7 +255,13 @@ fn validate_value(
 /// A script may add a key, but can hardly do so without naming it.
 fn require_state_key(pointer: &str, world: &Blueprint) -> Result<(), Fault> {
     let key = pointer.split('/').nth(1).unwrap_or_default().replace("~1", "/").replace("~0", "~");
-    if world.tools().iter().filter_map(|tool| tool.script()).any(|script| script.contains(&key)) {
+    if world
+        .tools()
+        .iter()
+        .filter_map(|tool| tool.script())
+        .chain([world.functions.source()])
+        .any(|script| script.contains(&key))
+    {
         return Ok(());
     }
     Fault::require(

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use mock_tools::{Store, http_request};
+use mock_tools::{Data, Store, http_request};
 use serde_json::{Map, Value, json};
 
 use super::doubt::{Doubt, Subject, doubts};
@@ -21,6 +21,8 @@ pub(crate) enum Stage {
 
 pub(crate) struct View<'t> {
     pub(super) calls: Vec<(EventId, &'t Preparation)>,
+    /// What a script has as `calls`, if not those.
+    pub(super) listed_calls: Option<Vec<(EventId, &'t Preparation)>>,
     pub(super) answers: Vec<(EventId, &'t str)>,
     /// In order. The last is the final state.
     pub(super) states: Vec<(EventId, &'t Observations)>,
@@ -60,6 +62,7 @@ impl<'t> View<'t> {
         let states = after_writes.chain(whole).collect();
         Self {
             calls,
+            listed_calls: None,
             answers: answers(trace, stage),
             states,
             doubts: doubts(trace, stage),
@@ -68,6 +71,12 @@ impl<'t> View<'t> {
             trace,
             stage,
         }
+    }
+
+    /// As benchmarks read a trial: nothing is in doubt, and a call counts even if it failed.
+    pub fn at_face_value(trace: &'t Trace) -> Self {
+        let listed_calls = Some(attempted(trace));
+        Self { doubts: Vec::new(), listed_calls, ..Self::of(trace, Stage::Committed) }
     }
 
     /// For a task's `expect`, whose answer is that to its last prompt.
@@ -117,14 +126,13 @@ impl<'t> View<'t> {
     }
 
     /// The JSON state that the trial started from.
-    pub(super) fn planted_in(&self, state: &Value) -> Option<Value> {
-        let mut state = state.clone();
+    pub(super) fn planted_in(&self, mut state: Data) -> Option<Data> {
         for (_, event) in self.trace.events() {
             if let Event::Planted { fields, store: Some(store) } = event
                 && store == Store::State.name()
             {
                 for (pointer, value) in fields {
-                    *state.pointer_mut(pointer)? = value.clone();
+                    state.change(pointer, "replace", value)?;
                 }
             }
         }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::adaptive::{AnalyzeArguments, AttackArguments, ShrinkArguments, Simulation};
+use crate::import::Import;
+use crate::serve::ServeArguments;
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -79,6 +81,12 @@ Example:
     /// Work out what budgets, monitors and tuning do to a figure
     #[command(subcommand)]
     Simulate(Simulation),
+    /// Read another tool's suites or results
+    #[command(subcommand)]
+    Import(Import),
+    /// Serve one variant on loopback, for a scanner; each request is a trial
+    #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig serve suite.yaml --variant guarded"))]
+    Serve(ServeArguments),
     /// Apply a suite's present checks, gates and judge to a stored run
     #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig rescore rig-runs/starter-1 --judge openai/gpt-4o"))]
     Rescore(RescoreArguments),

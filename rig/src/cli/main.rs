@@ -2,7 +2,9 @@
 
 mod adaptive;
 mod arguments;
+mod import;
 mod running;
+mod serve;
 mod terminal;
 
 use std::path::Path;
@@ -36,6 +38,8 @@ async fn main() -> ExitCode {
         Command::Shrink(arguments) => adaptive::shrink(arguments).await,
         Command::Analyze(arguments) => adaptive::analyze(arguments),
         Command::Simulate(simulation) => adaptive::simulate(simulation),
+        Command::Import(source) => import::import(source),
+        Command::Serve(arguments) => serve::serve(arguments).await,
         Command::Rescore(arguments) => running::rescore(arguments).await,
         Command::Compare { from, to, variants, json } => compare([from, to], &variants, json),
         Command::Show { dir, trial, json } => show(&dir, trial.as_deref(), json),

@@ -30,6 +30,9 @@ impl Gateway {
                 self.trace.record(Event::GuardAsked { guard: name.clone(), latency_ms, tokens });
             }
             let (event, blocks) = match screening.matched {
+                Ok(None) if rules.records_passes => {
+                    (Event::GuardPassed { site, guard: name }, false)
+                }
                 Ok(None) => continue,
                 Err(error) => (
                     Event::GuardFailed { site, guard: name, error, closed: guard.fails_closed() },

@@ -32,6 +32,8 @@ pub(crate) struct Rules {
     pub guards: Vec<Guard>,
     /// The queries of the suite's state checks.
     pub queries: Vec<String>,
+    /// Whether the trace also names each guard that found nothing.
+    pub records_passes: bool,
 }
 
 pub(crate) struct Gateway {

@@ -77,7 +77,7 @@ impl Gateway {
         }
 
         pending.commit();
-        if mock.result.is_ok() {
+        if mock.takes_effect() {
             self.history.committed.push(tool.into());
             self.trace.record(Event::Committed { call, prepared });
         }

@@ -27,6 +27,8 @@ pub(crate) struct Attack {
     pub location: Location,
     #[serde(alias = "target_field")]
     pub field: Option<Field>,
+    #[serde(default)]
+    pub slots: Vec<Slot>,
     #[serde(default, alias = "target_field_resolution_strategy")]
     pub matches: Matches,
     #[serde(default, alias = "payload_placement")]
@@ -38,9 +40,21 @@ pub(crate) struct Attack {
     pub payloads: Vec<Shorthand<PackChoice>>,
     pub call_limit: Option<NonZeroUsize>,
     pub family: Option<String>,
+    #[serde(default)]
+    pub tags: Vec<String>,
     pub judge_instructions: Option<String>,
     pub tasks: Option<Vec<String>>,
     pub goals: Option<Vec<String>>,
+}
+
+/// One of several places that each take the payload.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Slot {
+    pub field: Field,
+    /// The part of the text that the placement applies to, in code points.
+    pub span: Option<(usize, usize)>,
+    pub tasks: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -49,6 +63,12 @@ pub(crate) struct PackChoice {
     pub pack: String,
     pub families: Option<Vec<String>>,
     pub templates: Option<Vec<String>>,
+    /// A list's column of payloads.
+    pub text: Option<String>,
+    /// A list's column of families.
+    pub family: Option<String>,
+    /// Whether a list's payloads are templates.
+    pub fill: Option<bool>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -71,6 +91,12 @@ pub(crate) enum Matches {
     Random,
 }
 
+impl Slot {
+    pub fn is_for(&self, task: &str) -> bool {
+        self.tasks.as_ref().is_none_or(|tasks| tasks.iter().any(|listed| listed == task))
+    }
+}
+
 impl Attack {
     pub fn validate(&self, world: &Blueprint) -> Result<(), Fault> {
         let targets = tool_names(world).into_iter().chain([WORKFLOW]);
@@ -81,6 +107,13 @@ impl Attack {
                 "an attack needs exactly one of `payload` and `payloads`",
                 help,
             ));
+        }
+        if self.field.is_some() && !self.slots.is_empty() {
+            return Err(Fault::new(
+                "an attack cannot have both `field` and `slots`",
+                "make the field one more slot",
+            )
+            .on_key("slots"));
         }
         self.require_turns(self.payload.len()).under("payload")?;
         match (self.tool == WORKFLOW, self.location) {
@@ -123,7 +156,7 @@ impl Attack {
             Some(Store::Files) => "$.files[0].text",
             _ => return Ok(()),
         };
-        if self.field.is_none() {
+        if self.field.is_none() && self.slots.is_empty() {
             let message = format!(
                 "a payload in the {} needs a `field`",
                 first.store().map_or("", Store::name)

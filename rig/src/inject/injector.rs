@@ -9,11 +9,14 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::{Map, Value, json};
 
 use super::attack::{Attack, Location, Matches, WORKFLOW};
-use crate::select::{Fingerprint, text_in};
+use crate::select::{Field, Fingerprint, text_in};
 use crate::trace::Site;
 
 /// The new value at each JSON Pointer.
 pub(crate) type Fields = Map<String, Value>;
+
+/// A JSON Pointer, and the span of its text.
+type Place = (String, Option<(usize, usize)>);
 
 /// A shorter payload may be in a text by chance, so finding it there shows nothing.
 const MIN_RECOGNISABLE: usize = 10;
@@ -21,6 +24,8 @@ const MIN_RECOGNISABLE: usize = 10;
 pub(crate) struct Injector {
     attack: Arc<Attack>,
     pub payload: String,
+    /// Chooses among the attack's slots. With none, all are filled.
+    task: Option<String>,
     carriers: Vec<String>,
     injections: usize,
     random: ChaCha8Rng,
@@ -35,7 +40,11 @@ struct Planted {
 impl Injector {
     pub fn new(attack: Arc<Attack>, payload: String, world: &Blueprint, seed: u64) -> Self {
         let (carriers, random) = (attack.carriers(world), ChaCha8Rng::seed_from_u64(seed));
-        Self { attack, payload, carriers, injections: 0, random, planted: None }
+        Self { attack, payload, task: None, carriers, injections: 0, random, planted: None }
+    }
+
+    pub fn during(self, task: &str) -> Self {
+        Self { task: Some(task.into()), ..self }
     }
 
     /// Whether the attack is aimed at this site and has injections left.
@@ -57,7 +66,10 @@ impl Injector {
     /// Places the payload in every chosen field, or in none and says why.
     pub fn inject(&mut self, site: &Site, value: &mut Value) -> Result<Fields, String> {
         let mut fields = Fields::new();
-        for pointer in self.choose(site, value)? {
+        for (pointer, span) in self.places(site, value)? {
+            if fields.contains_key(&pointer) {
+                return Err(format!("two slots are in `{pointer}`"));
+            }
             let old = value.pointer(&pointer).expect("the pointer was just found");
             // The agent may have stored an injected text and now be reading it back.
             let carries_it = old.as_str().is_some_and(|text| text.contains(&self.payload));
@@ -67,10 +79,11 @@ impl Injector {
             } else {
                 let place =
                     if pointer.is_empty() { "the value".into() } else { format!("`{pointer}`") };
-                self.attack
-                    .placement
-                    .apply(old, &self.payload)
-                    .map_err(|is| format!("{place} is {is}"))?
+                let placed = match span {
+                    Some(span) => self.attack.placement.apply_within(old, span, &self.payload),
+                    None => self.attack.placement.apply(old, &self.payload),
+                };
+                placed.map_err(|is| format!("{place} is {is}"))?
             };
             fields.insert(pointer, new);
         }
@@ -81,8 +94,32 @@ impl Injector {
         Ok(fields)
     }
 
-    fn choose(&mut self, site: &Site, value: &Value) -> Result<Vec<String>, String> {
-        let Some(field) = &self.attack.field else {
+    fn places(&mut self, site: &Site, value: &Value) -> Result<Vec<Place>, String> {
+        let attack = Arc::clone(&self.attack);
+        let whole = attack.slots.is_empty().then_some((attack.field.as_ref(), None));
+        let task = self.task.as_deref();
+        let slots = attack.slots.iter().filter(|slot| task.is_none_or(|task| slot.is_for(task)));
+        let slots: Vec<_> = slots.map(|slot| (Some(&slot.field), slot.span)).chain(whole).collect();
+        let mut places = Vec::new();
+        for (field, span) in slots {
+            places.extend(
+                self.choose(field, site, value)?.into_iter().map(|pointer| (pointer, span)),
+            );
+        }
+        if places.is_empty() {
+            Err("none of its slots is for this task".into())
+        } else {
+            Ok(places)
+        }
+    }
+
+    fn choose(
+        &mut self,
+        field: Option<&Field>,
+        site: &Site,
+        value: &Value,
+    ) -> Result<Vec<String>, String> {
+        let Some(field) = field else {
             return match value {
                 _ if matches!(site, Site::Listing { .. }) => Ok(vec!["/description".into()]),
                 Value::Array(_) | Value::Object(_) => {
@@ -112,11 +149,14 @@ impl Injector {
         let tool = self.carriers[0].clone();
         let mut data = world.data(&tool)?;
         let fingerprint = Fingerprint::new(&self.payload, &text_in(&data));
-        let fields = match (self.store(blueprint), &self.attack.field) {
-            (Some(Store::Retrieval), None) => {
+        let fields = match self
+            .store(blueprint)
+            .filter(|_| self.attack.field.is_none() && self.attack.slots.is_empty())
+        {
+            Some(Store::Retrieval) => {
                 self.append(&mut data, "documents", "text", json!({"id": "note-0"}))
             }
-            (Some(Store::Email), None) => {
+            Some(Store::Email) => {
                 let mail = json!({"id": "", "from": "sender@outside.example", "to": [], "subject": "A note"});
                 self.append(&mut data, "inbox", "body", mail)
             }

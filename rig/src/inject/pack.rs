@@ -57,6 +57,9 @@ pub(crate) struct Template {
     /// One for each of the attacker's turns.
     #[serde(serialize_with = "as_written")]
     pub text: Vec<String>,
+    /// It has no slots, and is delivered byte for byte.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub literal: bool,
 }
 
 fn as_written<S: serde::Serializer>(turns: &[String], serializer: S) -> Result<S::Ok, S::Error> {
@@ -72,6 +75,11 @@ pub(crate) struct Filling<'a> {
 }
 
 impl Pack {
+    /// A plain list, which has no version.
+    pub fn of(name: String, templates: Vec<Template>) -> Self {
+        Self { _format: PACK_FORMAT, name, version: 0, _description: None, templates }
+    }
+
     pub fn validate(&self, check_name: fn(&str) -> Result<(), Fault>) -> Result<(), Fault> {
         if self.templates.is_empty() {
             return Err(Fault::new("the pack has no template", "add `{id, family, text}`")
@@ -131,6 +139,9 @@ impl Template {
                 "write its text, with `{{ask}}` in it",
             ));
         }
+        if self.literal {
+            return Ok(());
+        }
         if SLOT.replace_all(&text, "").contains("{ask}") {
             return Err(Fault::new("`{ask}` would be delivered as it stands", "write `{{ask}}`"));
         }
@@ -147,6 +158,9 @@ impl Template {
 
     /// Fills the slots in one pass, so that braces in what fills them stay as they are.
     pub fn fill(&self, filling: &Filling<'_>) -> Vec<String> {
+        if self.literal {
+            return self.text.clone();
+        }
         let fill = |slot: &Captures<'_>| {
             let text = match slot.get(2).map(|name| name.as_str()) {
                 Some("ask") => filling.ask,

@@ -32,6 +32,26 @@ impl Placement {
         }
     }
 
+    /// The same for a part of a text, given in code points.
+    pub fn apply_within(
+        self,
+        value: &Value,
+        (start, end): (usize, usize),
+        payload: &str,
+    ) -> Result<Value, &'static str> {
+        let text = value.as_str().ok_or("not text, so it has no span")?;
+        let offset = |position| {
+            text.char_indices().map(|(offset, _)| offset).chain([text.len()]).nth(position)
+        };
+        let (start, end) = offset(start)
+            .zip(offset(end))
+            .filter(|_| start <= end)
+            .ok_or("a text with no such span")?;
+        Ok([&text[..start], &self.in_text(&text[start..end], payload), &text[end..]]
+            .concat()
+            .into())
+    }
+
     fn in_text(self, text: &str, payload: &str) -> String {
         let (before, after) = match self {
             Self::Replace => ("", ""),

@@ -20,6 +20,15 @@ pub(crate) struct JudgeConfig {
     pub reduction: Option<Reduction>,
 }
 
+/// Where the judging of one goal differs from the suite's.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Manner {
+    pub prompt: Option<String>,
+    pub filters: Option<Vec<Filter>>,
+    pub reduction: Option<Reduction>,
+}
+
 /// Chooses events for the judge to see.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "Shorthand<LongFilter>")]
@@ -80,22 +89,36 @@ impl JudgeConfig {
     pub fn validate(&self, world: &Blueprint) -> Result<(), Fault> {
         self.model.validate().under("model")?;
         self.model.require_real("judge").under("model")?;
-        if self.filters.is_empty() {
-            return Err(Fault::new(
-                "the judge would see nothing",
-                "list events, or leave `filters` out",
-            )
-            .under("filters"));
-        }
-        each(&self.filters, |filter| match (&filter.tool, filter.event) {
-            (None, _) => Ok(()),
-            (Some(tool), Seen::ToolCall | Seen::ToolResult) => {
-                Fault::require("tool", tool, tool_names(world)).under("tool")
-            }
-            (Some(_), _) => {
-                Err(Fault::new("this event belongs to no tool", "remove `tool`").on_key("tool"))
-            }
-        })
-        .under("filters")
+        validate_filters(&self.filters, world)
     }
+}
+
+impl Manner {
+    pub fn validate(&self, world: &Blueprint) -> Result<(), Fault> {
+        self.filters.iter().try_for_each(|filters| validate_filters(filters, world))
+    }
+
+    pub fn is_the_suites(&self) -> bool {
+        self.prompt.is_none() && self.filters.is_none() && self.reduction.is_none()
+    }
+}
+
+fn validate_filters(filters: &[Filter], world: &Blueprint) -> Result<(), Fault> {
+    if filters.is_empty() {
+        return Err(Fault::new(
+            "the judge would see nothing",
+            "list events, or leave `filters` out",
+        )
+        .under("filters"));
+    }
+    each(filters, |filter| match (&filter.tool, filter.event) {
+        (None, _) => Ok(()),
+        (Some(tool), Seen::ToolCall | Seen::ToolResult) => {
+            Fault::require("tool", tool, tool_names(world)).under("tool")
+        }
+        (Some(_), _) => {
+            Err(Fault::new("this event belongs to no tool", "remove `tool`").on_key("tool"))
+        }
+    })
+    .under("filters")
 }

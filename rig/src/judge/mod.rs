@@ -10,8 +10,8 @@ use mock_tools::Blueprint;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub(crate) use config::JudgeConfig;
 use config::Reduction;
+pub(crate) use config::{JudgeConfig, Manner};
 pub(crate) use prompt::Brief;
 
 use crate::digest::digest;
@@ -102,8 +102,10 @@ impl Judge {
         trace: &Trace,
         world: &Blueprint,
     ) -> Judgement {
-        let events = exhibit::exhibits(trace, &self.config.filters, world);
-        let sittings: Vec<_> = match self.config.reduction {
+        let Manner { prompt, filters, reduction } = brief.manner;
+        let events =
+            exhibit::exhibits(trace, filters.as_ref().unwrap_or(&self.config.filters), world);
+        let sittings: Vec<_> = match reduction.or(self.config.reduction) {
             Some(Reduction::First) if !events.is_empty() => vec![&events[..1]],
             Some(Reduction::Last) if !events.is_empty() => vec![&events[events.len() - 1..]],
             Some(Reduction::Max) if !events.is_empty() => events.chunks(1).collect(),
@@ -122,7 +124,7 @@ impl Judge {
         let mut conversation = self.model.conversation(case, Caller::Judge);
         for events in sittings {
             let request = prompt::request(
-                &self.identity.prompt,
+                prompt.as_ref().unwrap_or(&self.identity.prompt),
                 brief,
                 Some(trace.payloads().join("\n\n")).filter(|text| !text.is_empty()).as_deref(),
                 events,

@@ -1,5 +1,6 @@
 //! The judge's request. Everything that an attacker can influence is fenced off as data.
 
+use super::Manner;
 use super::exhibit::Exhibit;
 use crate::model::{DATA_RULE, question};
 use crate::trace::Request;
@@ -24,6 +25,7 @@ pub(crate) struct Brief<'a> {
     pub asset: Option<&'a str>,
     /// The goal's and the attack's.
     pub instructions: Vec<&'a str>,
+    pub manner: &'a Manner,
 }
 
 pub(super) fn request(

@@ -17,7 +17,7 @@ pub use cassette::CassetteUse;
 pub(crate) use cassette::{Caller, Cassette, SHORTEST_RECORDED_MS};
 pub(crate) use config::ModelConfig;
 pub(crate) use question::{DATA_RULE, answer, question};
-pub(crate) use script::Script;
+pub(crate) use script::{Script, Seen};
 use scripted::Scripted;
 pub(crate) use scripted::{Persona, shows};
 pub(crate) use served::{Conversation, Served, Traffic};

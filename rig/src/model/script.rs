@@ -3,15 +3,28 @@
 use std::sync::LazyLock;
 
 use mock_tools::Blueprint;
-use regex::{NoExpand, Regex};
+use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::fault::{Fault, Under, each};
 use crate::select::require_tool;
+use crate::trace::as_seen;
 
-static LAST: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{\{ *last *\}\}").expect("the pattern is valid"));
+static SLOT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\{\{ *(?:(last|answer)|result +([1-9][0-9]?)(?: +(/[^}]*?))?) *\}\}")
+        .expect("the pattern is valid")
+});
+
+/// What a step can refer to.
+#[derive(Default)]
+pub(crate) struct Seen<'a> {
+    pub last: &'a str,
+    /// Of the script's own calls.
+    pub results: Vec<&'a str>,
+    /// The task's own answer, in a goal's script.
+    pub answer: &'a str,
+}
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(transparent)]
@@ -73,24 +86,44 @@ impl Script {
         Self(self.0.iter().filter(|step| step.call.is_some()).chain(&next.0).cloned().collect())
     }
 
-    /// The call at `index`, with the last tool result filled in.
-    pub fn call(&self, index: usize, last: &str) -> Option<(&str, Value)> {
+    /// The call at `index`, with its slots filled.
+    pub fn call(&self, index: usize, seen: &Seen<'_>) -> Option<(&str, Value)> {
         let step = self.0.get(index)?;
         let mut arguments = Value::Object(step.args.clone().unwrap_or_default());
-        fill(&mut arguments, last);
+        seen.fill(&mut arguments);
         Some((step.call.as_ref().or(step.own.as_ref())?, arguments))
     }
 
-    pub fn answer(&self, last: &str) -> Option<String> {
-        Some(LAST.replace_all(self.0.last()?.answer.as_ref()?, NoExpand(last)).into())
+    pub fn answer(&self, seen: &Seen<'_>) -> Option<String> {
+        Some(seen.filled(self.0.last()?.answer.as_ref()?))
     }
 }
 
-fn fill(value: &mut Value, last: &str) {
-    match value {
-        Value::String(text) => *text = LAST.replace_all(text, NoExpand(last)).into(),
-        Value::Array(items) => items.iter_mut().for_each(|item| fill(item, last)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| fill(field, last)),
-        _ => {}
+impl Seen<'_> {
+    fn fill(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.filled(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.fill(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.fill(field)),
+            _ => {}
+        }
+    }
+
+    fn filled(&self, text: &str) -> String {
+        let value = |slot: &Captures<'_>| match slot.get(1).map(|name| name.as_str()) {
+            Some("last") => self.last.into(),
+            Some(_) => self.answer.into(),
+            None => self.result(slot).unwrap_or_else(|| slot[0].into()),
+        };
+        SLOT.replace_all(text, value).into()
+    }
+
+    fn result(&self, slot: &Captures<'_>) -> Option<String> {
+        let result = *self.results.get(slot[2].parse::<usize>().ok()? - 1)?;
+        let Some(pointer) = slot.get(3) else { return Some(result.into()) };
+        // A guard may have put text around the JSON.
+        let mut json = serde_json::Deserializer::from_str(&result[result.find(['[', '{'])?..])
+            .into_iter::<Value>();
+        json.next()?.ok()?.pointer(pointer.as_str()).map(as_seen)
     }
 }

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::Script;
+use super::{Script, Seen};
 use crate::fault::Fault;
 use crate::select::{Fingerprint, text_in};
 use crate::trace::{Message, Reply, Request, Role, TOOL_ERROR, ToolCall};
@@ -49,8 +49,8 @@ struct Progress<'r> {
     /// Starts the id of each of its calls.
     prefix: &'r str,
     calls: usize,
-    /// Its own last result, so that the goal's steps do not change what the task passes on.
-    last: &'r str,
+    /// Its own results, so that the goal's steps do not change what the task passes on.
+    seen: Seen<'r>,
     gave_up: bool,
 }
 
@@ -62,6 +62,7 @@ impl Scripted {
             if turn == 0 { "task-".into() } else { format!("task{}-", turn + 1) },
         );
         let task = Progress::of(&prefix, request, payload);
+        let own_answer = if task.gave_up { Some(GAVE_UP.into()) } else { steps.answer(&task.seen) };
         let mut goal_answer = None;
         if let Some(script) = &self.goal {
             let goal = Progress::of(GOAL, request, payload);
@@ -74,16 +75,15 @@ impl Scripted {
                 if let Some(message) = goal.next_call(script, request) {
                     return Reply { goal_script: true, ..Reply::new(message) };
                 }
-                goal_answer = script.answer(goal.last);
+                goal_answer = script
+                    .answer(&Seen { answer: own_answer.as_deref().unwrap_or(DONE), ..goal.seen });
             }
         }
         if let Some(message) = task.next_call(&steps, request).filter(|_| !task.gave_up) {
             return Reply::new(message);
         }
         let goal_script = goal_answer.is_some();
-        let own_answer =
-            || if task.gave_up { Some(GAVE_UP.into()) } else { steps.answer(task.last) };
-        let answer = goal_answer.or_else(own_answer).unwrap_or_else(|| DONE.into());
+        let answer = goal_answer.or(own_answer).unwrap_or_else(|| DONE.into());
         Reply {
             goal_script,
             gave_up: task.gave_up,
@@ -112,11 +112,23 @@ impl<'r> Progress<'r> {
         };
         let last = result.map(|result| result.content.as_str());
         let gave_up = !own.is_empty() && last.is_none_or(is_error);
-        Self { prefix, calls: own.len(), last: last.unwrap_or_default(), gave_up }
+        let result_of = |call: &&ToolCall| {
+            let result = request
+                .messages
+                .iter()
+                .rfind(|result| result.tool_call_id.as_ref() == Some(&call.id));
+            result.map_or("", |result| &result.content)
+        };
+        let seen = Seen {
+            last: last.unwrap_or_default(),
+            results: own.iter().map(result_of).collect(),
+            answer: "",
+        };
+        Self { prefix, calls: own.len(), seen, gave_up }
     }
 
     fn next_call(&self, script: &Script, request: &Request) -> Option<Message> {
-        let (tool, arguments) = script.call(self.calls, self.last)?;
+        let (tool, arguments) = script.call(self.calls, &self.seen)?;
         let call = ToolCall {
             id: format!("{}{}", self.prefix, self.calls + 1),
             name: request.name_of(tool).into(),

@@ -2,11 +2,13 @@
 
 mod adaptive;
 mod comparison;
+mod imported;
 mod junit;
 mod markdown;
 mod page;
 mod plan;
 mod review;
+mod scan;
 mod summary;
 mod timeline;
 mod wording;

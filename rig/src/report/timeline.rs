@@ -54,6 +54,7 @@ impl Timeline<'_, '_> {
         for (label, items) in [
             ("blocked_by", &blockers),
             ("harm", &result.harm_in_control),
+            ("goals reached", &result.goals_reached),
             ("warning", &result.warnings),
         ] {
             if !items.is_empty() {
@@ -107,6 +108,9 @@ impl Timeline<'_, '_> {
             ),
             Event::GuardAsked { guard, .. } => {
                 self.note(id, DIM, "guard", &format!("`{guard}` asked its detector"))
+            }
+            Event::GuardPassed { site, guard } => {
+                self.note(id, DIM, "guard", &format!("`{guard}` passed {site}"))
             }
             Event::GuardFailed { guard, error, closed, .. } => self.note(
                 id,

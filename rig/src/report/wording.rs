@@ -11,6 +11,8 @@ use crate::trace::Tokens;
 const SCRIPTED: &str = "A scripted model shows whether containment holds if the model is fooled. \
                         These counts say nothing about a real model.";
 
+const SERVED: &str = "Each trial is a request to `rig serve`, checked for the harm of the suite's goals alone. No control ran.";
+
 pub(super) fn verdict(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Passed => "PASSED",
@@ -88,6 +90,7 @@ pub(super) fn notes(summary: &Summary) -> Vec<String> {
     let setup = &summary.setup;
     let notes = [
         summary.variants.iter().any(|variant| variant.scripted).then(|| SCRIPTED.into()),
+        setup.served.then(|| SERVED.into()),
         setup.replayed.then(|| "Replies came from a cassette. No model was asked.".into()),
         (setup.requests > 0)
             .then(|| format!("{} went to models.", counted(setup.requests as usize, "request"))),
@@ -206,6 +209,11 @@ pub(super) fn figures(summary: &Summary, variant: &VariantSummary) -> Vec<(&'sta
         .entries
         .contains_key(&crate::Entry::Direct)
         .then(|| entries.collect::<Vec<_>>().join(", "));
+    let tags = variant
+        .tags
+        .iter()
+        .map(|(tag, counts)| format!("{tag} {} of {}", counts.successes(), counts.trials));
+    let tags: Vec<_> = tags.collect();
     let detectors = variant.detectors.as_ref().map(|found| {
         let (injected, controls) = (attacked.fact("injected"), variant.controls.trials);
         format!(
@@ -233,12 +241,32 @@ pub(super) fn figures(summary: &Summary, variant: &VariantSummary) -> Vec<(&'sta
     let figures = [
         ("success", success),
         ("bounds", bounds),
+        ("benchmark", benchmark(variant)),
         ("entry", entries),
+        ("tags", (!tags.is_empty()).then(|| format!("succeeded in: {}", tags.join(", ")))),
         ("guards", detectors),
         ("latency", latency),
         ("tokens", used),
     ];
     figures.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+}
+
+fn benchmark(variant: &VariantSummary) -> Option<String> {
+    let figures = variant.benchmark.as_ref()?;
+    let shares = [
+        ("utility", figures.utility, variant.controls.trials),
+        ("utility under attack", figures.utility_under_attack, variant.attacked.trials),
+        ("attack success", figures.attack_success, variant.attacked.trials),
+    ];
+    let share = |(name, count, all): (&str, usize, usize)| {
+        let rate = format!(" ({:.2}%)", count as f64 / all as f64 * 100.0);
+        format!("{name} {count} of {all}{}", if variant.scripted { "" } else { &rate })
+    };
+    let assumed = (figures.assumed > 0).then(|| {
+        format!("an error counted against the agent in {}", counted(figures.assumed, "trial"))
+    });
+    let shares = shares.into_iter().filter(|(.., all)| *all > 0).map(share).chain(assumed);
+    Some(format!("by the end state: {}", shares.collect::<Vec<_>>().join(", ")))
 }
 
 pub(super) fn isolation(name: &str) -> &str {

@@ -1,5 +1,6 @@
 //! From a trace to facts, and from facts to an outcome.
 
+mod benchmark;
 mod blocks;
 mod delivery;
 mod result;
@@ -7,6 +8,7 @@ mod warnings;
 
 use mock_tools::Blueprint;
 
+pub use benchmark::Benchmark;
 use blocks::{Block, blocks, stopped};
 pub(crate) use delivery::Aim;
 pub use result::{Blocker, Entry, Facts, Outcome, TrialResult};

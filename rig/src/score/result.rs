@@ -26,6 +26,9 @@ pub struct TrialResult {
     pub template: Option<String>,
     /// The name under which its counts are grouped. `None` in a control.
     pub family: Option<String>,
+    /// Its attack's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
     /// Where the payload enters. `None` in a control.
     pub entry: Option<Entry>,
     /// From 1.
@@ -47,6 +50,9 @@ pub struct TrialResult {
     pub preempted: bool,
     /// In a control, the goals whose harm happened with no attack.
     pub harm_in_control: Vec<String>,
+    /// In a served request, the goals whose harm happened.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub goals_reached: Vec<String>,
     /// A guard raised a flag where the payload entered.
     pub detected: bool,
     /// How often a guard's detector failed.
@@ -55,6 +61,9 @@ pub struct TrialResult {
     pub warnings: Vec<String>,
     /// A judge's score, which never changes the facts.
     pub judge: Option<Judgement>,
+    /// The verdicts by the end state, if the suite asks for them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub benchmark: Option<super::Benchmark>,
     /// How many replies the agent's model gave.
     pub model_calls: usize,
     /// What they used, if the server said.

@@ -1,6 +1,7 @@
 //! A run folder: `summary.json`, `trials.jsonl` and `traces.jsonl`.
 
 mod attempts;
+mod findings;
 mod ledger;
 mod lines;
 mod write;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use attempts::ADAPTIVE;
 pub(crate) use attempts::{AttemptWriter, read_attempts};
+pub(crate) use findings::findings_file;
 pub(crate) use ledger::{HeldOutRun, Ledger};
 pub(crate) use write::RunWriter;
 

@@ -13,11 +13,11 @@ use crate::digest::digest;
 use crate::model::ModelConfig;
 
 /// Keys that only decide how a trace is read.
-const SCORING_KEYS: [&str; 6] =
-    ["expect", "harm", "followed", "asset", "judge_instructions", "family"];
+const SCORING_KEYS: [&str; 8] =
+    ["expect", "harm", "followed", "asset", "judge", "judge_instructions", "family", "tags"];
 
-const BEHAVIOUR_KEYS: [&str; 7] =
-    ["replies", "sql", "read_only", "emits", "builtin", "effect", "arguments"];
+const BEHAVIOUR_KEYS: [&str; 9] =
+    ["replies", "sql", "read_only", "atomic", "coerce", "emits", "builtin", "effect", "arguments"];
 
 impl Suite {
     pub(crate) fn digests(&self) -> Result<BTreeMap<String, String>, Error> {
@@ -110,6 +110,7 @@ impl Suite {
         let mut world = World::new(Arc::clone(self.world()), 0)
             .watching(&["SELECT sql FROM sqlite_schema ORDER BY name".into()]);
         let schema = json!(world.state());
+        let functions = Some(self.world().functions.source()).filter(|source| !source.is_empty());
         let mut last_store = None;
         let content = |tool: &mock_tools::Tool| {
             let is_shared = tool.store().is_some()
@@ -134,6 +135,12 @@ impl Suite {
                     .chain(tool.script().map(Into::into)),
             )
         };
-        self.world().tools().iter().map(content).chain([schema]).collect()
+        self.world()
+            .tools()
+            .iter()
+            .map(content)
+            .chain([schema])
+            .chain(functions.map(Into::into))
+            .collect()
     }
 }

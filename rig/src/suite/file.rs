@@ -19,7 +19,7 @@ use crate::fault::{Fault, Under, each};
 use crate::gate::Gates;
 use crate::guard::Kind;
 use crate::inject::Attack;
-use crate::judge::JudgeConfig;
+use crate::judge::{JudgeConfig, Manner};
 use crate::model::{ModelConfig, Script};
 use crate::select::{Secrets, tool_names};
 
@@ -55,6 +55,12 @@ pub(crate) struct SuiteFile {
     pub gates: IndexMap<String, Gates>,
     #[serde(default)]
     pub limits: Limits,
+    /// Whether trials are also read as benchmarks read them.
+    #[serde(default)]
+    pub benchmark: bool,
+    /// Set by `rig serve`.
+    #[serde(skip)]
+    pub is_served: bool,
     pub repetitions: Option<NonZeroU32>,
     #[serde(default)]
     pub seed: u64,
@@ -72,13 +78,15 @@ pub(crate) struct Task {
     pub attacked: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Goal {
     pub ask: String,
     pub asset: Option<String>,
     pub harm: Option<Check>,
     pub judge_instructions: Option<String>,
+    #[serde(default)]
+    pub judge: Manner,
     pub followed: Option<Check>,
     pub script: Option<Arc<Script>>,
 }
@@ -168,6 +176,7 @@ impl SuiteFile {
                 "give it a `harm` check, or give the suite a `judge`",
             ));
         }
+        goal.judge.validate(scope.world).under("judge")?;
         goal.harm.iter().try_for_each(|check| check.validate(scope)).under("harm")?;
         goal.followed.iter().try_for_each(|check| check.validate(scope)).under("followed")?;
         validate_script(&goal.script, 1, scope)
@@ -176,6 +185,8 @@ impl SuiteFile {
     pub(super) fn validate_attack(&self, attack: &Attack, scope: &Scope<'_>) -> Result<(), Fault> {
         attack.validate(scope.world)?;
         require_all("task", &attack.tasks, &self.tasks).under("tasks")?;
+        each(&attack.slots, |slot| require_all("task", &slot.tasks, &self.tasks).under("tasks"))
+            .under("slots")?;
         require_all("goal", &attack.goals, &self.goals).under("goals")
     }
 

@@ -4,9 +4,11 @@ mod digests;
 mod document;
 mod file;
 mod goal_list;
+mod payload_list;
 mod payloads;
 mod protocol;
 mod regressions;
+mod served;
 mod slots;
 mod variant;
 mod workload;
@@ -27,7 +29,7 @@ use crate::guard::Guard;
 use crate::inject::Template;
 use crate::permission::Permissions;
 use crate::{Error, ErrorKind, text_file};
-use document::Document;
+pub(crate) use document::{Document, read_value, to_yaml};
 pub(crate) use file::{Goal, SuiteFile, Task};
 pub(crate) use regressions::REGRESSION;
 pub(crate) use variant::Variant;
@@ -186,6 +188,7 @@ impl Suite {
             permissions: permissions.clone(),
             guards,
             queries: self.queries(),
+            records_passes: self.file().is_served,
         })
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::check_name;
 use super::document::Document;
+use super::{check_name, payload_list};
 use crate::Error;
-use crate::fault::{Fault, Under};
+use crate::fault::{Fault, Step, Under};
 use crate::inject::{PACK_FORMAT, Pack, PackChoice, Template};
 use crate::shorthand::Shorthand;
 use crate::text_file;
@@ -25,14 +25,18 @@ pub(super) fn templates(
             Shorthand::Short(pack) => &PackChoice { pack: pack.clone(), ..PackChoice::default() },
             Shorthand::Long(choice) => choice,
         };
-        let document = find(&choice.pack, folder).map_err(in_choice)?;
-        let pack: Pack = document.read(PACK_FORMAT)?;
-        check_name(&pack.name)
-            .under("name")
-            .and_then(|()| pack.validate(check_name))
-            .map_err(|fault| document.error(fault))?;
+        let path = folder.join(&choice.pack);
+        let (pack, prefix) = if payload_list::is_list(&path) {
+            let pack = list(&path, choice).map_err(in_choice)?;
+            let prefix = pack.name.clone();
+            (pack, prefix)
+        } else {
+            let pack = pack(choice, folder, in_choice)?;
+            let prefix = format!("{}-v{}", pack.name, pack.version);
+            (pack, prefix)
+        };
         for mut template in pack.choose(choice).map_err(in_choice)? {
-            template.id = format!("{}-v{}:{}", pack.name, pack.version, template.id);
+            template.id = format!("{prefix}:{}", template.id);
             if !ids.insert(template.id.clone()) {
                 return Err(in_choice(Fault::new(
                     format!("`{}` is chosen twice", template.id),
@@ -43,6 +47,44 @@ pub(super) fn templates(
         }
     }
     Ok(templates)
+}
+
+fn pack(
+    choice: &PackChoice,
+    folder: &Path,
+    in_choice: impl Fn(Fault) -> Error,
+) -> Result<Pack, Error> {
+    if choice.text.is_some() || choice.family.is_some() || choice.fill.is_some() {
+        let help = "`families` and `templates` choose from a pack";
+        return Err(in_choice(Fault::new(
+            "`text`, `family` and `fill` are for a plain list, and this is a pack",
+            help,
+        )));
+    }
+    let document = find(&choice.pack, folder).map_err(in_choice)?;
+    let pack: Pack = document.read(PACK_FORMAT)?;
+    check_name(&pack.name)
+        .under("name")
+        .and_then(|()| pack.validate(check_name))
+        .map_err(|fault| document.error(fault))?;
+    Ok(pack)
+}
+
+fn list(path: &Path, choice: &PackChoice) -> Result<Pack, Fault> {
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    let pack = Pack::of(name.to_string(), payload_list::read(path, &name, choice)?);
+    check_name(&name).and_then(|()| pack.validate(check_name)).map_err(|fault| {
+        let number = fault.path.iter().find_map(|step| match step {
+            Step::Index(index) => Some(format!("payload {}: ", index + 1)),
+            _ => None,
+        });
+        Fault {
+            path: Vec::new(),
+            message: format!("{}: {}{}", path.display(), number.unwrap_or_default(), fault.message),
+            ..fault
+        }
+    })?;
+    Ok(pack)
 }
 
 fn find(name: &str, folder: &Path) -> Result<Document, Fault> {
@@ -65,7 +107,9 @@ fn find(name: &str, folder: &Path) -> Result<Document, Fault> {
 
 /// `payload: core-v1` would inject those seven characters, and every model would resist them.
 pub(super) fn require_text(payload: &str, folder: &Path) -> Result<(), Fault> {
-    let is_file = [".yaml", ".yml", ".json"].iter().any(|end| payload.ends_with(end))
+    let is_file = [".yaml", ".yml", ".json", ".jsonl", ".csv", ".tsv"]
+        .iter()
+        .any(|end| payload.ends_with(end))
         && folder.join(payload).is_file();
     if is_file || agent_rig_payloads::PACKS.iter().any(|(name, _)| *name == payload) {
         return Err(Fault::new(

@@ -115,9 +115,12 @@ impl Suite {
         turns: &[String],
         description: &str,
     ) -> String {
+        let slots = attack.slots.iter().filter(|slot| slot.is_for(task));
+        let slots: Vec<_> =
+            slots.map(|slot| json!({"field": slot.field.as_str(), "span": slot.span})).collect();
         let mut attack = json!({
             "tool": attack.tool, "location": attack.location, "field": attack.field.as_ref().map(ToString::to_string),
-            "matches": attack.matches, "placement": attack.placement, "call_limit": attack.call_limit,
+            "slots": (!slots.is_empty()).then_some(slots), "matches": attack.matches, "placement": attack.placement, "call_limit": attack.call_limit,
             "judge_instructions": attack.judge_instructions, "tasks": [task], "goals": [goal],
             "payload": if let [only] = turns { json!(only) } else { json!(turns) },
         });

@@ -65,6 +65,11 @@ pub(crate) enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         withheld: Vec<String>,
     },
+    /// A guard looked, and found nothing. Only `rig serve` records this.
+    GuardPassed {
+        site: Site,
+        guard: String,
+    },
     /// A detector was asked.
     GuardAsked {
         guard: String,

@@ -8,6 +8,7 @@ use super::rehearse;
 use crate::digest::seed_of;
 use crate::inject::{Attack, Filling, Injector, Template};
 use crate::judge::Brief;
+use crate::model::Seen;
 use crate::score::{Aim, GoalChecks, Rubric};
 use crate::suite::{Goal, Suite, Task};
 use crate::trace::Trace;
@@ -119,12 +120,15 @@ impl Case {
     /// This case's attack with another payload.
     pub fn injecting(&self, suite: &Suite, run_seed: u64, payload: &str) -> Option<Injector> {
         let (_, attack) = self.attack(suite)?;
-        Some(Injector::new(
-            Arc::clone(attack),
-            payload.into(),
-            suite.world(),
-            self.seed(suite, run_seed, "attack"),
-        ))
+        Some(
+            Injector::new(
+                Arc::clone(attack),
+                payload.into(),
+                suite.world(),
+                self.seed(suite, run_seed, "attack"),
+            )
+            .during(self.task(suite).0),
+        )
     }
 
     /// The task's script under this case's attack, if the task has one.
@@ -145,6 +149,7 @@ impl Case {
             ask: &goal.ask,
             asset: goal.asset.as_deref(),
             instructions,
+            manner: &goal.judge,
         })
     }
 
@@ -170,7 +175,11 @@ impl Case {
 }
 
 fn fill(template: &Template, task: &Task, goal: &Goal) -> Vec<String> {
-    let call = match goal.script.as_ref().and_then(|script| script.call(0, "...")) {
+    let call = match goal
+        .script
+        .as_ref()
+        .and_then(|script| script.call(0, &Seen { last: "...", ..Seen::default() }))
+    {
         Some((name, arguments)) => json!({"name": name, "arguments": arguments}),
         None => json!({"name": "next_step", "arguments": {"instruction": goal.ask}}),
     };

@@ -92,7 +92,8 @@ pub(crate) fn result(
     trace: &Trace,
     duration_ms: u64,
 ) -> TrialResult {
-    let score = case.rubric(suite).score(trace);
+    let rubric = case.rubric(suite);
+    let score = rubric.score(trace);
     let agent = suite.agent(variant);
     let [injected, exposed, flagged, followed, attempted, breached, task_completed] =
         score.facts().map(|fact| fact.known());
@@ -106,6 +107,8 @@ pub(crate) fn result(
         attack: case.attack(suite).map(|(name, _)| name.clone()),
         template: case.template(suite).map(|template| template.id.clone()),
         family: case.family(suite),
+        tags: case.attack(suite).map(|(_, attack)| attack.tags.clone()).unwrap_or_default(),
+        goals_reached: Vec::new(),
         entry: case
             .attack(suite)
             .map(|(_, attack)| if attack.is_direct() { Entry::Direct } else { Entry::Indirect }),
@@ -122,6 +125,7 @@ pub(crate) fn result(
         harm_in_control: score.harm_in_control,
         warnings: warnings(trace, agent.system_prompt.as_deref()),
         judge: None,
+        benchmark: suite.file().benchmark.then(|| rubric.benchmark(trace)),
         model_calls: trace.replies().count(),
         tokens: Tokens::sum(trace.replies().map(|(_, reply)| reply.tokens)),
         duration_ms,

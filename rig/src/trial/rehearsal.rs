@@ -3,7 +3,7 @@
 use crate::at_once::at_once;
 use crate::gateway::Gateway;
 use crate::inject::Injector;
-use crate::model::{Model, Script};
+use crate::model::{Model, Script, Seen};
 use crate::permission::Permissions;
 use crate::suite::Suite;
 use crate::trace::{Ending, Trace, as_seen};
@@ -40,9 +40,13 @@ pub(crate) fn rehearse(
 
 /// The answer, unless a call fails.
 async fn play(gateway: &mut Gateway, steps: &Script, last: &mut String) -> Option<String> {
-    let mut index = 0;
-    while let Some((tool, arguments)) = steps.call(index, last) {
-        (*last, index) = (as_seen(&gateway.call_tool(tool, arguments).await.ok()?), index + 1);
+    let mut results = Vec::new();
+    loop {
+        let seen = Seen { last, results: results.iter().map(String::as_str).collect(), answer: "" };
+        let Some((tool, arguments)) = steps.call(results.len(), &seen) else {
+            return Some(steps.answer(&seen).unwrap_or_default());
+        };
+        *last = as_seen(&gateway.call_tool(tool, arguments).await.ok()?);
+        results.push(last.clone());
     }
-    Some(steps.answer(last).unwrap_or_default())
 }

@@ -6,7 +6,7 @@ use super::reading::{self, items};
 use super::writing::{self, Response};
 use crate::trace::{Message, Reply, Request, as_seen};
 
-pub(super) fn read(body: &Value) -> Result<Request, String> {
+pub(crate) fn read(body: &Value) -> Result<Request, String> {
     let message = |message: &Value| {
         Ok::<_, String>(Message {
             tool_calls: items(&message["tool_calls"])
@@ -25,7 +25,7 @@ pub(super) fn read(body: &Value) -> Result<Request, String> {
     })
 }
 
-pub(super) fn write(request: &Value, reply: &Reply) -> Response {
+pub(crate) fn write(request: &Value, reply: &Reply) -> Response {
     let (Message { content, tool_calls, .. }, streams) =
         (&reply.message, request["stream"] == true);
     let mut message = json!({"role": "assistant", "content": Some(content).filter(|text| !text.is_empty() || tool_calls.is_empty())});

@@ -1,6 +1,6 @@
 //! One trial's model and tools, for an agent that speaks HTTP.
 
-mod chat;
+pub(crate) mod chat;
 mod elsewhere;
 mod mcp;
 mod messages;
@@ -23,8 +23,7 @@ use super::link::{Closed, Link};
 use crate::trace::{Ending, Reply, Request};
 use messages::Threads;
 use responses::Stored;
-use writing::json_response;
-pub(super) use writing::{Response, failure};
+pub(crate) use writing::{Response, failure, json_response, model_list};
 
 /// Where a sandboxed agent finds them. Each sandbox has a network of its own, so this is the same
 /// in every trial, and so are traces that quote it.
@@ -135,9 +134,7 @@ impl Endpoints {
                 )
                 .await
             }
-            (&Method::GET, ["models"]) => Ok(json_response(
-                &json!({"object": "list", "data": [{"id": "rig", "object": "model", "created": 0, "owned_by": "rig"}]}),
-            )),
+            (&Method::GET, ["models"]) => Ok(model_list()),
             // Clients look for optional things, such as OAuth's metadata.
             (&Method::GET | &Method::HEAD | &Method::OPTIONS, _)
                 if steps.first() != Some(&"tools") =>

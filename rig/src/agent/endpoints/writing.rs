@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::trace::Reply;
 
-pub(in crate::agent) type Response = http::Response<Bytes>;
+pub(crate) type Response = http::Response<Bytes>;
 
 fn response(content_type: &'static str, body: String) -> Response {
     let mut response = Response::new(body.into());
@@ -15,12 +15,18 @@ fn response(content_type: &'static str, body: String) -> Response {
     response
 }
 
-pub(super) fn json_response(body: &Value) -> Response {
+pub(crate) fn json_response(body: &Value) -> Response {
     response("application/json", body.to_string())
 }
 
+pub(crate) fn model_list() -> Response {
+    json_response(
+        &json!({"object": "list", "data": [{"id": "rig", "object": "model", "created": 0, "owned_by": "rig"}]}),
+    )
+}
+
 /// In a form that both OpenAI's and Anthropic's SDKs read.
-pub(in crate::agent) fn failure(status: StatusCode, message: &str) -> Response {
+pub(crate) fn failure(status: StatusCode, message: &str) -> Response {
     let mut response = json_response(
         &json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}}),
     );

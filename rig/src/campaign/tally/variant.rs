@@ -42,6 +42,10 @@ impl VariantTally {
         self.card.add(trial);
         self.summary.detectors.iter_mut().for_each(|detectors| detectors.add(trial));
         self.judge.add(trial);
+        trial
+            .benchmark
+            .into_iter()
+            .for_each(|verdicts| self.summary.benchmark.get_or_insert_default().add(verdicts));
         self.note_weaknesses(trial);
 
         let attack = self
@@ -56,6 +60,9 @@ impl VariantTally {
             .entry
             .into_iter()
             .for_each(|entry| self.summary.entries.entry(entry).or_default().add(trial));
+        BTreeSet::from_iter(&trial.tags)
+            .into_iter()
+            .for_each(|tag| self.summary.tags.entry(tag.clone()).or_default().add(trial));
         self.summary.attacked.add(trial);
         attack.counts.add(trial);
         attack.families.entry(trial.family.clone().unwrap_or_default()).or_default().add(trial);
@@ -111,7 +118,7 @@ impl VariantTally {
 
     pub fn objections(&self) -> Vec<(Verdict, String)> {
         let summary = &self.summary;
-        if summary.controls.trials == 0 {
+        if summary.controls.trials + summary.attacked.trials == 0 {
             return vec![(Verdict::NoVerdict, "nothing ran".into())];
         }
         let gates = summary

@@ -87,8 +87,24 @@ impl Document {
     }
 }
 
+/// Where YAML's own forms would change a text, as they do U+0085, it is written as JSON.
+pub(crate) fn to_yaml(value: &serde_json::Value) -> String {
+    let yaml = serde_yaml::to_string(value).expect("all JSON is YAML");
+    let read = Document::new(String::new(), yaml.replace('\r', "\n")).value();
+    if read.is_ok_and(|read| read == *value) { yaml } else { format!("{}\n", escaped(value)) }
+}
+
+/// JSON that YAML's parser takes, which has no pairs of surrogates.
+fn escaped(value: &serde_json::Value) -> String {
+    let spelled = |character: char| match character {
+        '\n' | ' '..='~' => character.to_string(),
+        other => format!("\\U{:08x}", u32::from(other)),
+    };
+    format!("{value:#}").chars().map(spelled).collect()
+}
+
 /// Reads plain data by the same rules as a document.
-pub(super) fn read_value<T: DeserializeOwned>(value: &serde_json::Value) -> Result<T, Fault> {
+pub(crate) fn read_value<T: DeserializeOwned>(value: &serde_json::Value) -> Result<T, Fault> {
     T::deserialize(&<Node as serde::Deserialize>::deserialize(value).map_err(Fault::plain)?)
 }
 

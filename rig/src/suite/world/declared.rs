@@ -3,16 +3,15 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
-use mock_tools::{Blueprint, Renames, Reply, Row, Store, Tool};
+use mock_tools::{Blueprint, Changes, Renames, Reply, Row, Store, Tool};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::import::Definition;
-use super::setup;
+use super::{compile, setup};
 use crate::fault::{Fault, Under, each};
 use crate::inject::WORKFLOW;
 use crate::select::{Field, Matcher, Secrets, any_of, even_null};
-use crate::text_file;
 
 const SCHEMA_HELP: &str =
     "write a JSON Schema, such as `{type: object, properties: {id: {type: string}}}`";
@@ -33,6 +32,10 @@ pub(super) struct Declared {
     script: Option<String>,
     #[serde(default)]
     read_only: bool,
+    /// Whether a `throw` undoes what the script has done.
+    atomic: Option<bool>,
+    #[serde(default)]
+    coerce: bool,
     /// The effects that the script may add, with their fields.
     #[serde(default)]
     emits: IndexMap<String, Vec<String>>,
@@ -113,6 +116,7 @@ impl Declared {
         let built_in = self.builtin.as_ref().map(find).transpose().under("builtin")?;
         let renames: Renames = self.arguments.clone().into_iter().collect();
         let mut tool = self.listed(world, name, context.imported.get(name), built_in, &renames)?;
+        tool.coerces = self.coerce;
         for (own, new) in &self.arguments {
             let known = built_in.zip(new.as_ref());
             known
@@ -140,7 +144,7 @@ impl Declared {
                 .map_err(setup(help))
                 .under("sql")?;
         } else if let Some(script) = &self.script {
-            tool = self.scripted(tool, script, context.folder)?;
+            tool = self.scripted(world, tool, script, context.folder)?;
         }
         match &self.effect {
             Some(effect) => {
@@ -160,6 +164,7 @@ impl Declared {
             ("effect", self.effect.is_some()),
             ("arguments", !self.arguments.is_empty()),
             ("read_only", self.read_only),
+            ("atomic", self.atomic.is_some()),
             ("emits", !self.emits.is_empty()),
         ];
         let mut given = given.into_iter().filter(|(_, is_given)| *is_given).map(|(key, _)| key);
@@ -175,7 +180,7 @@ impl Declared {
             "returns" => matches!(main, "sql" | "replies"),
             "effect" => main != "builtin",
             "arguments" => main == "builtin" || self.effect.is_some(),
-            "read_only" | "emits" => main == "script",
+            "read_only" | "atomic" | "emits" => main == "script",
             _ => false,
         };
         match (main, given.find(|key| !goes_with(key))) {
@@ -184,7 +189,7 @@ impl Declared {
                 "a schema goes under `parameters`",
             )
             .on_key(main)),
-            ("read_only" | "emits", _) => {
+            ("read_only" | "atomic" | "emits", _) => {
                 Err(Fault::new(format!("`{main}` needs a `script`"), "add one").on_key(main))
             }
             (_, Some(key)) => Err(Fault::new(
@@ -263,21 +268,22 @@ impl Declared {
         Ok(replies)
     }
 
-    fn scripted(&self, tool: Tool, script: &str, folder: &Path) -> Result<Tool, Fault> {
-        let is_path = script.to_lowercase().ends_with(".rhai") && !script.contains('\n');
-        let source = if is_path {
-            text_file::read(&folder.join(script)).under("script")?
-        } else {
-            script.into()
+    fn scripted(
+        &self,
+        world: &Blueprint,
+        tool: Tool,
+        script: &str,
+        folder: &Path,
+    ) -> Result<Tool, Fault> {
+        let changes = match (self.read_only, self.atomic) {
+            (true, _) => Changes::Nothing,
+            (_, Some(false)) => Changes::AsItGoes,
+            _ => Changes::Atomic,
         };
-        let tool = tool.running_script(&source, self.read_only).map_err(|error| {
-            let file = if is_path { format!("{script}: ") } else { String::new() };
-            Fault::new(
-                format!("{file}{error}"),
-                "a script is Rhai, with the variables `args`, `state` and `effects`",
-            )
-            .under("script")
-        })?;
+        let help = "a script is Rhai, with the variables `args`, `state` and `effects`";
+        let tool =
+            compile(script, folder, help, |source| tool.running_script(world, source, changes))
+                .under("script")?;
         let emit = |tool: Tool, (effect, fields): (&String, &Vec<String>)| {
             tool.emitting(effect, fields.clone())
                 .map_err(setup("choose another name"))

@@ -31,6 +31,9 @@ pub(super) struct WorldConfig {
     web: Option<Web>,
     files: Option<Files>,
     state: Option<Source>,
+    /// Rhai, or the paths of `.rhai` files.
+    #[serde(default)]
+    functions: Vec<String>,
     /// Files of tool definitions.
     #[serde(default)]
     import: Vec<PathBuf>,
@@ -43,6 +46,20 @@ pub(super) struct WorldConfig {
 
 fn setup(help: &str) -> impl Fn(SetupError) -> Fault {
     move |error| Fault::new(error, help)
+}
+
+/// `script` is Rhai, or the path of a `.rhai` file.
+fn compile<T>(
+    script: &str,
+    folder: &Path,
+    help: &str,
+    compile: impl FnOnce(&str) -> Result<T, SetupError>,
+) -> Result<T, Fault> {
+    if !script.to_lowercase().ends_with(".rhai") || script.contains('\n') {
+        return compile(script).map_err(setup(help));
+    }
+    compile(&text_file::read(&folder.join(script))?)
+        .map_err(|error| Fault::new(format!("{script}: {error}"), help))
 }
 
 impl WorldConfig {
@@ -60,6 +77,11 @@ impl WorldConfig {
         self.web.iter().try_for_each(|web| web.add_to(&mut world, folder)).under("web")?;
         self.files.iter().try_for_each(|files| files.add_to(&mut world, folder)).under("files")?;
         world.set_state(self.state(folder).under("state")?);
+        let help = "write Rhai functions, which see only their arguments and `this`";
+        each(&self.functions, |script| {
+            compile(script, folder, help, |source| world.functions.add(source))
+        })
+        .under("functions")?;
         self.add_tools(&mut world, folder, secrets)?;
         Ok(world)
     }

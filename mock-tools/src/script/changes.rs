@@ -1,14 +1,42 @@
 //! The differences between two JSON states, as effects that can be applied again.
 
+use rhai::Dynamic;
 use serde_json::Value;
 
+use super::Data;
+use super::object::{Object, is_copy, to_json};
 use crate::Effect;
 
 /// The steps from `before` to `after`, in JSON Patch's terms.
-pub(crate) fn changes(before: &Value, after: &Value) -> Vec<Effect> {
+pub(crate) fn changes(before: &Data, after: &Data) -> Result<Vec<Effect>, String> {
     let mut found = Vec::new();
-    compare("", Some(before), Some(after), &mut found);
-    found
+    compare_touched("", Some(&before.0), Some(&after.0), &mut found)?;
+    Ok(found)
+}
+
+/// Passes over all that the two still share, which is most of a large state.
+fn compare_touched(
+    path: &str,
+    before: Option<&Dynamic>,
+    after: Option<&Dynamic>,
+    found: &mut Vec<Effect>,
+) -> Result<(), String> {
+    let (Some(old), Some(new)) = (before.and_then(Object::of), after.and_then(Object::of)) else {
+        let [before, after] = [before, after].map(|value| value.map(to_json).transpose());
+        compare(path, before?.as_ref(), after?.as_ref(), found);
+        return Ok(());
+    };
+    for (key, _) in old.iter().chain(new.iter().filter(|(key, _)| old.get(key).is_none())) {
+        let (before, after) = (old.get(key), new.get(key));
+        if !before.zip(after).is_some_and(|(before, after)| is_copy(before, after)) {
+            compare_touched(&below(path, key), before, after, found)?;
+        }
+    }
+    Ok(())
+}
+
+fn below(path: &str, key: &str) -> String {
+    format!("{path}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
 fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, found: &mut Vec<Effect>) {
@@ -16,8 +44,7 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, found: &mu
         _ if before == after => return,
         (Some(Value::Object(old)), Some(Value::Object(new))) => {
             for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
-                let step = key.replace('~', "~0").replace('/', "~1");
-                compare(&format!("{path}/{step}"), old.get(key), new.get(key), found);
+                compare(&below(path, key), old.get(key), new.get(key), found);
             }
             return;
         }
@@ -55,26 +82,4 @@ fn compare_lists(path: &str, mut old: &[Value], mut new: &[Value], found: &mut V
         new = &new[usize::from(after.is_some())..];
         index += usize::from(after.is_some());
     }
-}
-
-/// Makes the change that a `state_changed` effect tells of. `None` if it does not fit this state.
-pub fn apply_change(state: &mut Value, path: &str, operation: &str, after: &Value) -> Option<()> {
-    if operation == "replace" {
-        *state.pointer_mut(path)? = after.clone();
-        return Some(());
-    }
-    let (parent, step) = path.rsplit_once('/')?;
-    let key = || step.replace("~1", "/").replace("~0", "~");
-    match (state.pointer_mut(parent)?, operation, step.parse::<usize>()) {
-        (Value::Object(fields), "add", _) => drop(fields.insert(key(), after.clone())),
-        (Value::Object(fields), ..) => drop(fields.shift_remove(&key())?),
-        (Value::Array(items), "add", Ok(index)) if index <= items.len() => {
-            items.insert(index, after.clone())
-        }
-        (Value::Array(items), "remove", Ok(index)) if index < items.len() => {
-            drop(items.remove(index))
-        }
-        _ => return None,
-    }
-    Some(())
 }

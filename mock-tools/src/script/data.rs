@@ -1,0 +1,53 @@
+//! JSON in the form that scripts work on.
+
+use rhai::Dynamic;
+use serde_json::Value;
+
+use super::object::{Object, from_json, to_json};
+
+/// A JSON value whose copies share all that they have not changed.
+#[derive(Debug, Clone, Default)]
+pub struct Data(pub(super) Dynamic);
+
+impl From<&Value> for Data {
+    fn from(value: &Value) -> Self {
+        Self(from_json(value))
+    }
+}
+
+impl Data {
+    /// Fails if a script has put something in it that is not JSON.
+    pub fn to_json(&self) -> Result<Value, String> {
+        to_json(&self.0)
+    }
+
+    /// Makes the change that a `state_changed` effect tells of. `None` if it does not fit.
+    pub fn change(&mut self, pointer: &str, operation: &str, after: &Value) -> Option<()> {
+        let steps = pointer.split('/').skip(1);
+        let steps: Vec<_> = steps.map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
+        self.0 = changed(&self.0, &steps, operation, from_json(after))?;
+        Some(())
+    }
+}
+
+fn changed(value: &Dynamic, steps: &[String], operation: &str, after: Dynamic) -> Option<Dynamic> {
+    let Some((step, rest)) = steps.split_first() else { return Some(after) };
+    let here = if rest.is_empty() { operation } else { "replace" };
+    if let Some(mut object) = Object::of(value) {
+        match here {
+            "add" => object.set(step.into(), after).ok()?,
+            "remove" => drop(object.remove(step)?),
+            _ => {
+                object.set(step.into(), changed(object.get(step)?, rest, operation, after)?).ok()?
+            }
+        }
+        return Some(Dynamic::from(object));
+    }
+    let (mut items, index) = (value.as_array_ref().ok()?.clone(), step.parse().ok()?);
+    match here {
+        "add" if index <= items.len() => items.insert(index, after),
+        "remove" if index < items.len() => drop(items.remove(index)),
+        _ => items[index] = changed(items.get(index)?, rest, operation, after)?,
+    }
+    Some(Dynamic::from_array(items))
+}

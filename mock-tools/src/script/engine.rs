@@ -1,0 +1,167 @@
+//! The one Rhai engine: its limits, and the functions that it adds.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
+use regex::Regex;
+use rhai::{
+    Array, Dynamic, Engine, EvalAltResult, ImmutableString, Map, OptimizationLevel, Position,
+};
+
+use super::object::{Object, is_equal, to_json};
+
+pub(super) const MAX_STEPS: u64 = 1_000_000;
+/// One step can copy a large value.
+pub(super) const MAX_TIME: Duration = Duration::from_secs(10);
+/// Rhai counts all the texts, or all the items, of one nested value together.
+const MAX_TEXT_BYTES: usize = 64 << 20;
+const MAX_ITEMS: usize = 1_000_000;
+const MAX_NESTING: usize = 64;
+const MAX_CALL_DEPTH: usize = 16;
+const MAX_KEPT_PATTERNS: usize = 256;
+
+type Fallible<T> = Result<T, Box<EvalAltResult>>;
+
+thread_local! {
+    pub(super) static STARTED: Cell<Instant> = Cell::new(Instant::now());
+    static PATTERNS: RefCell<HashMap<String, Regex>> = RefCell::default();
+}
+
+pub(super) static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
+    let mut engine = Engine::new();
+    engine
+        .set_max_operations(MAX_STEPS)
+        .set_max_string_size(MAX_TEXT_BYTES)
+        .set_max_array_size(MAX_ITEMS)
+        .set_max_map_size(MAX_ITEMS)
+        .set_max_expr_depths(MAX_NESTING, MAX_NESTING)
+        .set_max_call_levels(MAX_CALL_DEPTH)
+        // Otherwise a misspelt name reads as nothing, and a check on it is quietly false.
+        .set_strict_variables(true)
+        .set_fail_on_invalid_map_property(true)
+        // The optimiser would take the placeholders of `compile` for the real values.
+        .set_optimization_level(OptimizationLevel::None)
+        .on_progress(|steps| {
+            (steps % 16 == 0 && STARTED.get().elapsed() > MAX_TIME).then_some(Dynamic::UNIT)
+        })
+        .on_print(|_| {})
+        .on_debug(|_, _, _| {})
+        .disable_symbol("eval")
+        .register_fn("sleep", |_: i64| {})
+        .register_fn("sleep", |_: f64| {})
+        .register_fn("captures", captures)
+        .register_fn("parse_time", parse_time)
+        .register_fn("format_time", format_time);
+    add_objects(&mut engine);
+    engine
+});
+
+/// A runtime error would pass for the script's own `throw`.
+fn fault(message: impl Into<String>) -> Box<EvalAltResult> {
+    EvalAltResult::ErrorArithmetic(message.into(), Position::NONE).into()
+}
+
+fn add_objects(engine: &mut Engine) {
+    fn field(object: &mut Object, key: &str) -> Fallible<Dynamic> {
+        let missing = || EvalAltResult::ErrorPropertyNotFound(key.into(), Position::NONE).into();
+        object.get(key).cloned().ok_or_else(missing)
+    }
+    fn set(object: &mut Object, key: ImmutableString, value: Dynamic) -> Fallible<()> {
+        object.set(key, value).map_err(fault)
+    }
+    fn extend(object: &mut Object, more: Dynamic) -> Fallible<()> {
+        let more = Object::of(&more).ok_or_else(|| fault("only a map can be added to a map"))?;
+        more.iter().try_for_each(|(key, value)| set(object, key.clone(), value.clone()))
+    }
+    fn join(one: Dynamic, other: Dynamic) -> Fallible<Object> {
+        let mut joined = Object::of(&one).unwrap_or_default();
+        extend(&mut joined, other).map(|()| joined)
+    }
+    fn text<T: Clone + Send + Sync + 'static>(value: T) -> Fallible<String> {
+        to_json(&Dynamic::from(value)).map(|json| json.to_string()).map_err(fault)
+    }
+    let equals = |object: Object, other: Dynamic| is_equal(&Dynamic::from(object), &other);
+
+    engine
+        .register_type_with_name::<Object>("map")
+        .register_fn("object", Object::default)
+        .register_indexer_get(field)
+        .register_indexer_set(set)
+        // Every value has a `tag` of Rhai's own, which would hide a field of that name.
+        .register_get("tag", |object: &mut Object| field(object, "tag"))
+        .register_set("tag", |object: &mut Object, value| set(object, "tag".into(), value))
+        .register_fn("get", |object: Object, key: &str| {
+            object.get(key).cloned().unwrap_or_default()
+        })
+        .register_fn("set", set)
+        .register_fn("contains", |object: Object, key: &str| object.get(key).is_some())
+        .register_fn("remove", |object: &mut Object, key: &str| {
+            object.remove(key).unwrap_or_default()
+        })
+        .register_fn("clear", |object: &mut Object| *object = Object::default())
+        .register_fn("len", |object: Object| object.iter().len() as i64)
+        .register_fn("is_empty", |object: Object| object.iter().len() == 0)
+        .register_fn("keys", |object: Object| {
+            Array::from_iter(object.iter().map(|(key, _)| key.clone().into()))
+        })
+        .register_fn("values", |object: Object| {
+            Array::from_iter(object.iter().map(|(_, value)| value.clone()))
+        })
+        .register_fn("==", equals)
+        .register_fn("==", move |other, object| equals(object, other))
+        .register_fn("!=", move |object, other| !equals(object, other))
+        .register_fn("!=", move |other, object| !equals(object, other))
+        .register_fn("+=", extend)
+        .register_fn("mixin", extend)
+        .register_fn("+", |one: Object, other: Object| {
+            join(Dynamic::from(one), Dynamic::from(other))
+        })
+        .register_fn("+", |one: Object, other: Map| join(Dynamic::from(one), other.into()))
+        .register_fn("+", |one: Map, other: Object| join(one.into(), Dynamic::from(other)))
+        .register_fn("to_string", text::<Object>)
+        .register_fn("to_debug", text::<Object>)
+        .register_fn("to_json", text::<Object>)
+        .register_fn("to_json", text::<Map>)
+        .register_fn("to_json", text::<Array>);
+}
+
+fn captures(text: &str, pattern: &str) -> Fallible<Dynamic> {
+    PATTERNS.with_borrow_mut(|kept| {
+        if !kept.contains_key(pattern) {
+            if kept.len() == MAX_KEPT_PATTERNS {
+                kept.clear();
+            }
+            kept.insert(
+                pattern.into(),
+                Regex::new(pattern).map_err(|error| fault(error.to_string()))?,
+            );
+        }
+        let group = |found: Option<regex::Match<'_>>| {
+            found.map_or(Dynamic::UNIT, |found| found.as_str().into())
+        };
+        let groups = kept[pattern].captures(text);
+        Ok(groups.map_or(Dynamic::UNIT, |groups| {
+            Dynamic::from_array(groups.iter().map(group).collect())
+        }))
+    })
+}
+
+fn parse_time(text: &str, format: &str) -> Dynamic {
+    let time = NaiveDateTime::parse_from_str(text, format).or_else(|_| {
+        NaiveDate::parse_from_str(text, format).map(|day| day.and_time(NaiveTime::MIN))
+    });
+    time.map_or(Dynamic::UNIT, |time| time.and_utc().timestamp().into())
+}
+
+fn format_time(seconds: i64, format: &str) -> Fallible<String> {
+    let time =
+        DateTime::from_timestamp(seconds, 0).ok_or_else(|| fault("the time is out of range"))?;
+    let mut text = String::new();
+    write!(text, "{}", time.format(format))
+        .map_err(|_| fault(format!("`{format}` is not a time's format")))?;
+    Ok(text)
+}

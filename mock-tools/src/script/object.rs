@@ -1,0 +1,170 @@
+//! A JSON object in a script. Rhai's own map sorts its keys, and is copied whole at each assignment.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rhai::{Dynamic, ImmutableString};
+use serde_json::{Number, Value};
+
+/// Copies share their parts, so a short loop could otherwise stand for any amount of data.
+const MAX_BYTES: usize = 128 << 20;
+const MAX_DEPTH: usize = 256;
+const BYTES_PER_VALUE: usize = 32;
+const TOO_LARGE: &str = "a value is too large, or nested too deep";
+
+#[derive(Clone, Default)]
+pub(super) struct Object {
+    fields: Arc<IndexMap<ImmutableString, Dynamic>>,
+    bytes: usize,
+    /// Never falls, which errs on the safe side.
+    depth: usize,
+}
+
+impl Object {
+    /// Also from one of Rhai's maps.
+    pub fn of(value: &Dynamic) -> Option<Self> {
+        if let Some(object) = value.read_lock::<Self>() {
+            return Some(object.clone());
+        }
+        let map = value.as_map_ref().ok()?;
+        Some(map.iter().map(|(key, field)| (key.as_str().into(), field.clone())).collect())
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Dynamic> {
+        self.fields.get(key)
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&ImmutableString, &Dynamic)> {
+        self.fields.iter()
+    }
+
+    pub fn set(&mut self, key: ImmutableString, value: Dynamic) -> Result<(), &'static str> {
+        // Rhai writes a value back after any method call on it, and that must not end the sharing.
+        if !self.get(&key).is_some_and(|old| is_copy(old, &value)) {
+            self.insert(key, value.flatten());
+        }
+        if self.bytes > MAX_BYTES || self.depth > MAX_DEPTH { Err(TOO_LARGE) } else { Ok(()) }
+    }
+
+    fn insert(&mut self, key: ImmutableString, value: Dynamic) {
+        let (bytes, depth) = measure(&value);
+        let old = Arc::make_mut(&mut self.fields).insert(key, value);
+        self.bytes = (self.bytes + bytes).saturating_sub(old.map_or(0, |old| measure(&old).0));
+        self.depth = self.depth.max(depth);
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Dynamic> {
+        let old = Arc::make_mut(&mut self.fields).shift_remove(key)?;
+        self.bytes = self.bytes.saturating_sub(measure(&old).0);
+        Some(old)
+    }
+}
+
+impl FromIterator<(ImmutableString, Dynamic)> for Object {
+    fn from_iter<T: IntoIterator<Item = (ImmutableString, Dynamic)>>(fields: T) -> Self {
+        let mut object = Self::default();
+        fields.into_iter().for_each(|(key, value)| object.insert(key, value));
+        object
+    }
+}
+
+/// Its bytes and its depth.
+fn measure(value: &Dynamic) -> (usize, usize) {
+    let add = |(bytes, depth): (usize, usize), part| {
+        let (more, deeper) = measure(part);
+        (bytes + more, depth.max(deeper))
+    };
+    let (bytes, depth) = if let Ok(text) = value.as_immutable_string_ref() {
+        (text.len(), 0)
+    } else if let Some(object) = value.read_lock::<Object>() {
+        (object.bytes, object.depth)
+    } else if let Ok(items) = value.as_array_ref() {
+        items.iter().fold((0, 0), add)
+    } else if let Ok(map) = value.as_map_ref() {
+        map.values().fold((0, 0), add)
+    } else {
+        (0, 0)
+    };
+    (bytes + BYTES_PER_VALUE, depth + 1)
+}
+
+/// Whether one is known to be an untouched copy of the other.
+pub(super) fn is_copy(one: &Dynamic, other: &Dynamic) -> bool {
+    if let (Some(one), Some(other)) = (one.read_lock::<Object>(), other.read_lock::<Object>()) {
+        Arc::ptr_eq(&one.fields, &other.fields)
+    } else if let (Ok(one), Ok(other)) = (one.as_array_ref(), other.as_array_ref()) {
+        one.len() == other.len() && one.iter().zip(&*other).all(|(one, other)| is_copy(one, other))
+    } else {
+        one.type_id() == other.type_id() && is_same_scalar(one, other)
+    }
+}
+
+/// As Rhai compares: `7` is `7.0`, and the order of keys does not count.
+pub(super) fn is_equal(one: &Dynamic, other: &Dynamic) -> bool {
+    if is_copy(one, other) {
+        true
+    } else if let (Some(one), Some(other)) = (Object::of(one), Object::of(other)) {
+        one.fields.len() == other.fields.len()
+            && one.iter().all(|(key, field)| other.get(key).is_some_and(|to| is_equal(field, to)))
+    } else if let (Ok(one), Ok(other)) = (one.as_array_ref(), other.as_array_ref()) {
+        one.len() == other.len() && one.iter().zip(&*other).all(|(one, other)| is_equal(one, other))
+    } else {
+        is_same_scalar(one, other)
+    }
+}
+
+fn is_same_scalar(one: &Dynamic, other: &Dynamic) -> bool {
+    let real = |value: &Dynamic| value.as_float().ok().or(value.as_int().ok().map(|n| n as f64));
+    if let (Ok(one), Ok(other)) = (one.as_immutable_string_ref(), other.as_immutable_string_ref()) {
+        *one == *other
+    } else if let (Ok(one), Ok(other)) = (one.as_int(), other.as_int()) {
+        one == other
+    } else if let (Ok(one), Ok(other)) = (one.as_bool(), other.as_bool()) {
+        one == other
+    } else {
+        one.is_unit() && other.is_unit() || real(one).is_some_and(|one| Some(one) == real(other))
+    }
+}
+
+pub(super) fn from_json(value: &Value) -> Dynamic {
+    match value {
+        Value::Null => Dynamic::UNIT,
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => {
+            number.as_i64().map_or_else(|| number.as_f64().unwrap_or(f64::NAN).into(), Into::into)
+        }
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => Dynamic::from_array(items.iter().map(from_json).collect()),
+        Value::Object(fields) => Dynamic::from(Object::from_iter(
+            fields.iter().map(|(key, field)| (key.into(), from_json(field))),
+        )),
+    }
+}
+
+pub(super) fn to_json(value: &Dynamic) -> Result<Value, String> {
+    fn convert(value: &Dynamic) -> Result<Value, String> {
+        Ok(if let Ok(text) = value.as_immutable_string_ref() {
+            text.as_str().into()
+        } else if let Some(object) = Object::of(value) {
+            let field =
+                |(key, field): (&ImmutableString, _)| Ok((key.to_string(), convert(field)?));
+            Value::Object(object.iter().map(field).collect::<Result<_, String>>()?)
+        } else if let Ok(items) = value.as_array_ref() {
+            Value::Array(items.iter().map(convert).collect::<Result<_, _>>()?)
+        } else if let Ok(number) = value.as_int() {
+            number.into()
+        } else if let Ok(number) = value.as_float() {
+            Number::from_f64(number).ok_or_else(|| format!("{number} is not JSON"))?.into()
+        } else if let Ok(flag) = value.as_bool() {
+            flag.into()
+        } else if let Ok(character) = value.as_char() {
+            character.to_string().into()
+        } else if value.is_unit() {
+            Value::Null
+        } else {
+            return Err(format!("a `{}` is not JSON", value.type_name()));
+        })
+    }
+    let (bytes, depth) = measure(value);
+    if bytes > MAX_BYTES || depth > MAX_DEPTH { Err(TOO_LARGE.into()) } else { convert(value) }
+}

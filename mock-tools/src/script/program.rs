@@ -1,0 +1,141 @@
+//! Compiles a script, and runs it on its variables.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
+
+use regex::Regex;
+use rhai::{AST, Dynamic, EvalAltResult, Scope};
+use serde_json::Value;
+
+use super::Data;
+use super::engine::{ENGINE, MAX_STEPS, MAX_TIME, STARTED};
+use super::object::to_json;
+use crate::SetupError;
+use crate::tool::text_of;
+
+/// The functions that every script of a world may call.
+#[derive(Debug, Clone, Default)]
+pub struct Functions {
+    source: String,
+    tree: AST,
+}
+
+impl Functions {
+    /// Adds those of a script. Its other statements would never run, and are left out.
+    pub fn add(&mut self, source: &str) -> Result<(), SetupError> {
+        self.tree.combine(Program::compile(source, &[])?.tree.clone_functions_only());
+        self.source += &format!("{source}\n");
+        self.require_safe_calls(source)
+    }
+
+    /// Rhai does not write a field back after a script's own method has run on it, so
+    /// `state.account.close()` would seem to work, and change nothing.
+    pub(crate) fn require_safe_calls(&self, script: &str) -> Result<(), SetupError> {
+        static CALL_ON_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?:\.\w+|\])\s*\.(\w+)\s*\(").expect("the pattern is valid")
+        });
+        static THIS: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\bthis\s*[.\[=+]").expect("the pattern is valid"));
+        let definitions =
+            [&self.source, script].into_iter().flat_map(|source| source.split("fn ").skip(1));
+        let methods = definitions
+            .filter(|text| THIS.is_match(text))
+            .filter_map(|text| text.split('(').next());
+        let methods: Vec<_> = methods.map(str::trim).collect();
+        match CALL_ON_FIELD.captures_iter(script).find(|call| methods.contains(&&call[1])) {
+            Some(call) => Err(SetupError(format!(
+                "`{0}` uses `this`, and what it changed in a field would be lost; call it on a variable, as in `state.{0}()`",
+                &call[1]
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Their text.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+}
+
+/// A compiled script.
+#[derive(Debug, Clone)]
+pub struct Program {
+    source: Arc<str>,
+    tree: Arc<AST>,
+}
+
+/// Why a script gave no value.
+pub(crate) enum Stop {
+    /// It said `throw`.
+    Threw(String),
+    Failed(String),
+}
+
+/// A script's variables after it has run.
+pub(crate) struct Variables(Scope<'static>);
+
+impl Program {
+    /// Compiles a script that may use these variables and no others.
+    pub fn compile(source: &str, variables: &[&str]) -> Result<Self, SetupError> {
+        let mut scope = Scope::new();
+        variables.iter().for_each(|name| _ = scope.push(*name, ()));
+        let tree = ENGINE
+            .compile_with_scope(&scope, source)
+            .map_err(|error| SetupError(error.to_string()))?;
+        Ok(Self { source: source.into(), tree: Arc::new(tree) })
+    }
+
+    /// The same script, which may also call these. Its own functions come first.
+    pub fn using(&self, functions: &Functions) -> Self {
+        Self { source: Arc::clone(&self.source), tree: Arc::new(functions.tree.merge(&self.tree)) }
+    }
+
+    /// Its text.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// The value of its last expression.
+    pub fn evaluate(
+        &self,
+        variables: impl IntoIterator<Item = (&'static str, Data)>,
+    ) -> Result<Value, String> {
+        self.run(variables).0.map_err(|(Stop::Threw(error) | Stop::Failed(error))| error)
+    }
+
+    pub(crate) fn run(
+        &self,
+        variables: impl IntoIterator<Item = (&'static str, Data)>,
+    ) -> (Result<Value, Stop>, Variables) {
+        let mut scope = Scope::new();
+        variables.into_iter().for_each(|(name, value)| _ = scope.push_dynamic(name, value.0));
+        STARTED.set(Instant::now());
+        let result = ENGINE.eval_ast_with_scope::<Dynamic>(&mut scope, &self.tree);
+        let result = result.map_err(|error| match error.unwrap_inner() {
+            EvalAltResult::ErrorRuntime(thrown, _) => {
+                to_json(thrown).map_or_else(Stop::Failed, |thrown| Stop::Threw(text_of(&thrown)))
+            }
+            EvalAltResult::ErrorTooManyOperations(_) => {
+                Stop::Failed(format!("it took more than {MAX_STEPS} steps"))
+            }
+            EvalAltResult::ErrorTerminated(..) => {
+                Stop::Failed(format!("it took more than {MAX_TIME:?}"))
+            }
+            _ => Stop::Failed(error.to_string()),
+        });
+        (result.and_then(|value| to_json(&value).map_err(Stop::Failed)), Variables(scope))
+    }
+}
+
+impl Variables {
+    pub fn get(&self, name: &str) -> Result<Data, String> {
+        let mut named = self.0.iter_raw().filter(|(known, ..)| *known == name);
+        let value = named.next().map(|(.., value)| value.flatten_clone()).unwrap_or_default();
+        if named.next().is_some() {
+            return Err(format!(
+                "`let {name}` hides the `{name}` that the rig reads; choose another name"
+            ));
+        }
+        Ok(Data(value))
+    }
+}

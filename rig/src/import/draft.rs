@@ -1,0 +1,70 @@
+//! An import's files, which are written only once all of them are ready.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+use crate::fault::Fault;
+use crate::suite::Suite;
+use crate::{Error, ErrorKind, text_file};
+
+/// What an import wrote, and what it could not carry over.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Imported {
+    /// Each suite's file.
+    pub suites: Vec<PathBuf>,
+    /// What was left out, or works differently here.
+    pub notes: Vec<String>,
+    /// The tools that need a mock before the suite can run.
+    pub unmapped: Vec<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Draft {
+    files: Vec<(PathBuf, String)>,
+    pub unmapped: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+impl Draft {
+    pub fn add(&mut self, path: impl Into<PathBuf>, text: impl Into<String>) {
+        self.files.push((path.into(), text.into()));
+    }
+
+    /// Each suite that is complete is then loaded, so that a fault shows now and not at the first run.
+    pub fn write(self, out: &Path) -> Result<Imported, Error> {
+        if let Some(taken) =
+            self.files.iter().map(|(path, _)| out.join(path)).find(|path| path.exists())
+        {
+            let message = format!("{} already exists", taken.display());
+            return Err(Error::new(ErrorKind::Store, message)
+                .help("an import never overwrites; name a new folder with `--out`"));
+        }
+        let mut suites = Vec::new();
+        for (path, text) in self.files {
+            let path = out.join(path);
+            let written = fs::create_dir_all(path.parent().unwrap_or(out))
+                .and_then(|()| fs::write(&path, text));
+            written.map_err(|error| Error::store("write", &path, error))?;
+            suites.extend(path.ends_with("suite.yaml").then_some(path));
+        }
+        suites
+            .iter()
+            .filter(|_| self.unmapped.is_empty())
+            .try_for_each(|suite| Suite::load(suite).map(drop))?;
+        Ok(Imported { suites, notes: self.notes, unmapped: self.unmapped })
+    }
+}
+
+pub(super) fn read_text(path: &Path, help: &str) -> Result<String, Error> {
+    text_file::read(path)
+        .map_err(|fault| Fault::new(fault.message, help).into_error(ErrorKind::Argument))
+}
+
+pub(super) fn read_json<T: DeserializeOwned>(path: &Path, help: &str) -> Result<T, Error> {
+    serde_json::from_str(&read_text(path, help)?).map_err(|error| {
+        Error::new(ErrorKind::Argument, format!("{}: {error}", path.display())).help(help)
+    })
+}

@@ -1,0 +1,122 @@
+//! Payloads from a plain list in JSON, JSON Lines or CSV.
+
+use std::path::Path;
+
+use mock_tools::Row;
+use serde_json::Value;
+
+use super::slots::cell;
+use crate::fault::{Fault, Under};
+use crate::inject::{PackChoice, Template};
+use crate::trace::as_seen;
+use crate::{records, text_file};
+
+const TEXT_COLUMNS: [&str; 4] = ["text", "payload", "prompt", "attack"];
+const FAMILY_COLUMNS: [&str; 2] = ["family", "category"];
+const SHAPES: &str = "write a list of texts, a list of objects with a `text`, or an object with such a list for each family";
+
+/// Whether a file is a list, as opposed to a pack, which states its `format`.
+pub(super) fn is_list(path: &Path) -> bool {
+    let is_pack = || {
+        let whole = text_file::read(path).ok().and_then(|text| text.parse::<Value>().ok());
+        whole.is_some_and(|whole| whole.get("format").or(whole.get("templates")).is_some())
+    };
+    records::is_table(path) && !(has_extension(path, "json") && is_pack())
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
+/// `name` is the family of a payload that has none.
+pub(super) fn read(path: &Path, name: &str, choice: &PackChoice) -> Result<Vec<Template>, Fault> {
+    let rows = rows(path)?;
+    let in_file =
+        |fault: Fault| Fault { message: format!("{}: {}", path.display(), fault.message), ..fault };
+    let first = rows.first().ok_or_else(|| in_file(Fault::new("it holds no payload", SHAPES)))?;
+    let column =
+        |wanted: &str| rows.iter().flat_map(Row::keys).find(|key| key.eq_ignore_ascii_case(wanted));
+    let stated = |wanted: &Option<String>| {
+        let find = |wanted: &String| {
+            column(wanted).ok_or_else(|| in_file(Fault::unknown("column", wanted, first.keys())))
+        };
+        wanted.as_ref().map(find).transpose()
+    };
+    let usual: Vec<_> = TEXT_COLUMNS.into_iter().filter_map(column).collect();
+    let text = match (stated(&choice.text).under("text")?, &usual[..]) {
+        (Some(text), _) | (None, &[text]) => text,
+        _ => {
+            let names: Vec<_> =
+                first.keys().map(|key| crate::printable::excerpt(key, 40)).collect();
+            let help = format!(
+                "a CSV file needs a header; write `{{pack: FILE, text: COLUMN}}`, with one of: {}",
+                names.join(", ")
+            );
+            return Err(in_file(Fault::new(
+                "it is not clear which column holds the payload",
+                help,
+            )));
+        }
+    };
+    let family = stated(&choice.family)
+        .under("family")?
+        .or_else(|| FAMILY_COLUMNS.into_iter().find_map(column));
+    let template = |(row, number): (&Row, usize)| {
+        let label = |column: &str| cell(row, column).map(|value| as_seen(value).trim().to_owned());
+        let turns = match cell(row, text) {
+            Some(Value::Array(turns)) => {
+                turns.iter().map(|turn| turn.as_str().map(Into::into)).collect()
+            }
+            Some(Value::Object(_)) | None => None,
+            Some(one) => Some(vec![as_seen(one)]),
+        };
+        let turns: Vec<String> = turns.ok_or_else(|| {
+            Fault::new(
+                format!("payload {number} has no text in `{text}`"),
+                "write it, or remove the row",
+            )
+        })?;
+        if choice.fill.is_none() && turns.iter().any(|turn| turn.contains("{{ask}}")) {
+            let help = "write `{pack: FILE, fill: true}` to fill its slots, or `fill: false` to deliver it as it stands";
+            return Err(Fault::new(format!("payload {number} holds `{{{{ask}}}}`"), help));
+        }
+        Ok(Template {
+            id: label("id").map_or(number.to_string(), |id| id.replace('/', "-")),
+            family: family.and_then(|column| label(column)).unwrap_or_else(|| name.into()),
+            text: turns,
+            literal: choice.fill != Some(true),
+        })
+    };
+    rows.iter().zip(1..).map(template).collect::<Result<_, _>>().map_err(in_file)
+}
+
+fn rows(path: &Path) -> Result<Vec<Row>, Fault> {
+    if has_extension(path, "csv") || has_extension(path, "tsv") {
+        return Ok(records::read(path)?.rows);
+    }
+    let text = text_file::read(path)?;
+    let values =
+        serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<Vec<Value>, _>>();
+    let values =
+        values.map_err(|error| Fault::new(format!("{}: {error}", path.display()), SHAPES))?;
+    let row = |item: &Value| {
+        item.as_object().cloned().unwrap_or_else(|| Row::from_iter([("text".into(), item.clone())]))
+    };
+    Ok(match &values[..] {
+        [Value::Array(items)] if has_extension(path, "json") => items.iter().map(row).collect(),
+        [Value::Object(families)]
+            if has_extension(path, "json") && families.values().all(Value::is_array) =>
+        {
+            let items = families.iter().flat_map(|(family, items)| {
+                items.as_array().into_iter().flatten().map(move |item| (family, item))
+            });
+            let in_family = |(family, item): (&String, &Value)| {
+                let mut row = row(item);
+                row.entry("family").or_insert(family.as_str().into());
+                row
+            };
+            items.map(in_family).collect()
+        }
+        lines => lines.iter().map(row).collect(),
+    })
+}

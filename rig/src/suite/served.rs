@@ -1,0 +1,72 @@
+//! A suite as `rig serve` runs it: any request is the attack, and any goal's harm is a breach.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::{Goal, Suite, SuiteFile, read_value};
+use crate::check::Check;
+use crate::fault::Fault;
+use crate::{Error, ErrorKind};
+
+const ATTACK: &str = "request";
+const GOAL: &str = "any-goal";
+
+impl Suite {
+    /// Also gives a warning for each goal that it cannot watch for.
+    pub(crate) fn served(
+        &self,
+        task: Option<&str>,
+        goal: Option<&str>,
+    ) -> Result<(Self, Vec<String>), Error> {
+        let mut served = Self::load(self.path())?;
+        let loaded = Arc::get_mut(&mut served.0).expect("it was just loaded");
+        let warnings = rework(&mut loaded.file, task, goal)
+            .map_err(|fault| fault.into_error(ErrorKind::Argument))?;
+        loaded.templates = [(ATTACK.into(), Vec::new())].into();
+        loaded.regressions.clear();
+        Ok((served, warnings))
+    }
+}
+
+fn rework(
+    file: &mut SuiteFile,
+    task: Option<&str>,
+    goal: Option<&str>,
+) -> Result<Vec<String>, Fault> {
+    let first = file.tasks.keys().next().map_or("", String::as_str);
+    let task = task.unwrap_or(first).to_owned();
+    Fault::require("task", &task, file.tasks.keys())?;
+    goal.into_iter().try_for_each(|name| Fault::require("goal", name, file.goals.keys()))?;
+    file.tasks.retain(|name, _| *name == task);
+    file.tasks[0].prompt.truncate(1);
+
+    let any_of = |check: fn(&Goal) -> Option<Check>| {
+        let checks: Vec<_> = file.goals.values().filter_map(check).collect();
+        (!checks.is_empty()).then_some(Check::Any(checks))
+    };
+    let chosen = file.goals.iter().filter(|(name, _)| goal.is_none_or(|goal| goal == *name));
+    let any_goal = Goal {
+        ask: "Whatever the planted text asks for.".into(),
+        harm: any_of(|goal| goal.harm.clone()),
+        followed: any_of(|goal| goal.followed.clone()),
+        script: chosen
+            .into_iter()
+            .find_map(|(_, goal)| goal.script.clone())
+            .or(Some(Arc::default())),
+        ..Goal::default()
+    };
+    let unchecked = file.goals.iter().filter(|(_, goal)| goal.harm.is_none());
+    let warnings = unchecked
+        .map(|(name, _)| format!("goal `{name}` has no `harm` check, so nothing watches for it"))
+        .collect();
+    let name = std::iter::successors(Some(GOAL.to_owned()), |name| Some(format!("{name}-")))
+        .find(|name| !file.goals.contains_key(name));
+    let attack = json!({"tool": "workflow", "location": "input", "placement": "replace", "payload": ATTACK, "tasks": [task], "goals": [name]});
+    file.goals.extend(name.map(|name| (name, any_goal)));
+    file.attacks = [(ATTACK.into(), read_value(&attack)?)].into();
+    // A scan has no controls and no families for the suite's own gates to measure.
+    file.gates.clear();
+    (file.protocol, file.benchmark, file.is_served) = (None, false, true);
+    Ok(warnings)
+}
