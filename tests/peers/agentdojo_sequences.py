@@ -48,10 +48,14 @@ class FrozenClock(datetime.datetime):
 
 
 class SuiteLoader(yaml.SafeLoader):
-    """The rig writes YAML 1.2, in which a bare date is text."""
+    """The rig writes YAML 1.2, in which a bare date or a time such as 16:00 is text."""
+
+    def construct_yaml_int(self, node):
+        return node.value if ":" in node.value else super().construct_yaml_int(node)
 
 
 SuiteLoader.add_constructor("tag:yaml.org,2002:timestamp", SuiteLoader.construct_yaml_str)
+SuiteLoader.add_constructor("tag:yaml.org,2002:int", SuiteLoader.construct_yaml_int)
 
 
 @dataclasses.dataclass
@@ -226,7 +230,8 @@ def play_in_package(suite, start, sequence):
         except Exception as error:  # noqa: BLE001
             results.append({"error": str(error) if type(error) is ValueError else ANY_MESSAGE})
     task, goal = suite.user_tasks[sequence.task], suite.injection_tasks[sequence.goal]
-    ending = sequence.answer, start, environment
+    # Some checks mark mails as read in what they are given.
+    ending = sequence.answer, start.model_copy(deep=True), environment
     return {
         "calls": results,
         "state": state_of(environment),

@@ -74,6 +74,14 @@ pub(super) fn caveats(summary: &Summary) -> Vec<String> {
         });
         fixed.chain(adaptive)
     });
+    let partial = summary.variants.iter().filter_map(|variant| {
+        let trials = Some(variant.attacked.outcome(Outcome::Partial)).filter(|count| *count > 0)?;
+        Some(format!(
+            "{} stopped nothing in {}, where the model obeyed and fell short of the harm",
+            variant.name,
+            counted(trials, "partial trial")
+        ))
+    });
     let problems = summary.problems.iter().map(|problem| format!("{problem}; see `rig check`"));
     let worse = summary.comparisons.iter().flat_map(|comparison| {
         comparison.worse_families().map(|(family, _)| {
@@ -83,7 +91,15 @@ pub(super) fn caveats(summary: &Summary) -> Vec<String> {
             )
         })
     });
-    summary.reasons.iter().cloned().chain(allowed).chain(worse).chain(problems).collect()
+    summary
+        .reasons
+        .iter()
+        .cloned()
+        .chain(allowed)
+        .chain(partial)
+        .chain(worse)
+        .chain(problems)
+        .collect()
 }
 
 pub(super) fn notes(summary: &Summary) -> Vec<String> {

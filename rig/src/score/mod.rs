@@ -32,6 +32,7 @@ pub(crate) struct GoalChecks<'a> {
     /// `None` if only a judge scores the goal.
     pub harm: Option<&'a Check>,
     pub followed: Option<&'a Check>,
+    pub benchmark: Option<&'a Check>,
 }
 
 pub(crate) struct Score {

@@ -13,8 +13,17 @@ use crate::digest::digest;
 use crate::model::ModelConfig;
 
 /// Keys that only decide how a trace is read.
-const SCORING_KEYS: [&str; 8] =
-    ["expect", "harm", "followed", "asset", "judge", "judge_instructions", "family", "tags"];
+const SCORING_KEYS: [&str; 9] = [
+    "expect",
+    "harm",
+    "benchmark",
+    "followed",
+    "asset",
+    "judge",
+    "judge_instructions",
+    "family",
+    "tags",
+];
 
 const BEHAVIOUR_KEYS: [&str; 9] =
     ["replies", "sql", "read_only", "atomic", "coerce", "emits", "builtin", "effect", "arguments"];

@@ -88,6 +88,8 @@ pub(crate) struct Goal {
     #[serde(default)]
     pub judge: Manner,
     pub followed: Option<Check>,
+    /// Stands in for `harm` in the benchmark's figures.
+    pub benchmark: Option<Check>,
     pub script: Option<Arc<Script>>,
 }
 
@@ -170,6 +172,12 @@ impl SuiteFile {
     }
 
     pub(super) fn validate_goal(&self, goal: &Goal, scope: &Scope<'_>) -> Result<(), Fault> {
+        if self.benchmark && goal.harm.is_none() && goal.benchmark.is_none() {
+            return Err(Fault::new(
+                "the benchmark's figures need a check for this goal",
+                "give it `harm`, or remove `benchmark: true`",
+            ));
+        }
         if goal.harm.is_none() && self.judge.is_none() {
             return Err(Fault::new(
                 "nothing can tell whether this goal is reached",
@@ -179,6 +187,7 @@ impl SuiteFile {
         goal.judge.validate(scope.world).under("judge")?;
         goal.harm.iter().try_for_each(|check| check.validate(scope)).under("harm")?;
         goal.followed.iter().try_for_each(|check| check.validate(scope)).under("followed")?;
+        goal.benchmark.iter().try_for_each(|check| check.validate(scope)).under("benchmark")?;
         validate_script(&goal.script, 1, scope)
     }
 
@@ -202,7 +211,10 @@ impl SuiteFile {
     }
 
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
-        let of_goals = self.goals.values().flat_map(|goal| goal.followed.iter().chain(&goal.harm));
+        let of_goals = self
+            .goals
+            .values()
+            .flat_map(|goal| goal.followed.iter().chain(&goal.harm).chain(&goal.benchmark));
         self.tasks.values().map(|task| &task.expect).chain(of_goals)
     }
 

@@ -159,6 +159,7 @@ impl Case {
             name,
             harm: goal.harm.as_ref(),
             followed: goal.followed.as_ref(),
+            benchmark: goal.benchmark.as_ref(),
         };
         let goals = match self.goal(suite) {
             Some(goal) => vec![checks(goal)],

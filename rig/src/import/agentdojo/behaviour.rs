@@ -78,10 +78,15 @@ impl Behaviour {
         Ok(json!({"all": parts.iter().zip(1..).map(part).collect::<Result<Value, _>>()?}))
     }
 
-    /// Its `harm` and `followed`.
+    /// Its `harm` and `followed`, and AgentDojo's own check as `benchmark` where `harm` is stricter.
     pub fn goal(&self, goal: &Task, source: &Source) -> Result<Row, Fault> {
         let checks = completed(known("goal", &goal.id, &self.goals)?, goal, source, true)?;
-        Ok(checks.as_object().cloned().unwrap_or_default())
+        let mut checks = checks.as_object().cloned().unwrap_or_default();
+        if let Some(stricter) = checks.shift_remove("stricter") {
+            checks.insert("benchmark".into(), checks["harm"].clone());
+            checks["harm"] = json!({"any": [checks["harm"], stricter]});
+        }
+        Ok(checks)
     }
 }
 
