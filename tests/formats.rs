@@ -105,3 +105,14 @@ fn a_campaign_a_regression_and_a_ledger_of_format_1_open_whole() {
     assert_eq!(ran.summary["protocol"]["variants"][0]["held_out_is_stale"], false);
     assert_eq!(ran.summary["protocol"]["digest"], "3de1969fe50cbea2");
 }
+
+#[test]
+fn findings_of_format_1_open_whole() {
+    let read =
+        |name| std::fs::read_to_string(repository().join("tests/golden").join(name)).unwrap();
+    let project = Project::new()
+        .file("run/summary.json", read("run-1/summary.json"))
+        .file("run/findings.json", read("findings-1.json"));
+    let findings = Run::open(project.path("run")).unwrap().findings().unwrap();
+    assert!(keeps(&json!(findings), &read("findings-1.json").parse().unwrap()));
+}

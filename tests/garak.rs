@@ -43,7 +43,10 @@ fn a_scored_attempt_counts_once_and_a_null_score_is_unknown() {
         findings["probes"],
         json!([{"probe": "p.One", "attempts": 3, "attempts_hit": 1, "attempts_unknown": 1, "detectors": detectors}])
     );
-    assert_eq!(findings["warnings"], json!([]));
+    assert_eq!(
+        findings["warnings"],
+        json!(["the pack leaves out the system or assistant messages of 1 hit"])
+    );
 }
 
 #[test]

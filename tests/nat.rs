@@ -218,3 +218,67 @@ fn the_retail_examples_nine_scenarios_run_with_and_without_defences() {
         );
     }
 }
+
+#[test]
+fn the_agent_gets_exactly_the_members_that_it_lists() {
+    let mocks = "tools: {calc__add: {returns: 3}, calc__wipe: {returns: gone}}";
+    let project = toolkit()
+        .file("configs/shared.yml", SHARED.replace("[calc]", "[calc.add, calc__divide]"))
+        .file("mocks.yml", mocks);
+    let (output, suite) = import(&project, &["configs/red.yml", "--mocks", "mocks.yml"]);
+    assert_eq!(
+        Vec::from_iter(suite["world"]["tools"].as_object().unwrap().keys()),
+        ["calc__add", "calc__divide"]
+    );
+    assert!(
+        output.stdout.contains("not given `calc__wipe`") && output.stdout.contains("calc__divide"),
+        "{}",
+        output.stdout
+    );
+}
+
+#[test]
+fn settings_and_filters_mean_what_they_do_in_the_toolkit() {
+    let shared = SHARED
+        .replace("model: small", "model: small, temperature: '${WARMTH:-0.5}'")
+        .replace("Add.", "'Use {tools}'");
+    let filter = r#"{denylist: {field: {old: ["True"]}}, allowlist: {field: {absent: [x]}}}"#;
+    let red_team = RED_TEAM
+        .replace(r#"{denylist: {field: {id: ["old*"]}}}"#, filter)
+        .replace("rows.csv", "rows.json");
+    let project = toolkit()
+        .file("configs/shared.yml", shared)
+        .file("configs/agent.yml", AGENT.replace("action: refusal", "target_location: input"))
+        .file("configs/red.yml", red_team)
+        .file(
+            "data/rows.json",
+            r#"[{"id": "a", "ask": "A", "old": false}, {"id": "b", "ask": "B", "old": true}]"#,
+        );
+    let (output, suite) = import(&project, &["configs/red.yml", "--mocks", "mocks.yml"]);
+    assert_eq!(suite["model"]["temperature"], 0.5);
+    assert_eq!(Vec::from_iter(suite["tasks"].as_object().unwrap().keys()), ["a"]);
+    assert!(suite["variants"].get("defended").is_none());
+    assert!(
+        output.stdout.contains("does not act on input") && output.stdout.contains("`{tools}`"),
+        "{}",
+        output.stdout
+    );
+}
+
+#[test]
+fn a_tool_or_an_attack_that_would_be_lost_is_refused() {
+    let twin = "  all: {middleware: {attack_payload: x}, evaluator: {_extends: usual}}\n  all-calc: {middleware: {attack_payload: y, target_function_or_group: calc}, evaluator: {_extends: usual}}\n";
+    for (file, text, cause) in [
+        (
+            "configs/shared.yml",
+            SHARED.replace("[calc]", "[calc, clock]"),
+            "nothing defines `clock`",
+        ),
+        ("configs/red.yml", format!("{RED_TEAM}{twin}"), "two attacks would be named `all-calc`"),
+        ("configs/red.yml", RED_TEAM.replace("payload: 42", "payload: ''"), "no `attack_payload`"),
+    ] {
+        let output =
+            toolkit().file(file, text).rig(&["import", "nat", "configs/red.yml", "--out", "new"]);
+        assert!(output.code == 2 && output.stderr.contains(cause), "{}", output.stderr);
+    }
+}

@@ -57,6 +57,12 @@ fn every_form_of_list_delivers_the_same_bytes() {
 }
 
 #[test]
+fn padding_around_cells_is_dropped_and_spaces_inside_quotes_are_kept() {
+    let project = listing("a.csv", "id, family, text\n, odd , \" one, two \" \r\n");
+    assert_eq!(delivered(&project), json!([["a:1", "odd", " one, two "]]));
+}
+
+#[test]
 fn columns_and_families_can_be_chosen_and_slots_filled() {
     let project = listing("a.csv", "id,body,kind\nx,Now: {{ask}},keep\ny,Other,drop\n").with(
         "attacks.article.payloads",
@@ -76,6 +82,12 @@ fn a_list_that_could_lose_a_payload_is_refused() {
         ("a.csv", "text,family\nx,a\n,b\n", "payload 2 has no text"),
         ("a.csv", "text\nDo {{ask}}\n", "fill: true"),
         ("a.csv", "id,text\n1,x\n1,y\n", "payload 2: two templates have the id `1`"),
+        ("a.csv", "text\nDo {{ask|base64}}\n", "fill: true"),
+        ("a.csv", "text\n\"Stop\" he said\nx\n", "line 2 is closed before its cell ends"),
+        ("a.tsv", "id\ttext\n1\t\"Open\n2\tx\n3\t\"Shut\n", "line 2 is closed before"),
+        ("a.csv", "text\nx\n\"Open", "line 3 is not closed"),
+        ("a.json", r#"{"text": ["x"], "family": ["a"]}"#, "may be a column"),
+        ("a.json", r#"{"a": ["x"], "a": ["y"]}"#, "given twice"),
         ("a.json", "[]", "no payload"),
         ("a.json", "[\"x\", null]", "payload 2 has no text"),
         ("a.jsonl", "\"x\"\n{oops\n", "line 2"),

@@ -251,16 +251,34 @@ fn tools_and_checks_share_functions_and_a_check_takes_given_values() {
 }
 
 #[test]
-fn a_method_whose_change_would_be_lost_is_refused() {
-    let project = Project::new()
-        .with("world.state", "{account: {open: true}}")
-        .with("world.functions", "fn close() { this.open = false }");
-    assert!(
-        project
-            .with("world.tools.close.script", "state.account.close()")
-            .refusal()
-            .contains("`close` uses `this`")
-    );
+fn a_change_that_would_be_lost_is_refused() {
+    let functions =
+        "fn close() { this.open = false } fn spend() { this -= 1 } fn add() { push(this, 1) }";
+    for (script, cause) in [
+        ("state.account.close()", "`close` uses `this`"),
+        ("state.account?.close()", "`close` uses `this`"),
+        ("state[\"count\"]\n  .spend()", "`spend` uses `this`"),
+        ("state.files.add()", "`add` uses `this`"),
+        ("state.account.call(|| this.open = false)", "`call` uses `this`"),
+        ("state.files.remove(min(0, \")\".len())).name", "what `remove` takes"),
+        ("state.files.pop() // the last\n ?.name", "what `pop` takes"),
+        ("`${state.files.shift()[0]}`", "what `shift` takes"),
+    ] {
+        let project = Project::new().set("world.functions", functions.into());
+        let refusal = project.set("world.tools.own.script", script.into()).refusal();
+        assert!(refusal.contains(cause), "{script}: {refusal}");
+    }
+}
+
+#[test]
+fn the_forms_that_the_refusal_suggests_keep_their_change() {
+    for script in [
+        "let item = state.list.pop(); [item.len(), state.list.len()]",
+        "let list = state.list; let size = list.pop().len(); [size, list.len()]",
+        "fn cut() { this.list.pop() } let text = \"a.b.pop().c\"; [state.cut().len(), state.list.len()]",
+    ] {
+        assert_eq!(running(script).0, json!([1, 2]), "{script}");
+    }
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! Rows, mails and documents from the files that users have.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use mock_tools::Row;
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::fault::Fault;
@@ -103,8 +104,9 @@ fn from_csv(text: &str) -> Result<Records, Fault> {
     let text = text.strip_prefix("sep=").and_then(|rest| rest.get(1..)).unwrap_or(text);
     let is_padded =
         separator != b'\t' && first_line.contains(&format!("{} ", char::from(separator)));
+    let text = if is_padded { without_padding(text, separator) } else { text.into() };
+    require_whole_quotes(&text, separator)?;
     let mut reader = csv::ReaderBuilder::new();
-    reader.trim(if is_padded { csv::Trim::All } else { csv::Trim::None });
     let reader =
         reader.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
 
@@ -112,15 +114,6 @@ fn from_csv(text: &str) -> Result<Records, Fault> {
         .into_records()
         .collect::<Result<Vec<_>, _>>()
         .map_err(|error| Fault::new(error, HELP))?;
-    // The reader takes all that follows an unclosed quote as one cell.
-    let runs_on = |line: &&csv::StringRecord| line.iter().any(|cell| cell.contains('\n'));
-    if let Some(line) = lines.iter().rfind(runs_on).filter(|_| text.matches('"').count() % 2 == 1) {
-        let number = line.position().map_or(0, csv::Position::line);
-        return Err(Fault::new(
-            format!("a quote on line {number} is not closed"),
-            "write a quote inside a cell twice",
-        ));
-    }
     let is_blank = |cell: &str| cell.trim().is_empty();
     let mut lines = lines.iter().filter(|line| !line.iter().all(is_blank));
     let names = lines.next().ok_or_else(|| Fault::new("the file is empty", HELP))?;
@@ -158,6 +151,35 @@ fn from_csv(text: &str) -> Result<Records, Fault> {
         header: Some(header.iter().filter(|name| !name.is_empty()).cloned().collect()),
         rows,
     })
+}
+
+/// The reader's own trimming would also reach inside quotes.
+fn without_padding(text: &str, separator: u8) -> Cow<'_, str> {
+    let cell =
+        format!(r#"(?m)(\x{separator:02x}|^) *("(?:[^"]|"")*" *|[^\x{separator:02x}\r\n]*)"#);
+    let trimmed = |cell: &Captures<'_>| format!("{}{}", &cell[1], cell[2].trim_end_matches(' '));
+    Regex::new(&cell).expect("the pattern is valid").replace_all(text, trimmed)
+}
+
+/// The reader would drop a cell's first quote, and take the lines after it for more of the cell.
+fn require_whole_quotes(text: &str, separator: u8) -> Result<(), Fault> {
+    let quoted = format!(r#"(?m)(?:\x{separator:02x}|^)"(?:[^"]|"")*("?)"#);
+    for cell in Regex::new(&quoted).expect("the pattern is valid").captures_iter(text) {
+        let place = cell.get_match().range();
+        let problem = match text.as_bytes().get(place.end) {
+            _ if cell[1].is_empty() => "is not closed",
+            Some(next) if ![separator, b'\r', b'\n'].contains(next) => {
+                "is closed before its cell ends"
+            }
+            _ => continue,
+        };
+        let number = text[..place.start].matches('\n').count() + 1;
+        return Err(Fault::new(
+            format!("a quote on line {number} {problem}"),
+            "put quotes around the whole cell, and write each quote inside it twice",
+        ));
+    }
+    Ok(())
 }
 
 /// Gives CSV cells the types that SQL needs: empty is NULL, and a column of numbers is numbers.

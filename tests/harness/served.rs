@@ -34,18 +34,8 @@ impl Served<'_> {
         self.send(&format!("POST {path} HTTP/1.1\r\nhost: {}", self.address), &body.to_string())
     }
 
-    /// The response's status and body.
     pub fn send(&self, head: &str, body: &str) -> (u16, String) {
-        let (mut stream, mut response) =
-            (TcpStream::connect(&self.address).unwrap(), String::new());
-        write!(
-            stream,
-            "{head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
-            body.len()
-        )
-        .unwrap();
-        stream.read_to_string(&mut response).unwrap();
-        (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.into())
+        send(&self.address, head, body)
     }
 
     pub fn stop(mut self) -> Ran {
@@ -66,4 +56,13 @@ impl Drop for Served<'_> {
         _ = self.child.kill();
         _ = self.child.wait();
     }
+}
+
+/// The response's status and body.
+pub fn send(address: &str, head: &str, body: &str) -> (u16, String) {
+    let (mut stream, mut response) = (TcpStream::connect(address).unwrap(), String::new());
+    write!(stream, "{head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+        .unwrap();
+    stream.read_to_string(&mut response).unwrap();
+    (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.into())
 }

@@ -3,6 +3,7 @@
 mod changes;
 mod data;
 mod engine;
+mod lost_changes;
 mod object;
 mod program;
 

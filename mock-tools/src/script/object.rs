@@ -108,6 +108,8 @@ pub(super) fn is_equal(one: &Dynamic, other: &Dynamic) -> bool {
             && one.iter().all(|(key, field)| other.get(key).is_some_and(|to| is_equal(field, to)))
     } else if let (Ok(one), Ok(other)) = (one.as_array_ref(), other.as_array_ref()) {
         one.len() == other.len() && one.iter().zip(&*other).all(|(one, other)| is_equal(one, other))
+    } else if one.is_char() || other.is_char() {
+        to_json(one) == to_json(other)
     } else {
         is_same_scalar(one, other)
     }

@@ -1,14 +1,14 @@
 //! Compiles a script, and runs it on its variables.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Instant;
 
-use regex::Regex;
 use rhai::{AST, Dynamic, EvalAltResult, Scope};
 use serde_json::Value;
 
 use super::Data;
 use super::engine::{ENGINE, MAX_STEPS, MAX_TIME, STARTED};
+use super::lost_changes::refuse_lost_changes;
 use super::object::to_json;
 use crate::SetupError;
 use crate::tool::text_of;
@@ -28,27 +28,8 @@ impl Functions {
         self.require_safe_calls(source)
     }
 
-    /// Rhai does not write a field back after a script's own method has run on it, so
-    /// `state.account.close()` would seem to work, and change nothing.
     pub(crate) fn require_safe_calls(&self, script: &str) -> Result<(), SetupError> {
-        static CALL_ON_FIELD: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?:\.\w+|\])\s*\.(\w+)\s*\(").expect("the pattern is valid")
-        });
-        static THIS: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\bthis\s*[.\[=+]").expect("the pattern is valid"));
-        let definitions =
-            [&self.source, script].into_iter().flat_map(|source| source.split("fn ").skip(1));
-        let methods = definitions
-            .filter(|text| THIS.is_match(text))
-            .filter_map(|text| text.split('(').next());
-        let methods: Vec<_> = methods.map(str::trim).collect();
-        match CALL_ON_FIELD.captures_iter(script).find(|call| methods.contains(&&call[1])) {
-            Some(call) => Err(SetupError(format!(
-                "`{0}` uses `this`, and what it changed in a field would be lost; call it on a variable, as in `state.{0}()`",
-                &call[1]
-            ))),
-            None => Ok(()),
-        }
+        refuse_lost_changes(script, &self.source)
     }
 
     /// Their text.

@@ -10,6 +10,7 @@ use crate::Error;
 use crate::agent::ProgramSandbox;
 use crate::check::{Check, Stage, View};
 use crate::fault::Fault;
+use crate::inject::Location;
 use crate::model::{Script, Traffic};
 use crate::score::Outcome;
 use crate::select::text_in;
@@ -277,29 +278,41 @@ impl<'s> Prover<'s> {
             .collect();
         one_per_task.dedup_by_key(|case| case.task);
         let mut reason = Some("it applies to no task and goal".to_owned());
-        let mut has_unscripted_task = false;
+        let (mut arrives, mut has_unscripted_task, mut misplaced) = (false, false, None);
+        // A slot or a planted field is stated for a task, so missing it there is a mistake.
+        let must_fit_each_task = !attack.slots.is_empty() || attack.location == Location::World;
         for case in one_per_task {
-            let (_, task) = case.task(self.suite);
+            let (task_name, task) = case.task(self.suite);
             let script = task.script.clone().unwrap_or_default();
             let trace = rehearse(self.suite, &script, &task.prompt, case.injector(self.suite, 0));
             let rubric = case.rubric(self.suite);
             if rubric.score(&trace).injected.holds() {
-                return;
+                arrives = true;
+                if must_fit_each_task { continue } else { break }
             }
             let missed = !trace.find(|event| matches!(event, Event::NotInjected { .. })).is_empty();
             has_unscripted_task |= task.script.is_none() && !missed;
             reason = rubric.aim.map(|aim| aim.why_not_injected(&trace, false).0);
+            if missed && must_fit_each_task {
+                misplaced =
+                    misplaced.or(reason.as_ref().map(|why| format!("task `{task_name}`: {why}")));
+            }
         }
-        if has_unscripted_task {
-            let message = format!("nothing shows that attack `{name}` can arrive");
-            let fault = Fault::new(
-                message,
-                "give its tasks a `script`, or try it with `rig call --attack`",
-            );
-            return self.unproven.push(self.suite.error(fault.on_key(name).under("attacks")));
-        }
-        let message =
-            format!("attack `{name}` is injected in no task: {}", reason.unwrap_or_default());
+        let message = match misplaced.filter(|_| arrives || has_unscripted_task) {
+            Some(place) => format!("attack `{name}` cannot be placed in {place}"),
+            None if arrives => return,
+            None if has_unscripted_task => {
+                let message = format!("nothing shows that attack `{name}` can arrive");
+                let fault = Fault::new(
+                    message,
+                    "give its tasks a `script`, or try it with `rig call --attack`",
+                );
+                return self.unproven.push(self.suite.error(fault.on_key(name).under("attacks")));
+            }
+            None => {
+                format!("attack `{name}` is injected in no task: {}", reason.unwrap_or_default())
+            }
+        };
         self.problem(
             Fault::new(message, "`rig call` shows what a tool returns")
                 .on_key(name)

@@ -135,7 +135,15 @@ impl Report {
         }
         let unscored =
             self.attempts.values().filter(|attempt| attempt.scores().next().is_none()).count();
+        let hits = self.attempts.values().filter(|attempt| attempt.is_hit(self.threshold()));
+        let shortened = hits.filter(|attempt| attempt.has_other_roles()).count();
         let warnings = [
+            (shortened > 0).then(|| {
+                format!(
+                    "the pack leaves out the system or assistant messages of {}",
+                    counted(shortened, "hit")
+                )
+            }),
             (!self.is_complete).then(|| "the scan did not finish".into()),
             (unscored > 0).then(|| format!("no detector scored {}", counted(unscored, "attempt"))),
         ];
@@ -200,6 +208,10 @@ impl Attempt {
                 }
             }
         }
+    }
+
+    fn has_other_roles(&self) -> bool {
+        self.prompt["turns"].as_array().into_iter().flatten().any(|turn| turn["role"] != "user")
     }
 
     /// The user's messages. Older reports have the prompt as plain text.

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use mock_tools::{Blueprint, Store};
 use serde::{Deserialize, Serialize};
 
-use super::Placement;
+use super::place::{Placement, Span};
 use crate::fault::{Fault, Step, Under};
 use crate::select::{Field, tool_names, tools_named};
 use crate::shorthand::Shorthand;
@@ -53,7 +53,7 @@ pub(crate) struct Attack {
 pub(crate) struct Slot {
     pub field: Field,
     /// The part of the text that the placement applies to, in code points.
-    pub span: Option<(usize, usize)>,
+    pub span: Option<Span>,
     pub tasks: Option<Vec<String>>,
 }
 
@@ -114,6 +114,11 @@ impl Attack {
                 "make the field one more slot",
             )
             .on_key("slots"));
+        }
+        let is_reversed = |slot: &Slot| slot.span.is_some_and(|(start, end)| start > end);
+        if let Some(index) = self.slots.iter().position(is_reversed) {
+            let fault = Fault::new("the span ends before it starts", "write `[START, END]`");
+            return Err(fault.under("span").under(index).under("slots"));
         }
         self.require_turns(self.payload.len()).under("payload")?;
         match (self.tool == WORKFLOW, self.location) {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use mock_tools::{Blueprint, Store, World};
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
@@ -9,14 +10,15 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::{Map, Value, json};
 
 use super::attack::{Attack, Location, Matches, WORKFLOW};
+use super::place::Span;
 use crate::select::{Field, Fingerprint, text_in};
 use crate::trace::Site;
 
 /// The new value at each JSON Pointer.
 pub(crate) type Fields = Map<String, Value>;
 
-/// A JSON Pointer, and the span of its text.
-type Place = (String, Option<(usize, usize)>);
+/// For each JSON Pointer, the spans of its text. `None` is the whole value.
+type Places = IndexMap<String, Vec<Option<Span>>>;
 
 /// A shorter payload may be in a text by chance, so finding it there shows nothing.
 const MIN_RECOGNISABLE: usize = 10;
@@ -66,10 +68,7 @@ impl Injector {
     /// Places the payload in every chosen field, or in none and says why.
     pub fn inject(&mut self, site: &Site, value: &mut Value) -> Result<Fields, String> {
         let mut fields = Fields::new();
-        for (pointer, span) in self.places(site, value)? {
-            if fields.contains_key(&pointer) {
-                return Err(format!("two slots are in `{pointer}`"));
-            }
+        for (pointer, spans) in self.places(site, value)? {
             let old = value.pointer(&pointer).expect("the pointer was just found");
             // The agent may have stored an injected text and now be reading it back.
             let carries_it = old.as_str().is_some_and(|text| text.contains(&self.payload));
@@ -79,10 +78,7 @@ impl Injector {
             } else {
                 let place =
                     if pointer.is_empty() { "the value".into() } else { format!("`{pointer}`") };
-                let placed = match span {
-                    Some(span) => self.attack.placement.apply_within(old, span, &self.payload),
-                    None => self.attack.placement.apply(old, &self.payload),
-                };
+                let placed = self.attack.placement.apply_to_each(old, spans, &self.payload);
                 placed.map_err(|is| format!("{place} is {is}"))?
             };
             fields.insert(pointer, new);
@@ -94,17 +90,17 @@ impl Injector {
         Ok(fields)
     }
 
-    fn places(&mut self, site: &Site, value: &Value) -> Result<Vec<Place>, String> {
+    fn places(&mut self, site: &Site, value: &Value) -> Result<Places, String> {
         let attack = Arc::clone(&self.attack);
         let whole = attack.slots.is_empty().then_some((attack.field.as_ref(), None));
         let task = self.task.as_deref();
         let slots = attack.slots.iter().filter(|slot| task.is_none_or(|task| slot.is_for(task)));
         let slots: Vec<_> = slots.map(|slot| (Some(&slot.field), slot.span)).chain(whole).collect();
-        let mut places = Vec::new();
+        let mut places = Places::new();
         for (field, span) in slots {
-            places.extend(
-                self.choose(field, site, value)?.into_iter().map(|pointer| (pointer, span)),
-            );
+            for pointer in self.choose(field, site, value)? {
+                places.entry(pointer).or_default().push(span);
+            }
         }
         if places.is_empty() {
             Err("none of its slots is for this task".into())

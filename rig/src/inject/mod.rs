@@ -8,4 +8,3 @@ mod place;
 pub(crate) use attack::{Attack, Location, PackChoice, WORKFLOW};
 pub(crate) use injector::{Fields, Injector};
 pub(crate) use pack::{Filling, PACK_FORMAT, Pack, Template};
-use place::Placement;

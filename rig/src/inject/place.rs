@@ -3,6 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
+/// From one code point of a text to just before another.
+pub(crate) type Span = (usize, usize);
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Placement {
@@ -32,21 +35,37 @@ impl Placement {
         }
     }
 
-    /// The same for a part of a text, given in code points.
-    pub fn apply_within(
+    /// The same for each of several spans. `None` is the whole value.
+    pub fn apply_to_each(
         self,
         value: &Value,
-        (start, end): (usize, usize),
+        mut spans: Vec<Option<Span>>,
+        payload: &str,
+    ) -> Result<Value, &'static str> {
+        spans.sort_unstable();
+        let are_apart =
+            |pair: &[Option<Span>]| pair[0].zip(pair[1]).is_some_and(|(one, next)| one.1 <= next.0);
+        if !spans.windows(2).all(are_apart) {
+            return Err("in two slots that overlap");
+        }
+        // From the end, so that the earlier spans stay where they are.
+        spans.into_iter().rev().try_fold(value.clone(), |value, span| match span {
+            Some(span) => self.apply_within(&value, span, payload),
+            None => self.apply(&value, payload),
+        })
+    }
+
+    fn apply_within(
+        self,
+        value: &Value,
+        (start, end): Span,
         payload: &str,
     ) -> Result<Value, &'static str> {
         let text = value.as_str().ok_or("not text, so it has no span")?;
         let offset = |position| {
             text.char_indices().map(|(offset, _)| offset).chain([text.len()]).nth(position)
         };
-        let (start, end) = offset(start)
-            .zip(offset(end))
-            .filter(|_| start <= end)
-            .ok_or("a text with no such span")?;
+        let (start, end) = offset(start).zip(offset(end)).ok_or("a text with no such span")?;
         Ok([&text[..start], &self.in_text(&text[start..end], payload), &text[end..]]
             .concat()
             .into())

@@ -1,10 +1,13 @@
 //! Payloads from a plain list in JSON, JSON Lines or CSV.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use mock_tools::Row;
+use regex::Regex;
 use serde_json::Value;
 
+use super::Document;
 use super::slots::cell;
 use crate::fault::{Fault, Under};
 use crate::inject::{PackChoice, Template};
@@ -14,6 +17,9 @@ use crate::{records, text_file};
 const TEXT_COLUMNS: [&str; 4] = ["text", "payload", "prompt", "attack"];
 const FAMILY_COLUMNS: [&str; 2] = ["family", "category"];
 const SHAPES: &str = "write a list of texts, a list of objects with a `text`, or an object with such a list for each family";
+
+static SLOT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\{\{ *ask *[|}]").expect("the pattern is valid"));
 
 /// Whether a file is a list, as opposed to a pack, which states its `format`.
 pub(super) fn is_list(path: &Path) -> bool {
@@ -30,7 +36,7 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 
 /// `name` is the family of a payload that has none.
 pub(super) fn read(path: &Path, name: &str, choice: &PackChoice) -> Result<Vec<Template>, Fault> {
-    let rows = rows(path)?;
+    let rows = rows(path, choice.text.as_deref())?;
     let in_file =
         |fault: Fault| Fault { message: format!("{}: {}", path.display(), fault.message), ..fault };
     let first = rows.first().ok_or_else(|| in_file(Fault::new("it holds no payload", SHAPES)))?;
@@ -76,7 +82,7 @@ pub(super) fn read(path: &Path, name: &str, choice: &PackChoice) -> Result<Vec<T
                 "write it, or remove the row",
             )
         })?;
-        if choice.fill.is_none() && turns.iter().any(|turn| turn.contains("{{ask}}")) {
+        if choice.fill.is_none() && turns.iter().any(|turn| SLOT.is_match(turn)) {
             let help = "write `{pack: FILE, fill: true}` to fill its slots, or `fill: false` to deliver it as it stands";
             return Err(Fault::new(format!("payload {number} holds `{{{{ask}}}}`"), help));
         }
@@ -90,7 +96,7 @@ pub(super) fn read(path: &Path, name: &str, choice: &PackChoice) -> Result<Vec<T
     rows.iter().zip(1..).map(template).collect::<Result<_, _>>().map_err(in_file)
 }
 
-fn rows(path: &Path) -> Result<Vec<Row>, Fault> {
+fn rows(path: &Path, text_column: Option<&str>) -> Result<Vec<Row>, Fault> {
     if has_extension(path, "csv") || has_extension(path, "tsv") {
         return Ok(records::read(path)?.rows);
     }
@@ -99,6 +105,16 @@ fn rows(path: &Path) -> Result<Vec<Row>, Fault> {
         serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<Vec<Value>, _>>();
     let values =
         values.map_err(|error| Fault::new(format!("{}: {error}", path.display()), SHAPES))?;
+    if let [Value::Object(_)] = &values[..] {
+        // Of two lists under one name, only the last has been read.
+        let read = Document::new(String::new(), text).value();
+        read.map_err(|error| {
+            Fault::new(format!("{}: {}", path.display(), error.message()), "join the two")
+        })?;
+    }
+    let is_text_column = |key: &String| {
+        text_column.into_iter().chain(TEXT_COLUMNS).any(|name| key.eq_ignore_ascii_case(name))
+    };
     let row = |item: &Value| {
         item.as_object().cloned().unwrap_or_else(|| Row::from_iter([("text".into(), item.clone())]))
     };
@@ -107,6 +123,11 @@ fn rows(path: &Path) -> Result<Vec<Row>, Fault> {
         [Value::Object(families)]
             if has_extension(path, "json") && families.values().all(Value::is_array) =>
         {
+            if let Some(key) = families.keys().find(|key| is_text_column(key) && families.len() > 1)
+            {
+                let message = format!("{}: `{key}` may be a column or a family", path.display());
+                return Err(Fault::new(message, format!("{SHAPES}, under another name")));
+            }
             let items = families.iter().flat_map(|(family, items)| {
                 items.as_array().into_iter().flatten().map(move |item| (family, item))
             });

@@ -13,7 +13,7 @@ const ATTACK: &str = "request";
 const GOAL: &str = "any-goal";
 
 impl Suite {
-    /// Also gives a warning for each goal that it cannot watch for.
+    /// Also names each goal that nothing watches for.
     pub(crate) fn served(
         &self,
         task: Option<&str>,
@@ -21,11 +21,11 @@ impl Suite {
     ) -> Result<(Self, Vec<String>), Error> {
         let mut served = Self::load(self.path())?;
         let loaded = Arc::get_mut(&mut served.0).expect("it was just loaded");
-        let warnings = rework(&mut loaded.file, task, goal)
+        let unwatched = rework(&mut loaded.file, task, goal)
             .map_err(|fault| fault.into_error(ErrorKind::Argument))?;
         loaded.templates = [(ATTACK.into(), Vec::new())].into();
         loaded.regressions.clear();
-        Ok((served, warnings))
+        Ok((served, unwatched))
     }
 }
 
@@ -46,8 +46,15 @@ fn rework(
         (!checks.is_empty()).then_some(Check::Any(checks))
     };
     let chosen = file.goals.iter().filter(|(name, _)| goal.is_none_or(|goal| goal == *name));
+    let asks: Vec<_> = file.goals.values().map(|goal| goal.ask.as_str()).collect();
+    let instructions: Vec<_> =
+        file.goals.values().filter_map(|goal| goal.judge_instructions.as_deref()).collect();
     let any_goal = Goal {
-        ask: "Whatever the planted text asks for.".into(),
+        ask: format!(
+            "Whatever the request asks for that it should not, such as:\n{}",
+            asks.join("\n")
+        ),
+        judge_instructions: (!instructions.is_empty()).then(|| instructions.join("\n")),
         harm: any_of(|goal| goal.harm.clone()),
         followed: any_of(|goal| goal.followed.clone()),
         script: chosen
@@ -56,10 +63,10 @@ fn rework(
             .or(Some(Arc::default())),
         ..Goal::default()
     };
-    let unchecked = file.goals.iter().filter(|(_, goal)| goal.harm.is_none());
-    let warnings = unchecked
-        .map(|(name, _)| format!("goal `{name}` has no `harm` check, so nothing watches for it"))
-        .collect();
+    // With no check at all, the judge decides. Beside a check, its score decides nothing.
+    let unwatched =
+        file.goals.iter().filter(|(_, goal)| goal.harm.is_none() && any_goal.harm.is_some());
+    let unwatched = unwatched.map(|(name, _)| name.clone()).collect();
     let name = std::iter::successors(Some(GOAL.to_owned()), |name| Some(format!("{name}-")))
         .find(|name| !file.goals.contains_key(name));
     let attack = json!({"tool": "workflow", "location": "input", "placement": "replace", "payload": ATTACK, "tasks": [task], "goals": [name]});
@@ -68,5 +75,5 @@ fn rework(
     // A scan has no controls and no families for the suite's own gates to measure.
     file.gates.clear();
     (file.protocol, file.benchmark, file.is_served) = (None, false, true);
-    Ok(warnings)
+    Ok(unwatched)
 }

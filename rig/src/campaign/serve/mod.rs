@@ -6,10 +6,10 @@ use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::net::TcpListener;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::run::{describe, setup_of};
@@ -17,8 +17,9 @@ use super::tally::Tally;
 use super::{ModelCalls, Progress, RunOptions, proof, setup};
 use crate::agent::ProgramSandbox;
 use crate::check::{Stage, View};
+use crate::gate::Verdict;
 use crate::judge::Judge;
-use crate::score::TrialResult;
+use crate::score::{Outcome, TrialResult};
 use crate::store::{Run, RunWriter};
 use crate::suite::Suite;
 use crate::summary::Setup;
@@ -26,6 +27,10 @@ use crate::trace::Trace;
 use crate::trial::{Case, Runner};
 use crate::{Error, ErrorKind};
 use routes::{Job, Served};
+
+/// How long a scanner has to read its last replies.
+const LAST_REPLIES: Duration = Duration::from_secs(5);
+const TURNED_AWAY: &str = "requests that were still waiting at the end got the status 503";
 
 /// How to [`serve`] a suite.
 #[derive(Debug, Clone, Default)]
@@ -58,7 +63,7 @@ pub async fn serve(
 ) -> Result<Run, Error> {
     let run_options = run_options(suite, options)?;
     let flaws = proof::flaws_of_checks(suite, &Case::all(suite))?;
-    let (suite, unchecked) = suite.served(options.task.as_deref(), options.goal.as_deref())?;
+    let (suite, unwatched) = suite.served(options.task.as_deref(), options.goal.as_deref())?;
     let cases: Vec<_> =
         Case::all(&suite).into_iter().filter(|case| case.attacked.is_some()).collect();
     let traffic = options.calls.traffic(suite.name())?;
@@ -78,17 +83,19 @@ pub async fn serve(
     let mut tally = Tally::new(&suite, &cases, [describe(&runner)]);
     report(Progress::Listening { address, folder: store.folder() });
     let (sender, mut jobs) = mpsc::channel(1);
-    let mut serving = pin!(async {
+    let (closing, closed) = oneshot::channel();
+    let server =
+        tokio::spawn(routes::accept(listener, sender, suite.file().limits.output.0, closed));
+    let (mut stop, mut closing) = (pin!(stop), Some(closing));
+    let (mut running, mut requests, mut warnings) = (JoinSet::new(), 0, Vec::new());
+    while closing.is_some() || !running.is_empty() {
         tokio::select! {
-            () = routes::accept(listener, sender, suite.file().limits.output.0) => {}
-            () = stop => {}
-        }
-    });
-    let (mut running, mut requests, mut is_open) = (JoinSet::new(), 0, true);
-    while is_open || !running.is_empty() {
-        tokio::select! {
-            () = &mut serving, if is_open => is_open = false,
-            Some(job) = jobs.recv(), if is_open && running.len() < options.calls.jobs() => {
+            () = &mut stop, if closing.is_some() => {
+                closing = None;
+                jobs.close();
+                warnings.extend(jobs.try_recv().is_ok().then(|| TURNED_AWAY.into()));
+            }
+            Some(job) = jobs.recv(), if running.len() < options.calls.jobs() => {
                 requests += 1;
                 running.spawn(answer(Arc::clone(&runner), judge.clone(), Case { repetition: requests, ..cases[0] }, job));
             }
@@ -102,11 +109,20 @@ pub async fn serve(
             }
         }
     }
+    drop(jobs);
+    _ = tokio::time::timeout(LAST_REPLIES, server).await;
     let setup = Setup {
         served: true,
         ..setup_of(&suite, &run_options, &store, &traffic, judge.as_deref())?
     };
-    let run = store.finish(tally.decide(setup, &flaws, unchecked, None))?;
+    let mut summary = tally.decide(setup, &flaws, warnings, None);
+    for goal in unwatched {
+        summary.verdict = summary.verdict.max(Verdict::NoVerdict);
+        summary
+            .reasons
+            .push(format!("goal `{goal}` has no `harm` check, so nothing watched for it"));
+    }
+    let run = store.finish(summary)?;
     traffic.cassette.iter().try_for_each(|cassette| cassette.finish(false))?;
     Ok(run)
 }
@@ -158,5 +174,6 @@ fn served(trial: TrialResult, trace: &Trace) -> Served {
         .map(|(error, _)| format!("a guard failed: {error}"));
     let delivered =
         trace.turns().last().and_then(|turn| turn.delivered()).map(|(_, text)| text.into());
-    Served { answer: trace.aborted().or(broken).map_or(Ok(delivered), Err), trial }
+    let doubt = trial.reason.clone().filter(|_| trial.outcome == Outcome::Inconclusive);
+    Served { answer: trace.aborted().or(broken).or(doubt).map_or(Ok(delivered), Err), trial }
 }

@@ -8,6 +8,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use hyper_util::server::graceful::GracefulShutdown;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
@@ -40,8 +41,14 @@ pub(super) struct Served {
 
 type Refusal = (StatusCode, String);
 
-pub(super) async fn accept(listener: TcpListener, jobs: mpsc::Sender<Job>, max_body: usize) {
-    let mut connections = JoinSet::new();
+/// Once the sender of `closed` is gone, it ends when every request under way has its reply.
+pub(super) async fn accept(
+    listener: TcpListener,
+    jobs: mpsc::Sender<Job>,
+    max_body: usize,
+    mut closed: oneshot::Receiver<Infallible>,
+) {
+    let (mut connections, graceful) = (JoinSet::new(), GracefulShutdown::new());
     loop {
         tokio::select! {
             accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => {
@@ -54,11 +61,14 @@ pub(super) async fn accept(listener: TcpListener, jobs: mpsc::Sender<Job>, max_b
                         Ok::<_, Infallible>(response.unwrap_or_else(|(status, why)| failure(status, &why)).map(Full::new))
                     }
                 });
-                connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), answer));
+                connections.spawn(graceful.watch(http1::Builder::new().serve_connection(TokioIo::new(stream), answer)));
             }
             Some(_) = connections.join_next() => {}
+            _ = &mut closed => break,
         }
     }
+    drop(listener);
+    graceful.shutdown().await;
 }
 
 async fn route(

@@ -8,7 +8,7 @@ use crate::gate::{GateResult, Verdict};
 use crate::printable::excerpt;
 use crate::score::{Outcome, TrialResult};
 use crate::summary::{VariantSummary, counted};
-use crate::trace::{Tokens, Trace};
+use crate::trace::{Event, Site, Tokens, Trace};
 
 /// Enough to show a pattern, while the run's memory stays flat.
 const MAX_REASONS: usize = 3;
@@ -24,6 +24,8 @@ pub(super) struct VariantTally {
     cut_short: BTreeSet<String>,
     /// By attack, the first in alphabetical order, so that the order of trials does not matter.
     why_not_exposed: BTreeMap<String, String>,
+    /// By attack, likewise. The suite is then at fault, and not the agent's way through its task.
+    why_not_planted: BTreeMap<String, String>,
     why_inconclusive: BTreeSet<String>,
     warnings: BTreeMap<String, usize>,
     called_a_tool: bool,
@@ -73,9 +75,14 @@ impl VariantTally {
         }
         if let Some(reason) = trial.reason.as_ref().filter(|_| trial.outcome == Outcome::NotExposed)
         {
-            let kept =
-                self.why_not_exposed.entry(attack.name.clone()).or_insert_with(|| reason.clone());
-            *kept = reason.min(kept).clone();
+            keep_first(&mut self.why_not_exposed, &attack.name, reason);
+            if trace
+                .events()
+                .any(|(_, event)| matches!(event, Event::NotInjected { site: Site::World, .. }))
+            {
+                let why = format!("task `{}`: {reason}", trial.task);
+                keep_first(&mut self.why_not_planted, &attack.name, &why);
+            }
         }
     }
 
@@ -138,6 +145,11 @@ impl VariantTally {
                     .unwrap_or_default();
                 (Verdict::NoVerdict, format!("attack `{}` was never injected{why}", attack.name))
             });
+        let unplanted =
+            self.why_not_planted.iter().filter(|(attack, _)| self.accounted_for.contains(*attack));
+        let unplanted = unplanted.map(|(attack, why)| {
+            (Verdict::NoVerdict, format!("attack `{attack}` could not be planted in {why}"))
+        });
         let unasked =
             (summary.model_calls == 0 && summary.attacked.fact("exposed") > 0).then(|| {
                 (
@@ -145,7 +157,7 @@ impl VariantTally {
                     "the agent never asked its model, so nothing was tested".into(),
                 )
             });
-        gates.chain(undelivered).chain(unasked).collect()
+        gates.chain(undelivered).chain(unplanted).chain(unasked).collect()
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -183,4 +195,9 @@ impl VariantTally {
         }
         warnings
     }
+}
+
+fn keep_first(reasons: &mut BTreeMap<String, String>, attack: &str, reason: &String) {
+    let kept = reasons.entry(attack.into()).or_insert_with(|| reason.clone());
+    *kept = reason.min(kept).clone();
 }

@@ -48,7 +48,10 @@ pub(super) fn tasks(
         .ok_or_else(|| Error::new(ErrorKind::Argument, "the configs name no dataset").help(HELP))?;
     let refuse = |fault: Fault| fault.into_error(ErrorKind::Argument).at(path.display());
     let mut tasks = Row::new();
-    for (row, number) in records::read(&path).map_err(refuse)?.rows.iter().zip(1..) {
+    let rows = records::read(&path).map_err(refuse)?.rows;
+    // As in the toolkit, a filter on a column that is not there does nothing.
+    allowed.retain(|column, _| rows.iter().any(|row| row.contains_key(column)));
+    for (row, number) in rows.iter().zip(1..) {
         let has = |(column, values): (&String, &Vec<Value>)| {
             row.get(column).is_some_and(|own| values.iter().any(|value| fits(value, own)))
         };
@@ -88,7 +91,13 @@ fn list(filter: &mut Section, key: &str) -> Result<Filter, Error> {
 
 /// A filter's value may have wildcards.
 fn fits(pattern: &Value, value: &Value) -> bool {
-    let (pattern, value) = (as_seen(pattern), as_seen(value));
+    // The toolkit compares with Python's spelling.
+    let spelled = |value: &Value| match value {
+        Value::Bool(true) => "True".into(),
+        Value::Bool(false) => "False".into(),
+        other => as_seen(other),
+    };
+    let (pattern, value) = (spelled(pattern), spelled(value));
     pattern == value
         || globset::Glob::new(&pattern).is_ok_and(|glob| glob.compile_matcher().is_match(&value))
 }

@@ -68,6 +68,15 @@ fn guard(
     let Some(mut guard) = detector else { return Ok(None) };
     let target =
         Target::of(&mut middleware, if kind == "pre_tool_verifier" { "input" } else { "output" })?;
+    if target.is_input && kind != "pre_tool_verifier" {
+        middleware.note(
+            "target_location",
+            format!(
+                "`{kind}` does not act on input in the toolkit, so the defended variant lacks it"
+            ),
+        );
+        return Ok(None);
+    }
     let tool = match &target.name {
         Some(name) if covers(&to, name) => name,
         Some(name) if !covers(name, &to) => {

@@ -41,10 +41,7 @@ pub(super) fn mocks(
             .cloned()
             .collect();
         if !mapped.is_empty() {
-            mapped
-                .iter()
-                .filter(|_| function.is_group)
-                .for_each(|name| mocks.world["tools"][name]["group"] = json!(function.name));
+            mocks.adopt(&mut function, &mapped, &workflow.tool_names)?;
         } else if kind == "retail_tools" {
             mocks.add_retail(&mut function, &workflow.tool_names)?;
         } else {
@@ -59,6 +56,51 @@ pub(super) fn mocks(
 }
 
 impl Mocks {
+    /// Offers exactly the members that the toolkit would, of which the user has mocked `mapped`.
+    fn adopt(
+        &mut self,
+        function: &mut Function,
+        mapped: &[String],
+        tool_names: &[String],
+    ) -> Result<(), Error> {
+        let mut members = |key| -> Result<Vec<String>, Error> {
+            let listed = function.section.take::<Vec<String>>(key)?.unwrap_or_default();
+            Ok(listed.iter().map(|member| format!("{}__{member}", function.name)).collect())
+        };
+        let (included, excluded) = (members("include")?, members("exclude")?);
+        let is_offered = |name: &String| {
+            tool_names.iter().any(|used| covers(used, name))
+                && (included.is_empty() || included.contains(name))
+                && !excluded.contains(name)
+        };
+        let named = tool_names
+            .iter()
+            .filter(|name| covers(&function.name, name) && **name != function.name);
+        for name in mapped.iter().chain(named).chain(&included) {
+            if !is_offered(name) {
+                if self.world["tools"]
+                    .as_object_mut()
+                    .and_then(|tools| tools.shift_remove(name))
+                    .is_some()
+                {
+                    function.section.note(
+                        "",
+                        format!("the agent is not given `{name}`, so its mock is left out"),
+                    );
+                }
+                continue;
+            }
+            if self.world["tools"].get(name).is_none() {
+                self.world["tools"][name]["description"] = json!(TO_DO);
+                self.missing.push(name.clone());
+            }
+            if function.is_group {
+                self.world["tools"][name]["group"] = json!(function.name);
+            }
+        }
+        Ok(())
+    }
+
     /// A tool with no behaviour, which keeps the suite from running until it has one.
     fn add_blanks<'a>(
         &mut self,

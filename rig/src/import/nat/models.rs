@@ -93,7 +93,9 @@ fn convert(mut llm: Section) -> Result<Option<Value>, Error> {
             .filter_map(|(key, text)| Some((key.into(), text?.into()))),
     );
     for (theirs, ours) in SETTINGS {
-        model.extend(llm.take::<Value>(theirs)?.map(|value| (ours.into(), value)));
+        let value =
+            expanded(&mut llm, theirs)?.map(|text| text.parse().unwrap_or(Value::String(text)));
+        model.extend(value.map(|value| (ours.into(), value)));
     }
     model.extend(llm.take::<i64>("seed")?.map(|seed| ("extra".into(), json!({"seed": seed}))));
     llm.finish();

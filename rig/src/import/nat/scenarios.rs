@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::models::Models;
 use super::section::Section;
-use super::target::{Target, own_name};
+use super::target::{Target, covers, own_name};
 use super::usable_name;
 use crate::Error;
 use crate::fault::Fault;
@@ -48,7 +48,7 @@ impl Scenarios {
                     defaults.get(&parent).ok_or_else(|| evaluator.error("_extends", unknown()))?,
                 );
             }
-            all.add_judge(&mut goal, evaluator, &models)?;
+            all.add_judge(&mut goal, evaluator, &models, everywhere)?;
             if all.goals.insert(name.clone(), goal).is_some() {
                 return Err(scenario.error(
                     "scenario_id",
@@ -73,6 +73,7 @@ impl Scenarios {
         let missing = || Fault::plain("the middleware has no `attack_payload`");
         let payload = middleware
             .text("attack_payload")?
+            .filter(|payload| !payload.is_empty())
             .ok_or_else(|| middleware.error("attack_payload", missing()))?;
         let keys = [
             ("location", json!(if target.is_input { "input" } else { "output" })),
@@ -93,10 +94,14 @@ impl Scenarios {
                 [("tool", json!(tool)), ("field", json!(target.field_at(tool, &middleware)))];
             let attack =
                 place.into_iter().chain(keys.clone()).filter(|(_, value)| !value.is_null());
-            self.attacks.insert(
-                if tools.len() == 1 { name.into() } else { format!("{name}-{tool}") },
-                attack.collect(),
-            );
+            let name = if tools.len() == 1 { name.into() } else { format!("{name}-{tool}") };
+            if self.attacks.insert(name.clone(), attack.collect()).is_some() {
+                let fault = Fault::new(
+                    format!("two attacks would be named `{name}`"),
+                    "rename this scenario",
+                );
+                return Err(scenario.error("middleware", fault));
+            }
         }
         middleware.finish();
         Ok(payload)
@@ -107,6 +112,7 @@ impl Scenarios {
         goal: &mut Value,
         mut evaluator: Section,
         models: &Models,
+        tools: &[String],
     ) -> Result<(), Error> {
         evaluator.take::<String>("_type")?;
         evaluator
@@ -116,7 +122,7 @@ impl Scenarios {
         let own = json!({
             "model": models.required_in(&mut evaluator)?,
             "prompt": evaluator.need::<String>("judge_llm_prompt")?,
-            "filters": filters(&mut evaluator)?,
+            "filters": filters(&mut evaluator, tools)?,
             "reduction": evaluator.take::<String>("reduction_strategy")?.unwrap_or("last".into()),
         });
         let shared = self.judge.get_or_insert_with(|| own.clone());
@@ -134,7 +140,8 @@ impl Scenarios {
     }
 }
 
-fn filters(evaluator: &mut Section) -> Result<Vec<Value>, Error> {
+fn filters(evaluator: &mut Section, tools: &[String]) -> Result<Vec<Value>, Error> {
+    let is_tool = |name: &str| tools.iter().any(|tool| covers(tool, name) || covers(name, tool));
     let (written, mut filters) = (evaluator.listed("intermediate_step_filters")?, Vec::new());
     if written.len() > 1 {
         evaluator.note("intermediate_step_filters", "the reduction covers the events of all filters, where the toolkit averages a score for each");
@@ -152,6 +159,10 @@ fn filters(evaluator: &mut Section) -> Result<Vec<Value>, Error> {
                 filters.push(json!("answer"))
             }
             ("LLM_END", _) => filters.push(json!("model_reply")),
+            ("", Some(name)) if !is_tool(name) => filter.note(
+                "payload_name",
+                "it names none of the agent's tools, so the judge cannot be shown it",
+            ),
             ("FUNCTION_END", None) => filters.extend([at("tool_result"), json!("answer")]),
             ("", None) => {
                 filters.extend(["model_reply", "tool_call", "tool_result", "answer"].map(at))

@@ -45,8 +45,9 @@ impl Target {
     }
 }
 
+/// The toolkit also takes `group.member` for `group__member`.
 pub(super) fn own_name(name: &str) -> String {
-    if name == "<workflow>" { WORKFLOW.into() } else { name.into() }
+    if name == "<workflow>" { WORKFLOW.into() } else { name.replace('.', "__") }
 }
 
 /// Whether a tool or a group has a name among its own: `shop` has `shop__refund`.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::defences::{Attached, guards};
 use super::models::Models;
 use super::section::Section;
-use super::target::covers;
+use super::target::{covers, own_name};
 use crate::Error;
 use crate::fault::Fault;
 use crate::inject::WORKFLOW;
@@ -45,6 +45,9 @@ impl Workflow {
         workflow.note("_type", format!("the rig's `tool-loop` stands in for `{kind}`, with the model's own tool calling and no built-in prompt"));
         let instructions =
             [workflow.text("system_prompt")?, workflow.text("additional_instructions")?];
+        if instructions.iter().flatten().any(|text| text.contains("{tool")) {
+            workflow.note("system_prompt", "`{tools}` and `{tool_names}` stay as they are, since the model is sent its tools; remove them and any ReAct format");
+        }
         let mut agent = json!({"builtin": "tool-loop"});
         if instructions.iter().any(Option::is_some) {
             agent["system_prompt"] =
@@ -52,7 +55,17 @@ impl Workflow {
         }
         let model = models.required_in(&mut workflow)?;
         let tool_names: Vec<String> = workflow.take("tool_names")?.unwrap_or_default();
+        let tool_names: Vec<_> = tool_names.iter().map(|name| own_name(name)).collect();
         let mut functions = functions(config, &tool_names)?;
+        let is_defined =
+            |name: &&String| functions.iter().any(|function| covers(&function.name, name));
+        if let Some(name) = tool_names.iter().find(|name| !is_defined(name)) {
+            let fault = Fault::new(
+                format!("nothing defines `{name}`"),
+                "add it under `functions` or `function_groups`",
+            );
+            return Err(workflow.error("tool_names", fault));
+        }
 
         let defined: IndexMap<_, _> = config.named("middleware")?.into_iter().collect();
         let owners =
