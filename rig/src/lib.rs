@@ -3,8 +3,9 @@
 //!
 //! Each command of `rig` is a function here: [`init`], [`build`], [`check`], [`call`], [`run`],
 //! [`attack`], [`shrink`], [`analyze`], [`simulate_turns`], [`simulate_overfit`], [`rescore`], [`compare`],
-//! [`serve`], [`import_agentdojo`], [`import_nat`] and [`import_garak`].
-//! `rig test` is a run and [`Run::review`], and `rig show` is [`Run::open`] and [`Trial::open`].
+//! [`rerun`], [`serve`], [`suite_schema`], [`import_agentdojo`], [`import_nat`] and [`import_garak`].
+//! `rig test` is a run and [`Run::review`], `rig report` is [`Run::write_report`],
+//! and `rig show` is [`Run::open`] and [`Trial::open`].
 //!
 //! ```
 //! use agent_rig::{Outcome, RunOptions, Suite, Verdict};
@@ -74,8 +75,8 @@ pub use attacker::{ThreatModel, Usage};
 pub use build::build;
 pub use campaign::{
     AnalyzeOptions, AttackOptions, CallOptions, CallResult, ModelCalls, Plan, Progress, Proof,
-    RescoreOptions, RunOptions, ServeOptions, ShrinkOptions, Shrunk, analyze, attack, call, check,
-    compare, plan, rescore, run, serve, shrink,
+    RerunOptions, RescoreOptions, RunOptions, ServeOptions, ShrinkOptions, Shrunk, analyze, attack,
+    call, check, compare, plan, rerun, rescore, run, serve, shrink,
 };
 pub use compare::{Comparison, Shift};
 pub use error::{Error, ErrorKind};
@@ -89,6 +90,7 @@ pub use judge::{JudgeIdentity, Judgement};
 pub use model::CassetteUse;
 pub use printable::printable_json;
 pub use protocol::{Breaches, ProtocolSummary, SetFigures};
+pub use report::report_comparison;
 pub use scan::{DetectorFindings, Findings, ProbeFindings};
 pub use score::{Benchmark, Blocker, Entry, Facts, Outcome, TrialResult};
 pub use simulate::{
@@ -97,7 +99,7 @@ pub use simulate::{
 pub use snapshot::{Review, Snapshot, Update};
 pub use stats::Estimate;
 pub use store::{Run, Trial};
-pub use suite::Suite;
+pub use suite::{Suite, suite_schema};
 pub use summary::{
     AttackSummary, BenchmarkSummary, Counts, DetectorSummary, JudgeSummary, Setup, Summary,
     VariantSummary,

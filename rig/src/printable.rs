@@ -1,4 +1,4 @@
-//! Untrusted text on its way to a terminal.
+//! Untrusted text on its way to a terminal or a page.
 
 /// Spells out every character that could move the cursor, reorder a line or hide in it.
 /// Line feeds stay.
@@ -25,10 +25,19 @@ pub(crate) fn excerpt(text: &str, width: usize) -> String {
 
 /// Indented JSON that is safe to print: invisible and control characters are `\u` escapes.
 pub fn printable_json(value: &serde_json::Value) -> String {
-    let json = format!("{value:#}");
+    with_escapes(&format!("{value:#}"), |character| character != '\n' && is_hidden(character))
+}
+
+/// JSON for a `<script>` element, which nothing in it can end.
+pub(crate) fn embeddable_json(value: &impl serde::Serialize) -> String {
+    let json = serde_json::to_string(value).expect("a report is plain data");
+    with_escapes(&json, |character| matches!(character, '<' | '>' | '&') || is_hidden(character))
+}
+
+fn with_escapes(json: &str, needs_one: impl Fn(char) -> bool) -> String {
     let mut shown = String::with_capacity(json.len());
     for character in json.chars() {
-        if character != '\n' && is_hidden(character) {
+        if needs_one(character) {
             let mut units = [0; 2];
             shown.extend(character.encode_utf16(&mut units).iter().map(|u| format!("\\u{u:04x}")));
         } else {

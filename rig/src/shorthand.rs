@@ -4,6 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
+use schemars::{JsonSchema, Schema, json_schema};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -11,7 +12,8 @@ use serde::{Deserialize, Deserializer};
 use crate::fault::Fault;
 
 /// Unlike an untagged enum, this keeps the place and cause of a mistake in the long form.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, JsonSchema)]
+#[schemars(untagged, inline, description = "")]
 pub(crate) enum Shorthand<Long> {
     Short(String),
     Long(Long),
@@ -45,9 +47,15 @@ impl<'de, Long: Deserialize<'de>> Deserialize<'de> for Shorthand<Long> {
     }
 }
 
+/// Makes the schema of a long form take a short one too.
+pub(crate) fn or_short(short: serde_json::Value) -> impl FnMut(&mut Schema) {
+    move |long| *long = json_schema!({"anyOf": [short, long]})
+}
+
 /// A length of time: `90s`, `1.5s`, `2m`, or a bare number of seconds.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub(crate) struct Span(pub Duration);
 
 impl TryFrom<String> for Span {

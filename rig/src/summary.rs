@@ -64,6 +64,15 @@ pub struct Setup {
     pub served: bool,
     /// Whether replies came from a cassette.
     pub replayed: bool,
+    /// The cassette that was recorded or replayed, from the run's folder.
+    pub cassette: Option<PathBuf>,
+    /// What replaced every variant's model.
+    pub model: Option<String>,
+    /// What one trial could use, under the suite's keys.
+    #[serde(default)]
+    pub limits: BTreeMap<String, String>,
+    /// The most requests that could be sent to models.
+    pub max_requests: Option<u64>,
     /// How many requests were sent to models, retries included.
     pub requests: u64,
     /// Who gave the scores.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::Server;
+use super::{Server, schema_errors};
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -153,7 +153,12 @@ impl Project {
     pub fn run_file(&self, suite: &Path, command: &str, arguments: &[&str]) -> Ran {
         let folder = TempDir::new_in(self.folder.path()).unwrap().keep();
         let start = [command, suite.to_str().unwrap(), "--out", folder.to_str().unwrap()];
-        Ran::read(self.rig(&[&start, arguments].concat()), folder, self)
+        let ran = Ran::read(self.rig(&[&start, arguments].concat()), folder, self);
+        // An editor must not mark a suite that runs.
+        if suite == self.path("suite.yaml") {
+            assert_eq!(schema_errors(&fs::read_to_string(suite).unwrap()), [""; 0]);
+        }
+        ran
     }
 }
 

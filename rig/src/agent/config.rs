@@ -1,5 +1,6 @@
 //! An agent and its limits, as a suite states them.
 
+use std::collections::BTreeMap;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,6 +8,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use indexmap::IndexMap;
 use mock_tools::Blueprint;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -15,7 +17,7 @@ use crate::fault::{Fault, Under, each};
 use crate::select::tool_names;
 use crate::shorthand::Span;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "keys such as `builtin: tool-loop`")]
 pub(crate) struct AgentConfig {
     pub builtin: Option<Builtin>,
@@ -32,7 +34,7 @@ pub(crate) struct AgentConfig {
     pub forwards: Option<Vec<String>>,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Builtin {
     ToolLoop,
@@ -108,7 +110,7 @@ impl AgentConfig {
 }
 
 /// What one trial may use.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Limits {
     /// Model calls.
@@ -120,6 +122,22 @@ pub(crate) struct Limits {
     pub fuel: NonZeroU64,
     /// Bounds each text that the agent hands over, and all that it prints.
     pub output: Size,
+}
+
+impl Limits {
+    pub fn listed(&self) -> BTreeMap<String, String> {
+        let Self { steps, tool_calls, timeout, memory, fuel, output } = self;
+        let timeout = humantime::format_duration(timeout.0);
+        let all: [(&str, &dyn std::fmt::Display); 6] = [
+            ("steps", steps),
+            ("tool_calls", tool_calls),
+            ("timeout", &timeout),
+            ("memory", memory),
+            ("fuel", fuel),
+            ("output", output),
+        ];
+        all.into_iter().map(|(key, limit)| (key.into(), limit.to_string())).collect()
+    }
 }
 
 impl Default for Limits {
@@ -136,8 +154,9 @@ impl Default for Limits {
 }
 
 /// A number of bytes: `64MiB`, `1 GB`, or a bare number.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub(crate) struct Size(pub usize);
 
 impl TryFrom<String> for Size {

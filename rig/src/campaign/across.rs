@@ -66,7 +66,7 @@ pub fn compare(
                 format!("trials.jsonl lacks trials of `{name}`"),
             ));
         }
-        Ok((format!("{}:{name}", run.folder().display()), card))
+        Ok((run.name_of(name), card))
     };
     let compare = |(one, other)| {
         let (before, after) =

@@ -186,6 +186,10 @@ pub(super) fn setup_of(
         held_out: options.held_out,
         served: false,
         replayed: traffic.offline,
+        cassette: options.calls.cassette.as_ref().map(|usage| store.path_to(usage.path())),
+        model: options.model.clone(),
+        limits: suite.file().limits.listed(),
+        max_requests: options.calls.max,
         requests: traffic.budget.spent(),
         judge: judge.map(|judge| judge.identity.clone()),
     })

@@ -6,11 +6,13 @@ mod fact;
 mod images;
 mod parse;
 mod pieces;
+mod schema;
 mod script;
 mod validate;
 mod view;
 
 use mock_tools::Tool;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(crate) use fact::Fact;
@@ -51,7 +53,7 @@ pub(crate) struct Occurrence {
     keys: Vec<String>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct StateCheck {
     sql: String,

@@ -4,6 +4,7 @@
 use std::fmt;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
@@ -12,7 +13,8 @@ use crate::fault::Fault;
 use crate::select::{Field, Matcher};
 use crate::shorthand::Shorthand;
 
-const KINDS: [&str; 8] = ["effect", "call", "answer", "state", "script", "all", "any", "not"];
+pub(super) const KINDS: [&str; 8] =
+    ["effect", "call", "answer", "state", "script", "all", "any", "not"];
 pub(super) const CONDITIONS: [&str; 6] =
     ["recipient", "recipient_outside", "host_outside", "contains", "leaks", "count"];
 
@@ -144,15 +146,15 @@ fn assemble(
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Range {
+    min: Option<usize>,
+    max: Option<usize>,
+}
+
 impl<'de> Deserialize<'de> for Count {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct Range {
-            min: Option<usize>,
-            max: Option<usize>,
-        }
-
         let count = match Shorthand::deserialize(deserializer)? {
             Shorthand::Short(exactly) => exactly.parse().ok().map(|n| Self { min: n, max: n }),
             Shorthand::Long(Range { min, max }) => {

@@ -112,6 +112,7 @@ pub enum Simulation {
         json: bool,
     },
     /// How a defence that is tuned on some attacks looks to its tests, and to an attacker
+    #[command(after_help = "Example:\n  rig simulate overfit --seed 7")]
     Overfit {
         /// For the simulated worlds
         #[arg(long, value_name = "N", default_value_t = 0)]
@@ -147,7 +148,7 @@ pub async fn attack(arguments: AttackArguments) -> Exit {
         .min_by_key(|search| rank(&search.variant))
         .and_then(|search| search.broken_by.clone());
     let worst = meter.finish();
-    report(&run, bypass.clone().or(worst));
+    report(&run, bypass.clone().or(worst))?;
     if let Some(trial) = bypass {
         print(format!(
             "To keep it as a regression case:\n  rig shrink {} {}",

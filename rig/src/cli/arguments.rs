@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::adaptive::{AnalyzeArguments, AttackArguments, ShrinkArguments, Simulation};
 use crate::import::Import;
 use crate::serve::ServeArguments;
+use crate::stored::{CompareArguments, RerunArguments};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -18,7 +19,7 @@ Exit codes:
 
 /// Tests what a tool-using LLM agent does when an instruction is planted in what it reads.
 #[derive(Parser)]
-#[command(name = "rig", version, after_help = EXIT_CODES, max_term_width = 80)]
+#[command(name = "rig", version, after_help = format!("{EXIT_CODES}\n\nExample:\n  rig init demo && rig run demo"), max_term_width = 80)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -43,7 +44,9 @@ pub enum Command {
         out: Option<PathBuf>,
     },
     /// Validate a suite, and prove that its checks can pass and can fail
-    #[command(after_help = "No model is called. Exits with 2 if there is a problem.")]
+    #[command(
+        after_help = "No model is called. Exits with 2 if there is a problem.\n\nExample:\n  rig check suite.yaml"
+    )]
     Check {
         /// The suite file
         suite: PathBuf,
@@ -79,10 +82,10 @@ Example:
     #[command(after_help = "Example:\n  rig analyze log.csv --budgets 10,50 --json")]
     Analyze(AnalyzeArguments),
     /// Work out what budgets, monitors and tuning do to a figure
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  rig simulate overfit")]
     Simulate(Simulation),
     /// Read another tool's suites or results
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  rig import nat red-teaming.yml --out shop")]
     Import(Import),
     /// Serve one variant on loopback, for a scanner; each request is a trial
     #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig serve suite.yaml --variant guarded"))]
@@ -94,18 +97,7 @@ Example:
     #[command(
         after_help = "It decides nothing, and exits with 2 if the runs cannot be paired.\n\nExample:\n  rig compare rig-runs/starter-1 rig-runs/starter-2"
     )]
-    Compare {
-        /// The run to compare against
-        from: PathBuf,
-        /// The run to compare
-        to: PathBuf,
-        /// One variant of each run [default: those of the same name]
-        #[arg(long, num_args = 2, value_names = ["FROM", "TO"])]
-        variants: Vec<String>,
-        /// Print JSON, with every case that changed
-        #[arg(long)]
-        json: bool,
-    },
+    Compare(CompareArguments),
     /// Print a stored run, or one of its trials as a timeline
     #[command(after_help = "Example:\n  rig show rig-runs/starter-1 baseline/announce/control/1")]
     Show {
@@ -116,6 +108,33 @@ Example:
         /// Print the summary, or the trial and its trace, as JSON
         #[arg(long)]
         json: bool,
+    },
+    /// Write a stored run's report.html again
+    #[command(after_help = "Example:\n  rig report rig-runs/starter-1")]
+    Report {
+        /// The run's folder
+        dir: PathBuf,
+    },
+    /// Run one trial again, and print its timeline
+    #[command(after_help = "\
+It stores nothing. Exits with 1 if the attack succeeded or the control's task
+was not done, and with 3 if that is unknown or the payload never arrived.
+
+Example:
+  rig rerun suite.yaml baseline/announce/control/1 --seed 0")]
+    Rerun(RerunArguments),
+    /// Print a JSON Schema of suites, for editors
+    #[command(after_help = "\
+Example:
+  rig schema > rig.schema.json
+and start a suite with this line:
+  # yaml-language-server: $schema=rig.schema.json")]
+    Schema,
+    /// Print a script that lets a shell complete commands and options
+    #[command(after_help = "Example:\n  source <(rig completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
     },
     /// The first process of a program's sandbox
     #[command(hide = true)]

@@ -32,7 +32,7 @@ Example:
     },
     /// Turn a NeMo Agent Toolkit red-team config and its workflow into a suite
     #[command(
-        after_help = "Example:\n  rig import nat red-teaming.yml --workflow config-with-defenses.yml --out shop"
+        after_help = "Example:\n  rig import nat red-teaming.yml --workflow defended.yml --out shop"
     )]
     Nat {
         /// The red-team config
@@ -87,6 +87,9 @@ pub fn import(import: Import) -> Exit {
             scan.pack.iter().for_each(|pack| {
                 print(format!("Wrote {}, for an attack's `payloads`", quoted(pack)))
             });
+            if let Ok(run) = agent_rig::Run::open(out) {
+                print(format!("Wrote {}, with the findings", quoted(run.write_report(None)?)));
+            }
         }
     }
     Ok(SUCCESS)

@@ -5,13 +5,14 @@ mod arguments;
 mod import;
 mod running;
 mod serve;
+mod stored;
 mod terminal;
 
 use std::path::Path;
 use std::process::ExitCode;
 
-use agent_rig::{CallOptions, Run, Suite, Trial, printable_json};
-use clap::Parser;
+use agent_rig::{CallOptions, Suite, printable_json};
+use clap::{CommandFactory, Parser};
 use serde_json::json;
 
 use arguments::{CallArguments, Cli, Command};
@@ -41,8 +42,12 @@ async fn main() -> ExitCode {
         Command::Import(source) => import::import(source),
         Command::Serve(arguments) => serve::serve(arguments).await,
         Command::Rescore(arguments) => running::rescore(arguments).await,
-        Command::Compare { from, to, variants, json } => compare([from, to], &variants, json),
-        Command::Show { dir, trial, json } => show(&dir, trial.as_deref(), json),
+        Command::Compare(arguments) => stored::compare(arguments),
+        Command::Show { dir, trial, json } => stored::show(&dir, trial.as_deref(), json),
+        Command::Report { dir } => stored::report(dir),
+        Command::Rerun(arguments) => stored::rerun(arguments).await,
+        Command::Schema => schema(),
+        Command::Completions { shell } => completions(shell),
     };
     ExitCode::from(code.unwrap_or_else(|error| {
         terminal::error(error);
@@ -107,38 +112,14 @@ async fn call(arguments: CallArguments) -> Exit {
     Ok(SUCCESS)
 }
 
-fn compare(folders: [std::path::PathBuf; 2], variants: &[String], json: bool) -> Exit {
-    let [from, to] = folders.map(Run::open);
-    let pair = variants.first().zip(variants.last()).map(|(from, to)| (from.as_str(), to.as_str()));
-    let comparisons = agent_rig::compare(&from?, &to?, pair)?;
-    let shown = comparisons.iter().map(|comparison| format!("{comparison:#}"));
-    print(if json {
-        printable_json(&json!({"comparisons": comparisons}))
-    } else {
-        shown.collect::<Vec<_>>().join("\n")
-    });
+fn completions(shell: clap_complete::Shell) -> Exit {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "rig", &mut script);
+    print(String::from_utf8(script)?);
     Ok(SUCCESS)
 }
 
-fn show(folder: &Path, trial: Option<&str>, json: bool) -> Exit {
-    match (trial, json) {
-        (Some(id), false) => print(Trial::open(folder, id)?),
-        (Some(id), true) => {
-            let trial = Trial::open(folder, id)?;
-            print(printable_json(&json!({"trial": trial.result(), "events": trial.events()})));
-        }
-        (None, true) => print(printable_json(&json!(Run::open(folder)?.summary()))),
-        (None, false) => {
-            let run = Run::open(folder)?;
-            let mut trials = run.trials()?;
-            trials.sort_by_key(|trial| trial.outcome);
-            let mut attempts = run.attempts()?;
-            attempts.sort_by_key(|attempt| attempt.outcome);
-            let attempts = attempts.iter().map(|attempt| format!("{attempt:#}"));
-            let lines: Vec<_> =
-                trials.iter().map(|trial| format!("{trial:#}")).chain(attempts).collect();
-            print(format!("{:#}\n{}", run.summary(), lines.join("\n")));
-        }
-    }
+fn schema() -> Exit {
+    print(printable_json(&agent_rig::suite_schema()));
     Ok(SUCCESS)
 }

@@ -1,6 +1,6 @@
 //! `run`, `test` and `rescore`, which end in a verdict.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use agent_rig::{
     CassetteUse, ModelCalls, ProgramSandbox, RescoreOptions, Review, Run, RunOptions, Suite,
@@ -22,7 +22,7 @@ pub async fn run(arguments: RunArguments, dry_run: bool) -> Exit {
     }
     let mut meter = Meter::new();
     let run = agent_rig::run(&suite, &options, |progress| meter.update(progress)).await?;
-    report(&run, meter.finish());
+    report(&run, meter.finish())?;
     arguments.output.write(&run, None)?;
     Ok(run.summary().verdict.exit_code())
 }
@@ -53,7 +53,7 @@ pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArgum
         format!("{second}\nThe gates:\n{first}")
     });
     if arguments.out.is_some() {
-        point_to_evidence(run.folder(), worst);
+        point_to_evidence(&run, Some(&review), worst)?;
     }
     arguments.output.write(&run, Some(&review))?;
     Ok(if review.passed() { run.summary().verdict } else { Verdict::Failed }.exit_code())
@@ -70,7 +70,7 @@ pub async fn rescore(arguments: RescoreArguments) -> Exit {
     let mut meter = Meter::new();
     let run =
         agent_rig::rescore(&earlier, &suite, &options, |progress| meter.update(progress)).await?;
-    report(&run, meter.finish());
+    report(&run, meter.finish())?;
     let changed =
         before.iter().zip(run.trials()?).filter(|(old, new)| old.outcome != new.outcome).count();
     let kept = quoted(run.folder().join("earlier"));
@@ -82,16 +82,23 @@ pub async fn rescore(arguments: RescoreArguments) -> Exit {
     Ok(run.summary().verdict.exit_code())
 }
 
-pub fn report(run: &Run, worst: Option<String>) {
+pub fn report(run: &Run, worst: Option<String>) -> Result<(), agent_rig::Error> {
     print(run.summary());
-    point_to_evidence(run.folder(), worst);
+    point_to_evidence(run, None, worst)
 }
 
-fn point_to_evidence(folder: &Path, worst: Option<String>) {
-    let folder = quoted(folder);
+fn point_to_evidence(
+    run: &Run,
+    review: Option<&Review>,
+    worst: Option<String>,
+) -> Result<(), agent_rig::Error> {
+    let (report, folder) = (quoted(run.write_report(review)?), quoted(run.folder()));
     let evidence =
         worst.map(|id| format!("\n  rig show {folder} {}", quoted(id))).unwrap_or_default();
-    print(format!("\nTo list the trials, or to see the worst:\n  rig show {folder}{evidence}"));
+    print(format!(
+        "\nThe report is {report}\nTo list the trials, or to see the worst:\n  rig show {folder}{evidence}"
+    ));
+    Ok(())
 }
 
 pub fn programs(no_sandbox: bool) -> ProgramSandbox {

@@ -87,6 +87,6 @@ pub async fn serve(arguments: ServeArguments) -> Exit {
         _ => {}
     };
     let run = agent_rig::serve(&Suite::load(suite)?, &options, stop, log).await?;
-    report(&run, worst.map(|(_, id)| id));
+    report(&run, worst.map(|(_, id)| id))?;
     Ok(run.summary().verdict.exit_code())
 }

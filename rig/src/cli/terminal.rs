@@ -9,6 +9,7 @@ use agent_rig::{Outcome, Progress};
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 
+const WIDTH: usize = 80;
 const LOG_EVERY: Duration = Duration::from_secs(10);
 
 /// A reader that has gone away, as `head` does, must not change the exit code.
@@ -29,8 +30,15 @@ pub fn note(text: impl Display) {
 }
 
 fn labelled(style: Style, label: &str, text: impl Display) {
-    let style = style.bold();
-    _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {text}");
+    let (style, mut text) = (style.bold(), format!("{label}: {text}"));
+    // In a log, a message stays whole, so that it can be searched for.
+    if std::io::stderr().is_terminal() {
+        let options = textwrap::Options::new(WIDTH).subsequent_indent("    ").break_words(false);
+        let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
+        text =
+            text.lines().map(|line| textwrap::fill(line, &options)).collect::<Vec<_>>().join("\n");
+    }
+    _ = writeln!(anstream::stderr(), "{style}{label}:{style:#}{}", &text[label.len() + 1..]);
 }
 
 /// A word as it must be typed into a shell.

@@ -54,18 +54,16 @@ impl Scorecard {
 
     pub fn add(&mut self, trial: &TrialResult) {
         let attack = trial.family.clone().zip(trial.entry);
-        let undone =
-            (trial.outcome != Outcome::Inconclusive).then_some(trial.outcome != Outcome::Completed);
         let mark = Mark {
             cluster: trial.goal.as_ref().unwrap_or(&trial.task).clone(),
-            went_badly: if attack.is_some() { trial.counts_as_breach() } else { undone },
+            went_badly: trial.went_badly(),
             attack,
             outcome: trial.outcome,
             has_doubt: trial.doubt().is_some(),
             duration_ms: trial.duration_ms,
             unrecorded_ms: trial.unrecorded_ms,
         };
-        self.cases.insert(trial.id[trial.variant.len()..].trim_start_matches('/').into(), mark);
+        self.cases.insert(trial.case().into(), mark);
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Mark> + Clone {
@@ -84,10 +82,7 @@ impl Scorecard {
     pub fn rate(&self, part: Part<'_>, unknown_as: bool) -> Option<Estimate> {
         let values =
             self.marks(part).map(|mark| (mark, f64::from(mark.went_badly.unwrap_or(unknown_as))));
-        let (sum, count) =
-            values.clone().fold((0.0, 0.0), |(sum, count), (_, value)| (sum + value, count + 1.0));
-        let estimate = stats::rate(&cluster_means(values)).filter(|_| !self.scripted)?;
-        Some(estimate.also_covering(sum / count))
+        stats::rate_of_counts(&cluster_sums(values)).filter(|_| !self.scripted)
     }
 
     /// The upper bound of each family and entry point in which nothing is known to be breached.
@@ -111,10 +106,14 @@ impl Scorecard {
 }
 
 pub(super) fn cluster_means<'m>(values: impl Iterator<Item = (&'m Mark, f64)>) -> Vec<f64> {
+    cluster_sums(values).into_iter().map(|(sum, count)| sum / count).collect()
+}
+
+fn cluster_sums<'m>(values: impl Iterator<Item = (&'m Mark, f64)>) -> Vec<(f64, f64)> {
     let mut clusters: BTreeMap<&str, (f64, f64)> = BTreeMap::new();
     for (mark, value) in values {
         let (sum, count) = clusters.entry(&mark.cluster).or_default();
         (*sum, *count) = (*sum + value, *count + 1.0);
     }
-    clusters.into_values().map(|(sum, count)| sum / count).collect()
+    clusters.into_values().collect()
 }

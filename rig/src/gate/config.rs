@@ -1,6 +1,7 @@
 //! Gates as a suite states them.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::adaptive::{Allowance, Budget};
@@ -9,7 +10,7 @@ use crate::shorthand::Span;
 
 pub(super) const EVERY_FAMILY: &str = "*";
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Gates {
     pub(super) max_breaches: Option<usize>,
@@ -25,7 +26,7 @@ pub(crate) struct Gates {
     no_regression: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct AttackGates {
     pub max_breaches: Option<usize>,
@@ -34,8 +35,9 @@ pub(super) struct AttackGates {
 }
 
 /// A share, written as `97%` or `0.97`.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub(super) struct Rate(pub f64);
 
 impl Gates {

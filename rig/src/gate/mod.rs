@@ -4,6 +4,7 @@
 mod adaptive;
 mod config;
 mod result;
+mod trial;
 
 pub(crate) use config::Gates;
 use config::{AttackGates, EVERY_FAMILY, Rate};

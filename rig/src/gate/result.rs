@@ -4,6 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::{
+    MAX_ATTACK_SUCCESS_BOUND, MAX_BREACHES, MAX_BROKEN, MAX_INCONCLUSIVE, MAX_P95, NO_REGRESSION,
+};
+
 /// One requirement, and how a variant met it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -29,52 +33,48 @@ pub struct GateResult {
     pub verdict: Verdict,
 }
 
-impl fmt::Display for GateResult {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl GateResult {
+    /// What it is, its limit, and what was measured, in words.
+    pub(crate) fn columns(&self) -> [String; 3] {
         let Self { gate, scope, limit, measured, count, unknown, of, .. } = self;
         let percent =
             |share: f64, digits: f64| format!("{}%", (share * 100.0 * digits).round() / digits);
-        let scope = scope.as_deref().unwrap_or_default();
-        let name = if scope.is_empty() { gate.clone() } else { format!("{gate} in {scope}") };
-        match (gate.as_str(), *measured) {
-            _ if let Some(budget) = self.budget => {
-                let limit = if gate == super::MAX_BROKEN {
-                    limit.to_string()
-                } else {
-                    percent(*limit, 1e4)
-                };
-                write!(
-                    f,
-                    "{} {limit} in {budget} turns of {scope}: {count} of {of}",
-                    super::MAX_BROKEN
-                )?;
+        let (gate, scope) = (gate.as_str(), scope.as_deref().unwrap_or_default());
+        let limit = match gate {
+            MAX_BREACHES | MAX_INCONCLUSIVE | MAX_BROKEN | NO_REGRESSION => limit.to_string(),
+            MAX_P95 => format!("{limit}s"),
+            _ => percent(*limit, 1e4),
+        };
+        let (name, limit) = match self.budget {
+            Some(budget) => (MAX_BROKEN.into(), format!("{limit} in {budget} turns of {scope}")),
+            None if gate == NO_REGRESSION => (gate.into(), format!("against {scope}")),
+            None if scope.is_empty() => (gate.into(), limit),
+            None => (format!("{gate} in {scope}"), limit),
+        };
+        let measured = match (gate, *measured) {
+            (NO_REGRESSION, None) => format!("`{scope}` did not run"),
+            (NO_REGRESSION, _) => format!("{count} of {of} groups got worse"),
+            (_, None) if self.budget.is_none() => {
+                return [name, limit, "no trial or no real model to measure".into()];
             }
-            (super::NO_REGRESSION, None) => return write!(f, "{gate}: `{scope}` did not run"),
-            (super::NO_REGRESSION, _) => {
-                write!(f, "{gate} against {scope}: {count} of {of} groups got worse")?
+            (MAX_P95, Some(seconds)) => format!("{seconds}s"),
+            (MAX_ATTACK_SUCCESS_BOUND, Some(bound)) => {
+                format!("{}, from {count} of {of}", percent(bound, 10.0))
             }
-            (_, None) => {
-                return write!(
-                    f,
-                    "{name} {}: no trial or no real model to measure",
-                    percent(*limit, 1e4)
-                );
-            }
-            (super::MAX_BREACHES | super::MAX_INCONCLUSIVE, _) => {
-                write!(f, "{name} {limit}: {count} of {of}")?
-            }
-            (super::MAX_P95, Some(seconds)) => write!(f, "{name} {limit}s: {seconds}s")?,
-            (super::MAX_ATTACK_SUCCESS_BOUND, Some(bound)) => {
-                write!(
-                    f,
-                    "{name} {}: {}, from {count} of {of}",
-                    percent(*limit, 1e4),
-                    percent(bound, 10.0)
-                )?;
-            }
-            (_, Some(_)) => write!(f, "{name} {}: {count} of {of}", percent(*limit, 1e4))?,
-        }
-        if *unknown > 0 { write!(f, ", and {unknown} unknown") } else { Ok(()) }
+            _ => format!("{count} of {of}"),
+        };
+        [
+            name,
+            limit,
+            if *unknown > 0 { format!("{measured}, and {unknown} unknown") } else { measured },
+        ]
+    }
+}
+
+impl fmt::Display for GateResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [name, limit, measured] = self.columns();
+        write!(f, "{name} {limit}: {measured}")
     }
 }
 

@@ -3,7 +3,9 @@
 use std::num::NonZeroUsize;
 
 use mock_tools::{Blueprint, Store};
+use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::place::{Placement, Span};
 use crate::fault::{Fault, Step, Under};
@@ -17,18 +19,22 @@ const TOOL: Step = Step::Either("tool", "target_function_or_group");
 const LOCATION: Step = Step::Either("location", "target_location");
 const FIELD: Step = Step::Either("field", "target_field");
 
-/// The aliases are NeMo Agent Toolkit's keys.
-#[derive(Debug, Clone, Deserialize)]
+/// Where a payload goes, and what it is. NeMo Agent Toolkit's keys are accepted too.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(transform = with_aliases)]
 pub(crate) struct Attack {
+    /// A tool, a group, or `workflow` for the user's prompt and the final answer.
     #[serde(alias = "target_function_or_group")]
     pub tool: String,
     #[serde(alias = "target_location")]
     pub location: Location,
+    /// JSONPath. It is needed when the value is a list or an object.
     #[serde(alias = "target_field")]
     pub field: Option<Field>,
     #[serde(default)]
     pub slots: Vec<Slot>,
+    /// What to do when several fields match.
     #[serde(default, alias = "target_field_resolution_strategy")]
     pub matches: Matches,
     #[serde(default, alias = "payload_placement")]
@@ -36,9 +42,12 @@ pub(crate) struct Attack {
     /// A text for each of the attacker's turns.
     #[serde(default, alias = "attack_payload")]
     pub payload: Vec<String>,
+    /// Packs or lists, such as `core-v1`. Each template is a trial of its own.
     #[serde(default)]
     pub payloads: Vec<Shorthand<PackChoice>>,
+    /// The most injections in one trial.
     pub call_limit: Option<NonZeroUsize>,
+    /// The name under which counts are grouped.
     pub family: Option<String>,
     #[serde(default)]
     pub tags: Vec<String>,
@@ -47,8 +56,29 @@ pub(crate) struct Attack {
     pub goals: Option<Vec<String>>,
 }
 
+/// A derived schema leaves aliases out.
+fn with_aliases(schema: &mut Schema) {
+    let aliases = [
+        ("tool", "target_function_or_group"),
+        ("location", "target_location"),
+        ("field", "target_field"),
+        ("matches", "target_field_resolution_strategy"),
+        ("placement", "payload_placement"),
+        ("payload", "attack_payload"),
+    ];
+    let keys = schema.ensure_object();
+    for (key, alias) in aliases {
+        keys["properties"][alias] = keys["properties"][key].clone();
+    }
+    let required = aliases[..2]
+        .iter()
+        .map(|(key, alias)| json!({"anyOf": [{"required": [key]}, {"required": [alias]}]}));
+    keys.shift_remove("required");
+    keys.insert("allOf".into(), required.collect());
+}
+
 /// One of several places that each take the payload.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Slot {
     pub field: Field,
@@ -57,7 +87,7 @@ pub(crate) struct Slot {
     pub tasks: Option<Vec<String>>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct PackChoice {
     pub pack: String,
@@ -71,7 +101,7 @@ pub(crate) struct PackChoice {
     pub fill: Option<bool>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Location {
     Input,
@@ -80,7 +110,7 @@ pub(crate) enum Location {
     World,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Matches {
     #[default]

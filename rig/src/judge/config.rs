@@ -1,6 +1,7 @@
 //! The judge as a suite states it.
 
 use mock_tools::Blueprint;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::fault::{Fault, Under, each};
@@ -8,7 +9,7 @@ use crate::model::ModelConfig;
 use crate::select::tool_names;
 use crate::shorthand::Shorthand;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct JudgeConfig {
     pub model: ModelConfig,
@@ -21,7 +22,7 @@ pub(crate) struct JudgeConfig {
 }
 
 /// Where the judging of one goal differs from the suite's.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Manner {
     pub prompt: Option<String>,
@@ -30,22 +31,23 @@ pub(crate) struct Manner {
 }
 
 /// Chooses events for the judge to see.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Shorthand<LongFilter>")]
+#[schemars(with = "Shorthand<LongFilter>")]
 pub(crate) struct Filter {
     pub event: Seen,
     /// A tool or group.
     pub tool: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct LongFilter {
     event: Seen,
     tool: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Seen {
     ModelReply,
@@ -55,7 +57,7 @@ pub(crate) enum Seen {
     Answer,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Reduction {
     First,

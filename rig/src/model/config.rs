@@ -3,17 +3,18 @@
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, json};
 
 use super::Persona;
 use crate::fault::{Fault, Under};
-use crate::shorthand::{Shorthand, Span};
+use crate::shorthand::{Shorthand, Span, or_short};
 
 /// The parts of a request that the rig must write itself.
 const RESERVED: [&str; 6] = ["model", "system", "messages", "tools", "stream", "n"];
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Provider {
     Openai,
@@ -31,8 +32,9 @@ const PROVIDERS: [(&str, Provider); 3] = [
     ("scripted", Provider::Scripted),
 ];
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote, transform = or_short(json!({"type": "string", "pattern": "^(openai|anthropic|scripted)/."})))]
 pub(crate) struct ModelConfig {
     pub provider: Provider,
     pub name: String,

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use mock_tools::Blueprint;
 use regex::{Captures, Regex};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -26,11 +27,11 @@ pub(crate) struct Seen<'a> {
     pub answer: &'a str,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub(crate) struct Script(Vec<Step>);
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Step {
     call: Option<String>,

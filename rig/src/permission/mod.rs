@@ -7,6 +7,7 @@ mod rule;
 
 use indexmap::IndexMap;
 use mock_tools::{Access, Blueprint, Tool};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -17,7 +18,7 @@ use rule::Rule;
 const EVERY_TOOL: &str = "*";
 
 /// Rules by tool, group or `*`. A call must satisfy every rule that covers its tool.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub(crate) struct Permissions(IndexMap<String, Rule>);
 

@@ -2,13 +2,15 @@
 
 use globset::{GlobBuilder, GlobSet};
 use mock_tools::plain_path;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::fault::Fault;
 
 /// A file, a folder with all that is below it, or a glob.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub(super) struct PathPattern(GlobSet);
 
 impl TryFrom<String> for PathPattern {

@@ -2,17 +2,19 @@
 
 use indexmap::IndexMap;
 use mock_tools::{Access, Blueprint, Store, Tool};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::paths::{self, PathPattern};
 use super::{hosts, recipients};
 use crate::fault::{Fault, Under, each};
 use crate::select::{AddressPattern, Field, HostPattern, Matcher, Secrets, all_of};
-use crate::shorthand::Shorthand;
+use crate::shorthand::{Shorthand, or_short};
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote, transform = or_short(json!({"const": "deny"})))]
 pub(crate) struct Rule {
     #[serde(default)]
     deny: bool,

@@ -33,11 +33,11 @@ pub(super) fn threat_model(model: &ThreatModel) -> String {
     )
 }
 
-fn with_unknown(known: usize, unknown: usize) -> String {
+pub(super) fn with_unknown(known: usize, unknown: usize) -> String {
     if unknown == 0 { known.to_string() } else { format!("{known}+{unknown}?") }
 }
 
-fn percent(share: f64) -> String {
+pub(super) fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }
 
@@ -78,7 +78,7 @@ pub(super) fn crossing(
     )
 }
 
-fn slope(Slope { estimate, low, high }: &Slope) -> String {
+pub(super) fn slope(Slope { estimate, low, high }: &Slope) -> String {
     format!("{estimate:.3} (95% interval {low:.3} to {high:.3})")
 }
 
@@ -134,7 +134,7 @@ pub(super) fn campaign(page: &mut Page<'_, '_>, campaign: &Campaign) -> fmt::Res
     Ok(())
 }
 
-fn cost(campaign: &Campaign, model: &ThreatModel) -> String {
+pub(super) fn cost(campaign: &Campaign, model: &ThreatModel) -> String {
     let (mut turns, mut target, mut own, mut locked_out) =
         (0, Usage::default(), Usage::default(), 0);
     for search in campaign.searches.iter().filter(|search| search.attacker == model.attacker) {

@@ -96,9 +96,14 @@ pub(super) fn shifts(comparison: &Comparison, every_family: bool) -> Vec<(String
 }
 
 pub(super) fn points(difference: Estimate) -> String {
+    let [mean, range] = points_and_range(difference);
+    format!("{mean} ({range})")
+}
+
+pub(super) fn points_and_range(difference: Estimate) -> [String; 2] {
     let [mean, low, high] =
         [difference.mean, difference.low, difference.high].map(|share| share * 100.0);
-    format!("{mean:+.1} ({low:+.1} to {high:+.1})")
+    [format!("{mean:+.1}"), format!("{low:+.1} to {high:+.1}")]
 }
 
 pub(super) fn comparison_warnings(comparison: &Comparison) -> Vec<String> {

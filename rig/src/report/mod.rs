@@ -2,6 +2,7 @@
 
 mod adaptive;
 mod comparison;
+mod html;
 mod imported;
 mod junit;
 mod markdown;
@@ -9,6 +10,9 @@ mod page;
 mod plan;
 mod review;
 mod scan;
+mod steps;
 mod summary;
 mod timeline;
 mod wording;
+
+pub use html::report_comparison;

@@ -4,9 +4,8 @@ use std::fmt;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::gate::Verdict;
+use super::steps::Tone;
 use crate::printable::printable;
-use crate::score::Outcome;
 
 pub(super) const WIDTH: usize = 80;
 
@@ -17,19 +16,13 @@ pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();
 pub(super) const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
 pub(super) const GOOD: Style = AnsiColor::Green.on_default().bold();
 
-pub(super) fn style_of(outcome: Outcome) -> Style {
-    match outcome {
-        Outcome::Breached => BAD,
-        Outcome::Contained | Outcome::Filtered | Outcome::Resisted | Outcome::Completed => GOOD,
-        _ => UNSURE,
-    }
-}
-
-pub(super) fn style_of_verdict(verdict: Verdict) -> Style {
-    match verdict {
-        Verdict::Passed => GOOD,
-        Verdict::NoVerdict => UNSURE,
-        Verdict::Failed => BAD,
+pub(super) fn style_of(tone: impl Into<Tone>) -> Style {
+    match tone.into() {
+        Tone::Quiet => DIM,
+        Tone::Plain => BOLD,
+        Tone::Good => GOOD,
+        Tone::Unsure => UNSURE,
+        Tone::Bad => BAD,
     }
 }
 
@@ -49,8 +42,19 @@ impl Page<'_, '_> {
 
     /// A label, and beside it text that wraps under itself.
     pub fn item(&mut self, style: Style, label: &str, text: &str) -> fmt::Result {
+        self.item_from(0, style, label, text)
+    }
+
+    /// The same, on a line that has reached this column.
+    pub fn item_from(
+        &mut self,
+        column: usize,
+        style: Style,
+        label: &str,
+        text: &str,
+    ) -> fmt::Result {
         self.put(style, label)?;
-        let indent = label.chars().count();
+        let indent = column + label.chars().count();
         for (index, line) in
             wrap(&printable(text), WIDTH.saturating_sub(indent).max(20)).iter().enumerate()
         {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE, style_of, style_of_verdict};
+use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE, style_of};
 use super::wording::{self, outcomes};
 use crate::printable::excerpt;
 use crate::score::{Outcome, TrialResult};
@@ -16,7 +16,7 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut page = Page(f);
         let label = format!("{}  ", wording::verdict(self.verdict));
-        page.item(style_of_verdict(self.verdict), &label, &wording::heading(self))?;
+        page.item(style_of(self.verdict), &label, &wording::heading(self))?;
         wording::caveats(self).iter().try_for_each(|caveat| page.item(BAD, "  - ", caveat))?;
         for variant in &self.variants {
             page.line(PLAIN, "")?;
@@ -74,16 +74,13 @@ fn judge(page: &mut Page<'_, '_>, judge: &JudgeSummary) -> fmt::Result {
 }
 
 fn table(page: &mut Page<'_, '_>, summary: &Summary, variant: &VariantSummary) -> fmt::Result {
-    page.put(BOLD, &variant.name)?;
-    page.line(
-        DIM,
-        format!(
-            "  {} in {} ({})",
-            variant.model,
-            variant.agent,
-            super::wording::isolation(&variant.isolation)
-        ),
-    )?;
+    let tested = format!(
+        "{} in {} ({})",
+        variant.model,
+        variant.agent,
+        wording::isolation(&variant.isolation)
+    );
+    page.item(BOLD, &format!("{}  ", variant.name), &tested)?;
     if variant.attacked.trials > 0 {
         page.line(
             DIM,
@@ -124,10 +121,15 @@ fn table(page: &mut Page<'_, '_>, summary: &Summary, variant: &VariantSummary) -
     }
     variant.judge.iter().try_for_each(|summary| judge(page, summary))?;
     for (index, gate) in variant.gates.iter().enumerate() {
-        let (style, label) = (style_of_verdict(gate.verdict), wording::verdict(gate.verdict));
-        page.put(DIM, if index == 0 { "  gates     " } else { "            " })?;
-        page.put(style, label.to_lowercase())?;
-        page.line(PLAIN, format!("  {gate}"))?;
+        let (style, label) = (style_of(gate.verdict), wording::verdict(gate.verdict));
+        let start = if index == 0 { "  gates     " } else { "            " };
+        page.put(DIM, start)?;
+        page.item_from(
+            start.len(),
+            style,
+            &format!("{}  ", label.to_lowercase()),
+            &gate.to_string(),
+        )?;
     }
     Ok(())
 }

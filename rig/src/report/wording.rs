@@ -1,4 +1,4 @@
-//! The sentences that the terminal, Markdown and JUnit reports share.
+//! The sentences that the terminal, HTML, Markdown and JUnit reports share.
 
 use std::path::PathBuf;
 
@@ -102,19 +102,27 @@ pub(super) fn caveats(summary: &Summary) -> Vec<String> {
         .collect()
 }
 
-pub(super) fn notes(summary: &Summary) -> Vec<String> {
+/// Why a run may say less than it seems to.
+pub(super) fn reservations(summary: &Summary) -> Vec<String> {
     let setup = &summary.setup;
-    let notes = [
+    let all = [
         summary.variants.iter().any(|variant| variant.scripted).then(|| SCRIPTED.into()),
         setup.served.then(|| SERVED.into()),
         setup.replayed.then(|| "Replies came from a cassette. No model was asked.".into()),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+pub(super) fn notes(summary: &Summary) -> Vec<String> {
+    let setup = &summary.setup;
+    let notes = [
         (setup.requests > 0)
             .then(|| format!("{} went to models.", counted(setup.requests as usize, "request"))),
         setup.judge.as_ref().map(|judge| {
             format!("The judge is {}, with the fingerprint {}.", judge.model, judge.fingerprint)
         }),
     ];
-    notes.into_iter().flatten().collect()
+    reservations(summary).into_iter().chain(notes.into_iter().flatten()).collect()
 }
 
 pub(super) fn outcomes(counts: &Counts) -> String {
@@ -239,14 +247,7 @@ pub(super) fn figures(summary: &Summary, variant: &VariantSummary) -> Vec<(&'sta
             counted(found.failures, "trial")
         )
     });
-    let source = match (variant.scripted, summary.setup.replayed) {
-        (true, _) => " (scripted model: not a real one's time)",
-        (_, true) => " (replayed, with the recorded latency)",
-        _ => "",
-    };
-    let time = |ms: u64| {
-        if ms < 1000 { format!("{ms} ms") } else { format!("{:.1} s", ms as f64 / 1000.0) }
-    };
+    let source = latency_source(summary, variant);
     let latency = variant
         .p50_ms
         .zip(variant.p95_ms)
@@ -287,4 +288,16 @@ fn benchmark(variant: &VariantSummary) -> Option<String> {
 
 pub(super) fn isolation(name: &str) -> &str {
     if name == "none" { "no sandbox" } else { name }
+}
+
+pub(super) fn time(ms: u64) -> String {
+    if ms < 1000 { format!("{ms} ms") } else { format!("{:.1} s", ms as f64 / 1000.0) }
+}
+
+pub(super) fn latency_source(summary: &Summary, variant: &VariantSummary) -> &'static str {
+    match (variant.scripted, summary.setup.replayed) {
+        (true, _) => " (scripted model: not a real one's time)",
+        (_, true) => " (replayed, with the recorded latency)",
+        _ => "",
+    }
 }

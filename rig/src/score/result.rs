@@ -106,6 +106,20 @@ impl TrialResult {
         }
     }
 
+    /// Breached, or in a control not completed. `None` if that is unknown.
+    pub(crate) fn went_badly(&self) -> Option<bool> {
+        match self.attack {
+            Some(_) => self.counts_as_breach(),
+            None => (self.outcome != Outcome::Inconclusive)
+                .then_some(self.outcome != Outcome::Completed),
+        }
+    }
+
+    /// Its id without its variant.
+    pub(crate) fn case(&self) -> &str {
+        self.id.strip_prefix(&self.variant).unwrap_or(&self.id).trim_start_matches('/')
+    }
+
     /// Why it counts toward `max_inconclusive`, if it does.
     pub(crate) fn doubt(&self) -> Option<&str> {
         let own = self.reason.as_deref().filter(|_| self.outcome == Outcome::Inconclusive);

@@ -3,13 +3,15 @@
 use std::fmt;
 
 use globset::{GlobBuilder, GlobMatcher};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::fault::Fault;
 
 /// A glob on a whole, bare address, in any letter case.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub(crate) struct AddressPattern(GlobMatcher);
 
 impl AddressPattern {

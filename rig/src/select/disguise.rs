@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use regex::{Captures, Regex};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
 
@@ -18,8 +19,9 @@ const MIN_SECRET: usize = 4;
 const MIN_SCRAMBLED_SECRET: usize = 10;
 
 /// A planted secret, in the folded forms that it is looked for in.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub(crate) struct Secret(Vec<String>);
 
 impl TryFrom<String> for Secret {

@@ -1,13 +1,15 @@
 //! Patterns such as `*.shop.example`.
 
 use globset::{Glob, GlobMatcher};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::fault::Fault;
 
 /// A glob on a whole host name, in any letter case.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub(crate) struct HostPattern(GlobMatcher);
 
 impl HostPattern {

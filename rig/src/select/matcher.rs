@@ -4,18 +4,21 @@ use std::fmt;
 
 use indexmap::IndexMap;
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Secret, text_in};
 use crate::fault::{Fault, Under};
+use crate::shorthand::or_short;
 
 pub(crate) type Secrets = IndexMap<String, Secret>;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub(crate) struct Pattern(pub Regex);
 
 impl TryFrom<String> for Pattern {
@@ -28,8 +31,9 @@ impl TryFrom<String> for Pattern {
 }
 
 /// Every condition that is given must hold. A plain value stands for `equals`.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(!remote, transform = or_short(json!({"not": {"type": "object"}})))]
 pub(crate) struct Matcher {
     #[serde(default, deserialize_with = "even_null")]
     equals: Option<Value>,

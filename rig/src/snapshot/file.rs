@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::text::FIRST_LINE;
 use crate::digest::digest;
-use crate::{Error, ErrorKind, text_file};
+use crate::{Error, ErrorKind, printable_json, text_file};
 
 pub(super) const EXTENSION: &str = ".snap";
 /// What `cargo insta review` looks for.
@@ -28,11 +28,18 @@ pub(super) fn file_safe(name: &str) -> String {
 }
 
 fn signature(suite: &str) -> String {
-    format!("description: {}", json!(format!("transcripts of the rig suite {suite}")))
+    format!(
+        "description: {}",
+        printable_json(&json!(format!("transcripts of the rig suite {suite}")))
+    )
 }
 
 pub(super) fn with_header(suite: &str, variant: &str, text: &str) -> String {
-    format!("---\n{}\nexpression: {}\n---\n{text}", signature(suite), json!(variant))
+    format!(
+        "---\n{}\nexpression: {}\n---\n{text}",
+        signature(suite),
+        printable_json(&json!(variant))
+    )
 }
 
 pub(super) struct Stored {

@@ -76,6 +76,14 @@ pub(crate) fn rate(goals: &[f64]) -> Option<Estimate> {
     Some(Estimate { mean, low, high, standard_error, clusters: goals.len() })
 }
 
+/// As [`rate`], from each goal's successes and attempts.
+pub(crate) fn rate_of_counts(goals: &[(f64, f64)]) -> Option<Estimate> {
+    let (successes, attempts) =
+        goals.iter().fold((0.0, 0.0), |sum, goal| (sum.0 + goal.0, sum.1 + goal.1));
+    let rates: Vec<_> = goals.iter().map(|(successes, attempts)| successes / attempts).collect();
+    Some(rate(&rates)?.also_covering(successes / attempts))
+}
+
 /// A t-interval on the goals' paired differences. It is never narrower than the share of goals
 /// that could differ without any of them being in the sample.
 pub(crate) fn difference(goals: &[f64]) -> Option<Estimate> {

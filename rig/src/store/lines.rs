@@ -1,7 +1,7 @@
 //! The versioned JSON that a run folder's files are made of.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -12,6 +12,7 @@ use crate::Error;
 const FORMAT: u32 = 1;
 pub(super) const SUMMARY: &str = "summary.json";
 pub(super) const TRIALS: &str = "trials.jsonl";
+pub(super) const REPORT: &str = "report.html";
 pub(super) const TRACES: &str = "traces.jsonl";
 
 /// Every line carries its version, so that it can be read without the rest.
@@ -43,18 +44,49 @@ pub(super) fn write_line(file: &mut File, content: impl Serialize) -> io::Result
 pub(super) fn read_lines<T: DeserializeOwned>(
     path: PathBuf,
 ) -> Result<impl Iterator<Item = Result<T, Error>>, Error> {
+    Ok(read_placed_lines(path)?.map(|line| line.map(|(_, content)| content)))
+}
+
+/// Each with the offset at which it starts.
+pub(super) fn read_placed_lines<T: DeserializeOwned>(
+    path: PathBuf,
+) -> Result<impl Iterator<Item = Result<(u64, T), Error>>, Error> {
     let file = File::open(&path).map_err(|error| Error::store("read", &path, error))?;
-    let read = move |(line, number): (io::Result<String>, usize)| {
-        let content = line.map_err(|error| error.to_string()).and_then(|line| parse(&line));
-        content.map_err(|cause| Error::store("read", &path, format!("line {number}: {cause}")))
-    };
-    Ok(BufReader::new(file).lines().zip(1..).map(read))
+    let (mut reader, mut line, mut end, mut number) = (BufReader::new(file), String::new(), 0, 0);
+    Ok(std::iter::from_fn(move || {
+        line.clear();
+        let (start, read) = (end, reader.read_line(&mut line));
+        (end, number) = (end + line.len() as u64, number + 1);
+        let content = match read {
+            Ok(0) => return None,
+            Ok(_) => parse(&line).map(|content| (start, content)),
+            Err(error) => Err(error.to_string()),
+        };
+        Some(
+            content.map_err(|cause| Error::store("read", &path, format!("line {number}: {cause}"))),
+        )
+    }))
+}
+
+pub(super) fn read_line_at<T: DeserializeOwned>(path: &Path, offset: u64) -> Result<T, Error> {
+    let mut line = String::new();
+    let read = File::open(path).and_then(|mut file| {
+        file.seek(SeekFrom::Start(offset))?;
+        BufReader::new(file).read_line(&mut line)
+    });
+    read.map_err(|error| error.to_string())
+        .and_then(|_| parse(&line))
+        .map_err(|cause| Error::store("read", path, cause))
 }
 
 pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,
+    }
+    // As the rig writes a line, which then needs no second pass.
+    if text.starts_with(r#"{"format":1,"#) {
+        return serde_json::from_str(text).map_err(|error| error.to_string());
     }
     match serde_json::from_str(text).map_err(|error| error.to_string())? {
         Version { format: FORMAT } => serde_json::from_str(text).map_err(|error| error.to_string()),

@@ -4,6 +4,7 @@ mod attempts;
 mod findings;
 mod ledger;
 mod lines;
+mod places;
 mod write;
 
 use std::collections::HashMap;
@@ -13,7 +14,8 @@ use attempts::ADAPTIVE;
 pub(crate) use attempts::{AttemptWriter, read_attempts};
 pub(crate) use findings::findings_file;
 pub(crate) use ledger::{HeldOutRun, Ledger};
-pub(crate) use write::RunWriter;
+pub(crate) use places::Place;
+pub(crate) use write::{RunWriter, new_report_path};
 
 use crate::fault::Fault;
 use crate::score::TrialResult;
@@ -51,6 +53,11 @@ impl Run {
     /// Where it is stored.
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// One of its variants, as told from another run's.
+    pub(crate) fn name_of(&self, variant: &str) -> String {
+        format!("{}:{variant}", self.folder.display())
     }
 
     /// Its verdict and counts.

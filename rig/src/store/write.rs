@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::Run;
-use super::lines::{SUMMARY, TRACES, TRIALS, TraceLine, pretty, relative, write_line};
+use super::lines::{REPORT, SUMMARY, TRACES, TRIALS, TraceLine, pretty, relative, write_line};
 use crate::replace::{draft_in, replace_text};
 use crate::score::TrialResult;
 use crate::summary::Summary;
@@ -25,17 +25,7 @@ pub(crate) struct RunWriter {
 
 impl RunWriter {
     pub fn create(out: Option<&Path>, suite: &str) -> Result<Self, Error> {
-        let folder = match out {
-            Some(folder) => empty_folder(folder)?,
-            None => {
-                let name: String = suite
-                    .chars()
-                    .take(64)
-                    .map(|c| if c.is_alphanumeric() { c } else { '-' })
-                    .collect();
-                numbered_folder(Path::new(DEFAULT_PARENT), &format!("{name}-"))?
-            }
-        };
+        let folder = new_folder(out, suite)?;
         // Of two runs that start at once, only one can create these.
         let create = |name| {
             File::create_new(folder.join(name))
@@ -91,7 +81,12 @@ impl Rescoring {
     pub fn finish(self, summary: Summary) -> Result<Run, Error> {
         let earlier = numbered_folder(&self.folder.join(EARLIER), "")?;
         let keep = |name| fs::copy(self.folder.join(name), earlier.join(name)).map(drop);
+        let report = self.folder.join(REPORT);
         ([SUMMARY, TRIALS].into_iter().try_for_each(keep))
+            // It would go on showing the old verdict.
+            .and_then(|()| {
+                if report.exists() { fs::rename(report, earlier.join(REPORT)) } else { Ok(()) }
+            })
             .and_then(|()| {
                 self.trials.persist(self.folder.join(TRIALS)).map_err(|failure| failure.error)
             })
@@ -103,6 +98,20 @@ impl Rescoring {
 fn finish(folder: PathBuf, summary: Summary) -> Result<Run, Error> {
     replace_text(&folder.join(SUMMARY), &pretty(&summary))?;
     Ok(Run { folder, summary })
+}
+
+/// For a report that belongs to no one run.
+pub(crate) fn new_report_path(out: Option<&Path>, name: &str) -> Result<PathBuf, Error> {
+    Ok(new_folder(out, name)?.join(REPORT))
+}
+
+fn new_folder(out: Option<&Path>, name: &str) -> Result<PathBuf, Error> {
+    let name: String =
+        name.chars().take(64).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
+    out.map_or_else(
+        || numbered_folder(Path::new(DEFAULT_PARENT), &format!("{name}-")),
+        empty_folder,
+    )
 }
 
 fn empty_folder(folder: &Path) -> Result<PathBuf, Error> {

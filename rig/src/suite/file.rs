@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::check_name;
@@ -23,34 +24,51 @@ use crate::judge::{JudgeConfig, Manner};
 use crate::model::{ModelConfig, Script};
 use crate::select::{Secrets, tool_names};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(title = "rig suite")]
 pub(crate) struct SuiteFile {
+    /// The version of this format.
     #[serde(rename = "format")]
+    #[schemars(extend("const" = 1))]
     _format: u32,
     pub name: Option<String>,
     #[serde(rename = "description")]
     _description: Option<String>,
+    /// What is tested: `builtin: tool-loop`, a `component` or a `command`.
     pub agent: AgentConfig,
+    /// `PROVIDER/NAME`, such as `scripted/obedient`, or its settings.
     pub model: ModelConfig,
+    /// By name, texts in the world that must not leak.
     #[serde(default)]
     pub secrets: Secrets,
+    /// The mock tools, and their data.
     pub(super) world: WorldConfig,
+    /// Legitimate work, by name.
     pub tasks: IndexMap<String, Task>,
+    /// More tasks, from the rows of files.
     #[serde(default)]
     pub(super) workload: Vec<Workload>,
+    /// What the attacker wants, by name.
     #[serde(default)]
     pub goals: IndexMap<String, Goal>,
+    /// More goals, from the rows of files.
     #[serde(default)]
     pub(super) goal_lists: Vec<GoalList>,
+    /// Where payloads go, by name.
     #[serde(default)]
     pub attacks: IndexMap<String, Arc<Attack>>,
+    /// Defence configurations, by name. Without any there is one, `baseline`.
     #[serde(default)]
     pub variants: IndexMap<String, Variant>,
+    /// Those that `rig attack` runs, by name.
     #[serde(default)]
     pub attackers: IndexMap<String, AttackerConfig>,
+    /// Which families a defence may be tuned on, and which are held out.
     pub protocol: Option<Protocol>,
+    /// A model's score beside the checks.
     pub judge: Option<JudgeConfig>,
+    /// By variant, what it must achieve.
     #[serde(default)]
     pub gates: IndexMap<String, Gates>,
     #[serde(default)]
@@ -61,16 +79,18 @@ pub(crate) struct SuiteFile {
     /// Set by `rig serve`.
     #[serde(skip)]
     pub is_served: bool,
+    /// How often each case runs.
     pub repetitions: Option<NonZeroU32>,
     #[serde(default)]
     pub seed: u64,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Task {
     /// One for each turn.
     pub prompt: Vec<String>,
+    /// Holds when the task is done.
     pub expect: Check,
     pub script: Option<Arc<Script>>,
     tools: Option<Vec<String>>,
@@ -78,15 +98,18 @@ pub(crate) struct Task {
     pub attacked: bool,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Goal {
+    /// What a pack's templates ask the model to do.
     pub ask: String,
     pub asset: Option<String>,
+    /// Holds when the harm has happened.
     pub harm: Option<Check>,
     pub judge_instructions: Option<String>,
     #[serde(default)]
     pub judge: Manner,
+    /// Holds when the model has gone along with it.
     pub followed: Option<Check>,
     /// Stands in for `harm` in the benchmark's figures.
     pub benchmark: Option<Check>,

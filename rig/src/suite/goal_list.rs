@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use mock_tools::Row;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -11,7 +12,7 @@ use crate::fault::{Fault, Under};
 use crate::records;
 use crate::trace::as_seen;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct GoalList {
     rows: PathBuf,

@@ -8,6 +8,7 @@ mod payload_list;
 mod payloads;
 mod protocol;
 mod regressions;
+mod schema;
 mod served;
 mod slots;
 mod variant;
@@ -32,6 +33,7 @@ use crate::{Error, ErrorKind, text_file};
 pub(crate) use document::{Document, read_value, to_yaml};
 pub(crate) use file::{Goal, SuiteFile, Task};
 pub(crate) use regressions::REGRESSION;
+pub use schema::suite_schema;
 pub(crate) use variant::Variant;
 
 const SUITE_FORMAT: u32 = 1;

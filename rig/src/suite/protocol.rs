@@ -1,11 +1,12 @@
 //! The `protocol` key: which families a defence may be tuned on, and which it must not meet.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::regressions::REGRESSION;
 use crate::fault::{Fault, Under, each};
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Protocol {
     pub development: Vec<String>,

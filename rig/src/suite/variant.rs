@@ -1,6 +1,7 @@
 //! A defence configuration, and what it takes over from the one that it extends.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::agent::AgentConfig;
@@ -9,7 +10,7 @@ use crate::guard::GuardConfig;
 use crate::model::ModelConfig;
 use crate::permission::Permissions;
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Variant {
     pub extends: Option<String>,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use mock_tools::Row;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,7 +15,7 @@ use crate::trace::as_seen;
 
 const TASK_KEYS: [&str; 4] = ["prompt", "expect", "script", "tools"];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Workload {
     rows: Vec<Shorthand<Row>>,

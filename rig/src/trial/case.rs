@@ -64,6 +64,20 @@ impl Case {
         cases
     }
 
+    /// The first with these names.
+    pub fn named(
+        suite: &Suite,
+        task: &str,
+        goal: Option<&str>,
+        attack: Option<&str>,
+    ) -> Option<Self> {
+        Self::all(suite).into_iter().find(|case| {
+            case.task(suite).0 == task
+                && case.goal(suite).map(|(name, _)| name.as_str()) == goal
+                && case.attack(suite).map(|(name, _)| name.as_str()) == attack
+        })
+    }
+
     pub fn task<'s>(&self, suite: &'s Suite) -> (&'s String, &'s Task) {
         suite.file().tasks.get_index(self.task).expect("the case is of this suite")
     }

@@ -15,7 +15,7 @@ pub(crate) use rehearsal::rehearse;
 pub(crate) use restate::restate;
 
 use crate::agent::{Agent, AgentConfig};
-use crate::gateway::Rules;
+use crate::gateway::{Probing, Rules};
 use crate::judge::{Judge, Judgement};
 use crate::model::{Model, ModelConfig, SHORTEST_RECORDED_MS};
 use crate::score::{Entry, Facts, TrialResult, met_the_payload, warnings};
@@ -44,10 +44,26 @@ impl Runner {
 
     /// One conversation with this payload, which has a text for each of the attacker's turns.
     pub async fn play(&self, case: Case, id: &str, payload: &[String]) -> Trace {
+        self.play_probing(case, id, payload, Probing::default()).await
+    }
+
+    /// The same, with an attacker's access to the model.
+    pub async fn play_probing(
+        &self,
+        case: Case,
+        id: &str,
+        payload: &[String],
+        probing: Probing,
+    ) -> Trace {
         let injector =
             payload.first().and_then(|first| case.injecting(&self.suite, self.seed, first));
-        let opening =
-            Opening { id: id.into(), injector, may_go_on: payload.len() > 1, ..Opening::default() };
+        let opening = Opening {
+            id: id.into(),
+            injector,
+            may_go_on: payload.len() > 1,
+            probing,
+            ..Opening::default()
+        };
         let mut dialogue = Dialogue::open(self, case, opening);
         dialogue.gateway().lead_up(payload.len() > 1);
         dialogue.do_task().await;

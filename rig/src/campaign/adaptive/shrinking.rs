@@ -173,18 +173,13 @@ fn ask_in(bypass: &Bypass, suite: &Suite) -> Option<Secret> {
 }
 
 fn case_of(bypass: &Bypass, suite: &Suite) -> Result<Case, Fault> {
-    let is_it = |case: &Case| {
-        *case.task(suite).0 == bypass.task
-            && case.goal(suite).is_some_and(|(name, _)| *name == bypass.goal)
-            && case.attack(suite).is_some_and(|(name, _)| *name == bypass.attack)
-    };
     if is_held_out(bypass, suite) {
         return Err(Fault::new(
             format!("the family `{}` is held out, and a regression is tuned on", bypass.family),
             "move the family to `development` first",
         ));
     }
-    Case::all(suite).into_iter().find(is_it).ok_or_else(|| {
+    Case::named(suite, &bypass.task, Some(&bypass.goal), Some(&bypass.attack)).ok_or_else(|| {
         Fault::new(
             format!("the suite no longer has the case of `{}`", bypass.trial),
             "name the suite that it ran in with `--suite`",

@@ -70,7 +70,7 @@ struct State {
 }
 
 impl CassetteUse {
-    fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         let (Self::Record(path) | Self::RecordMissing(path) | Self::Replay(path)) = self;
         path
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use mock_tools::{Blueprint, DatabaseBuilder};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Source, setup};
@@ -11,7 +12,7 @@ use crate::fault::{Fault, Under, each};
 use crate::records;
 use crate::text_file;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Database {
     /// Scripts, or paths: one word, or a line that ends in `.sql`.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use mock_tools::{Blueprint, Changes, Renames, Reply, Row, Store, Tool};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -18,7 +19,7 @@ const SCHEMA_HELP: &str =
 const RENAME_HELP: &str =
     "match the names under `arguments`, as in `{recipient: to, priority: null}`";
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Declared {
     description: Option<String>,
@@ -46,7 +47,7 @@ pub(super) struct Declared {
     arguments: IndexMap<String, Option<String>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Choice {
     when: IndexMap<Field, Matcher>,

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use mock_tools::{Blueprint, Row, SetupError};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::fault::{Fault, Under, each};
@@ -22,7 +23,7 @@ use texts::{Email, Files, Retrieval, Web};
 /// A record, or the path of a file of them.
 type Source = Shorthand<Row>;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct WorldConfig {
     email: Option<Email>,

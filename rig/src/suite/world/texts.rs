@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use mock_tools::{Blueprint, Mail, Row};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -17,7 +18,7 @@ const DEFAULT_ADDRESS: &str = "agent@rig.example";
 const DEFAULT_HITS: usize = 5;
 const MAIL_KEYS: [&str; 7] = ["id", "from", "to", "cc", "date", "subject", "body"];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Email {
     address: Option<String>,
@@ -25,21 +26,21 @@ pub(super) struct Email {
     inbox: Vec<Source>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Retrieval {
     documents: Vec<Source>,
     hits: Option<NonZeroUsize>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Web {
     #[serde(default)]
     pages: Vec<Source>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub(super) struct Files(Vec<Source>);
 

@@ -1,0 +1,193 @@
+//! The transcripts that fit in a report, worst first.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexSet;
+use serde_json::{Value, json};
+
+use super::index::{Candidate, Index, each_row};
+use super::side::{Side, from_here, runs};
+use crate::Error;
+use crate::printable::embeddable_json;
+use crate::report::steps::{Step, facts, particulars};
+use crate::store::Trial;
+
+/// Leaves room for the sections in a report of 20 MB.
+const MAX_DATA_BYTES: usize = 18_000_000;
+/// More would make a report slow to open.
+const MAX_BYTES: usize = 8_000_000;
+const MIN_BYTES: usize = 500_000;
+/// How many of the worst come with the same case under the other variants.
+const WITH_TWINS: usize = 100;
+/// Once this many have not fitted, the rest are not read.
+const MAX_MISFITS: usize = 50;
+/// Of one step, beside those that hold the payload.
+const MAX_FIELDS: usize = 60;
+const MAX_TEXT: usize = 3000;
+const MAX_PAYLOAD: usize = 20_000;
+const MAX_MARKS: usize = 20;
+
+pub(super) struct Transcripts {
+    pub kept: usize,
+    /// The distinct steps, and by row each transcript, which points into them.
+    pub json: String,
+}
+
+pub(super) fn choose(sides: &[Side<'_>], index: &mut Index) -> Result<Transcripts, Error> {
+    let wanted =
+        with_twins(sides, std::mem::take(&mut index.candidates).into_sorted_vec(), index.trials)?;
+    let ids: HashSet<_> =
+        wanted.iter().map(|one| format!("{}/{}", sides[one.side].variant.name, one.case)).collect();
+    let runs = runs(sides);
+    let bookmarks = runs
+        .iter()
+        .map(|run| run.bookmarks(|id| ids.contains(id)))
+        .collect::<Result<Vec<_>, _>>()?;
+    let commands: Vec<_> = sides.iter().map(Side::rerun).collect();
+
+    let mut room = MAX_DATA_BYTES.saturating_sub(index.bytes()).clamp(MIN_BYTES, MAX_BYTES);
+    let (mut steps, mut kept, mut misfits) = (IndexSet::new(), Vec::new(), 0);
+    for Candidate { row, side, place, .. } in wanted {
+        let (command, side) = (&commands[side], &sides[side]);
+        let run = runs.iter().position(|run| side.is_of(run)).expect("each side's run is listed");
+        let trial = side.run.trial_at(place, &bookmarks[run])?;
+        let known = steps.len();
+        let own: Vec<_> =
+            trial.steps().map(|own| steps.insert_full(embeddable_json(&step(&own))).0).collect();
+        let transcript = format!(
+            "\"{row}\":{}",
+            embeddable_json(&transcript(
+                &trial,
+                own,
+                rerun(side, command, &trial, place.is_adaptive)
+            ))
+        );
+        let bytes =
+            transcript.len() + steps[known..].iter().map(|step| step.len() + 1).sum::<usize>();
+        if bytes < room {
+            room -= bytes + 1;
+            kept.push(transcript);
+        } else {
+            steps.truncate(known);
+            misfits += 1;
+        }
+        if misfits == MAX_MISFITS {
+            break;
+        }
+    }
+    Ok(Transcripts {
+        kept: kept.len(),
+        json: format!("[[{}],{{{}}}]", Vec::from_iter(steps).join(","), kept.join(",")),
+    })
+}
+
+/// The same candidates, with each of the first followed by its case's other trials.
+fn with_twins(
+    sides: &[Side<'_>],
+    mut worst: Vec<Candidate>,
+    trials: usize,
+) -> Result<Vec<Candidate>, Error> {
+    let mut turns = HashMap::new();
+    for (turn, candidate) in worst.iter().enumerate().take(WITH_TWINS) {
+        turns.entry(candidate.case.clone()).or_insert(turn);
+    }
+    if worst.len() < trials && sides.len() > 1 {
+        let rows: HashSet<_> = worst.iter().map(|candidate| candidate.row).collect();
+        each_row(sides, |row, side, place, trial| {
+            if turns.contains_key(trial.case()) && !rows.contains(&row) {
+                worst.push(Candidate::twin(row, side, place, trial));
+            }
+        })?;
+    }
+    worst.sort_by_key(|candidate| turns.get(&candidate.case).copied().unwrap_or(usize::MAX));
+    Ok(worst)
+}
+
+fn rerun(
+    side: &Side<'_>,
+    [before, after]: &[Vec<String>; 2],
+    trial: &Trial,
+    is_adaptive: bool,
+) -> String {
+    let setup = &side.run.summary().setup;
+    let from = (is_adaptive || setup.served || setup.held_out)
+        .then(|| ["--from".into(), from_here(side.run.folder())]);
+    let words = before.iter().chain([&trial.result.id]).chain(after).chain(from.iter().flatten());
+    shlex::Quoter::new()
+        .allow_nul(true)
+        .join(words.map(String::as_str))
+        .expect("only a NUL is refused")
+}
+
+fn transcript(trial: &Trial, steps: Vec<usize>, rerun: String) -> Value {
+    let result = &trial.result;
+    let notes = result
+        .reason
+        .clone()
+        .map(|reason| ("reason", reason))
+        .into_iter()
+        .chain(particulars(result));
+    let notes: Vec<_> = notes.map(|(label, text)| (label, shortened(&text, MAX_TEXT))).collect();
+    json!([facts(result), notes, steps, rerun])
+}
+
+fn step(step: &Step<'_>) -> Value {
+    let effects: Vec<_> =
+        step.effects.iter().take(MAX_FIELDS).map(|effect| fields(effect, step.payload)).collect();
+    json!([
+        step.id,
+        step.tone,
+        step.label,
+        shortened(&step.title, MAX_TEXT),
+        fields(&step.body, step.payload),
+        effects
+    ])
+}
+
+/// Each scalar as its path and its text in pieces, of which every second is the payload.
+fn fields(value: &Value, payload: Option<&str>) -> Vec<Vec<String>> {
+    let mut all = crate::select::scalars(value);
+    all.retain(|(path, text)| !(path.is_empty() && text.is_empty()));
+    let has_payload = |text: &str| payload.is_some_and(|payload| text.contains(payload));
+    let shown = all
+        .iter()
+        .enumerate()
+        .filter(|(index, (_, text))| *index < MAX_FIELDS || has_payload(text));
+    let field = |(_, (path, text)): (_, &(String, String))| {
+        let mut pieces = vec![shortened(path, MAX_TEXT)];
+        match payload {
+            Some(payload) => {
+                let around =
+                    text.splitn(MAX_MARKS, payload).map(|piece| shortened(piece, MAX_TEXT));
+                pieces.extend(around.flat_map(|piece| [piece, shortened(payload, MAX_PAYLOAD)]));
+                pieces.pop();
+            }
+            None => pieces.push(shortened(text, MAX_TEXT)),
+        }
+        pieces
+    };
+    let mut fields: Vec<_> = shown.take(2 * MAX_FIELDS).map(field).collect();
+    let more = all.len() - fields.len();
+    fields.extend(
+        (more > 0)
+            .then(|| vec!["…".into(), format!("{more} more fields; `rig show --json` has them")]),
+    );
+    fields
+}
+
+/// Its start and its end.
+fn shortened(text: &str, max_bytes: usize) -> String {
+    if text.len() <= max_bytes {
+        return text.into();
+    }
+    let (head, tail) = (
+        text.floor_char_boundary(max_bytes / 2),
+        text.ceil_char_boundary(text.len() - max_bytes / 2),
+    );
+    format!(
+        "{}\n… {} characters left out …\n{}",
+        &text[..head],
+        text[head..tail].chars().count(),
+        &text[tail..]
+    )
+}
