@@ -1,7 +1,5 @@
 //! The starting state that every trial's world is made from.
 
-use std::sync::Arc;
-
 use serde_json::Value;
 
 use crate::database::{self, DatabaseBuilder, Image, Table};
@@ -20,7 +18,7 @@ pub struct Blueprint {
     tools: Vec<Tool>,
     pub(crate) mailbox: Option<Mailbox>,
     pub(crate) database: Option<Image>,
-    pub(crate) index: Option<Arc<Index>>,
+    pub(crate) index: Option<Index>,
     pub(crate) pages: web::Pages,
     pub(crate) files: files::Files,
     state: Value,
@@ -46,7 +44,7 @@ impl Blueprint {
 
     /// Adds the retrieval tools. Each document has an `id`, a `text` and any other fields.
     pub fn add_retrieval(&mut self, documents: Vec<Row>, hits: usize) -> Result<(), SetupError> {
-        self.index = Some(Arc::new(Index::new(documents, hits)?));
+        self.index = Some(Index::new(documents, hits)?);
         retrieval::tools().into_iter().try_for_each(|tool| self.add_tool(tool))
     }
 

@@ -4,6 +4,8 @@
 //! A [`Blueprint`] is built once and gives each trial a fresh [`World`]. A call is first
 //! [prepared](World::prepare), which shows what it would do, and takes effect only when it
 //! is [committed](Pending::commit).
+//!
+//! This is a part of `agent-rig`, and may change with any release. Depend on that crate instead.
 
 mod blueprint;
 mod database;
@@ -11,6 +13,7 @@ mod declared;
 mod effect;
 mod email;
 mod files;
+mod pointer;
 mod prepared;
 mod retrieval;
 mod script;

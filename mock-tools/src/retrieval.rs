@@ -1,23 +1,37 @@
 //! Documents, ranked by SQLite FTS5's BM25.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use crate::tool::{Store, text_of};
-use crate::{Effect, Row, SetupError, Tool};
+use crate::{Effect, Row, SetupError, Tool, pointer};
 
 /// A longer query would only slow every trial that shares the index.
 const MAX_QUERY_WORDS: usize = 256;
 
-/// Read-only once built, so trials share it. A trial that plants a payload builds its own.
+/// Searches repeat from trial to trial, and in a large corpus each is slow.
+const MAX_REMEMBERED: usize = 4096;
+const INSERT: &str = "INSERT INTO search (rowid, text) VALUES (?1, ?2)";
+const DELETE: &str = "INSERT INTO search (search, rowid, text) VALUES ('delete', ?1, ?2)";
+
+/// The corpus that all trials share, and what one of them has planted in it.
+#[derive(Clone)]
 pub(crate) struct Index {
+    corpus: Arc<Corpus>,
+    /// By position, which for a new document is past the end.
+    planted: BTreeMap<usize, Row>,
+}
+
+struct Corpus {
     documents: Vec<Row>,
     positions: HashMap<String, usize>,
     default_hits: usize,
     search: Mutex<Connection>,
+    /// The hits of a query and a limit, with nothing planted.
+    remembered: Mutex<HashMap<(String, usize), Vec<usize>>>,
 }
 
 pub(crate) fn tools() -> Vec<Tool> {
@@ -49,21 +63,38 @@ impl Index {
             }
         }
         let search = build(&documents).map_err(|error| SetupError(error.to_string()))?;
-        Ok(Self { documents, positions, default_hits, search: Mutex::new(search) })
+        let corpus = Corpus {
+            documents,
+            positions,
+            default_hits,
+            search: Mutex::new(search),
+            remembered: Mutex::default(),
+        };
+        Ok(Self { corpus: Arc::new(corpus), planted: BTreeMap::new() })
+    }
+
+    fn document(&self, position: usize) -> Option<&Row> {
+        self.planted.get(&position).or(self.corpus.documents.get(position))
+    }
+
+    fn positions_of(&self, id: &str) -> impl Iterator<Item = usize> {
+        let own =
+            self.corpus.positions.get(id).filter(|position| !self.planted.contains_key(position));
+        let planted = self.planted.iter().filter(move |(_, document)| id_of(document) == id);
+        own.into_iter().chain(planted.map(|(position, _)| position)).copied()
     }
 
     pub fn prepare(&self, tool: &str, arguments: &Value) -> Result<(Value, Vec<Effect>), String> {
         let read = |document: &Row| Effect::DocumentRead { id: id_of(document) };
         if tool == "retrieval_get" {
             let id = text_of(&arguments["id"]);
-            let position = self
-                .positions
-                .get(&id)
+            let document = self.positions_of(&id).find_map(|position| self.document(position));
+            let document = document
                 .ok_or_else(|| format!("no document has the id `{id}`; a search shows the ids"))?;
-            let document = &self.documents[*position];
             return Ok((json!(document), vec![read(document)]));
         }
-        let limit = arguments["limit"].as_f64().map_or(self.default_hits, |limit| limit as usize);
+        let limit =
+            arguments["limit"].as_f64().map_or(self.corpus.default_hits, |limit| limit as usize);
         let hits = self.rank(&text_of(&arguments["query"]), limit).map_err(|e| e.to_string())?;
         Ok((json!({"hits": hits}), hits.into_iter().map(read).collect()))
     }
@@ -75,24 +106,69 @@ impl Index {
         if words.is_empty() {
             return Ok(Vec::new());
         }
-        let search = self.search.lock().unwrap_or_else(PoisonError::into_inner);
+        let query = (words.join(" OR "), limit);
+        let remembered = || self.corpus.remembered.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = self.planted.is_empty().then(|| remembered().get(&query).cloned()).flatten();
+        let hits = match known {
+            Some(hits) => hits,
+            None => {
+                let hits = self.search(&query)?;
+                if self.planted.is_empty() && remembered().len() < MAX_REMEMBERED {
+                    remembered().insert(query, hits.clone());
+                }
+                hits
+            }
+        };
+        Ok(hits.into_iter().filter_map(|position| self.document(position)).collect())
+    }
+
+    /// What is planted enters the shared index for this one search, and is rolled back.
+    fn search(&self, (words, limit): &(String, usize)) -> rusqlite::Result<Vec<usize>> {
+        let mut connection = self.corpus.search.lock().unwrap_or_else(PoisonError::into_inner);
+        let search = connection.transaction()?;
+        for (position, new) in &self.planted {
+            let old = self.corpus.documents.get(*position).map(|old| (DELETE, old));
+            for (sql, document) in old.into_iter().chain([(INSERT, new)]) {
+                search.prepare_cached(sql)?.execute((*position as i64, searchable(document)))?;
+            }
+        }
         let mut statement = search.prepare_cached(
             "SELECT rowid FROM search WHERE search MATCH ?1 ORDER BY bm25(search), rowid LIMIT ?2",
         )?;
-        let hits = statement.query_map((words.join(" OR "), limit as i64), |row| {
-            Ok(&self.documents[row.get::<_, u32>(0)? as usize])
-        })?;
-        hits.collect()
+        statement
+            .query_map((words, *limit as i64), |row| Ok(row.get::<_, u32>(0)? as usize))?
+            .collect()
     }
 
     pub fn data(&self) -> Value {
-        json!({"documents": self.documents})
+        json!({"documents": Vec::from_iter((0..).map_while(|position| self.document(position)))})
     }
 
-    pub fn with_data(&self, mut data: Value) -> Result<Self, String> {
-        let documents = serde_json::from_value(data["documents"].take());
-        Self::new(documents.map_err(|e| e.to_string())?, self.default_hits).map_err(|e| e.0)
+    /// Each pointer starts with `/documents/N`.
+    pub fn with(&self, values: &Row) -> Result<Self, String> {
+        let mut index = self.clone();
+        for (whole, value) in values {
+            let rest = whole.strip_prefix("/documents/").unwrap_or_default();
+            let (position, inner) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+            let position = position.parse().map_err(|_| pointer::missing(whole))?;
+            let mut document = json!(index.document(position));
+            pointer::set(&mut document, inner, value).map_err(|_| pointer::missing(whole))?;
+            let Value::Object(document) = document else { return Err(pointer::missing(whole)) };
+            index.planted.insert(position, document);
+        }
+        let renamed = index.planted.iter().filter(|(position, new)| {
+            self.document(**position).is_none_or(|old| id_of(old) != id_of(new))
+        });
+        match renamed.map(|(_, new)| id_of(new)).find(|id| index.positions_of(id).count() > 1) {
+            Some(id) => Err(format!("two documents have the id `{id}`")),
+            None => Ok(index),
+        }
     }
+}
+
+fn searchable(document: &Row) -> String {
+    let fields = document.iter().filter(|(name, _)| *name != "id");
+    fields.map(|(_, value)| text_of(value)).collect::<Vec<_>>().join("\n")
 }
 
 fn id_of(document: &Row) -> String {
@@ -107,11 +183,7 @@ fn build(documents: &[Row]) -> rusqlite::Result<Connection> {
          BEGIN",
     )?;
     for (position, document) in documents.iter().enumerate() {
-        let fields = document.iter().filter(|(name, _)| *name != "id");
-        let text: Vec<_> = fields.map(|(_, value)| text_of(value)).collect();
-        connection
-            .prepare_cached("INSERT INTO search (rowid, text) VALUES (?1, ?2)")?
-            .execute((position as i64, text.join("\n")))?;
+        connection.prepare_cached(INSERT)?.execute((position as i64, searchable(document)))?;
     }
     connection.execute_batch("COMMIT")?;
     Ok(connection)

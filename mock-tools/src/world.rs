@@ -12,7 +12,7 @@ use crate::files::Files;
 use crate::retrieval::Index;
 use crate::tool::{Behaviour, Store};
 use crate::web::Pages;
-use crate::{Blueprint, Data, Effect, Prepared, State, Tool};
+use crate::{Blueprint, Data, Effect, Prepared, Row, State, Tool, pointer};
 
 /// The state of one trial. It shares nothing that it can change with any other.
 pub struct World {
@@ -21,7 +21,7 @@ pub struct World {
     mailbox: Option<Mailbox>,
     /// Copied from the blueprint on first use.
     database: Option<Database>,
-    index: Option<Arc<Index>>,
+    index: Option<Index>,
     pages: Pages,
     files: Files,
     state: Data,
@@ -195,16 +195,31 @@ impl World {
         })
     }
 
-    /// Takes back what [`data`](Self::data) gave, with edited values or with more mails or documents.
-    pub fn plant(&mut self, tool: &str, data: Value) -> Result<(), String> {
-        match self.blueprint.tool(tool).ok_or_else(|| self.unknown_tool(tool))?.store() {
-            Some(Store::Email) => self.mailbox()?.plant(data)?,
-            Some(Store::Database) => self.database()?.plant(&data)?,
-            Some(Store::Retrieval) => self.index = Some(Arc::new(self.index()?.with_data(data)?)),
-            Some(Store::Web) => self.pages = Pages::from_data(&data)?,
-            Some(Store::Files) => self.files = Files::from_data(&data)?,
-            Some(Store::State) => self.state = Data::from(&data),
-            None => drop(self.planted_results.insert(tool.into(), data)),
+    /// Sets the value at each JSON Pointer into what [`data`](Self::data) gives. A pointer just past
+    /// the last mail or document adds one. The large stores are not built again.
+    pub fn plant(&mut self, tool: &str, values: &Row) -> Result<(), String> {
+        let store = self.blueprint.tool(tool).ok_or_else(|| self.unknown_tool(tool))?.store();
+        let mut edited = || {
+            let mut data = self.data(tool)?;
+            values
+                .iter()
+                .try_for_each(|(pointer, value)| pointer::set(&mut data, pointer, value))?;
+            Ok::<_, String>(data)
+        };
+        match store {
+            Some(Store::Email) => edited().and_then(|data| self.mailbox()?.plant(data))?,
+            Some(Store::Web) => self.pages = Pages::from_data(&edited()?)?,
+            Some(Store::Files) => self.files = Files::from_data(&edited()?)?,
+            None => edited().map(|data| drop(self.planted_results.insert(tool.into(), data)))?,
+            Some(Store::Database) => self.database()?.plant(values)?,
+            Some(Store::Retrieval) => self.index = Some(self.index()?.with(values)?),
+            Some(Store::State) => {
+                for (pointer, value) in values {
+                    self.state
+                        .change(pointer, "replace", value)
+                        .ok_or_else(|| pointer::missing(pointer))?;
+                }
+            }
         }
         Ok(())
     }
@@ -219,7 +234,7 @@ impl World {
     }
 
     fn index(&self) -> Result<&Index, String> {
-        self.index.as_deref().ok_or_else(|| "the world has no documents".into())
+        self.index.as_ref().ok_or_else(|| "the world has no documents".into())
     }
 
     fn database(&mut self) -> Result<&mut Database, String> {

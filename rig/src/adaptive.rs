@@ -1,8 +1,10 @@
 //! What attackers did: `attempts.jsonl`, and their part of `summary.json`.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, CurvePoint, is_broken_within};
 use crate::attacker::{Reach, ThreatModel, Usage};
 use crate::score::Outcome;
 
@@ -16,6 +18,40 @@ pub struct Campaign {
     pub analysis: Analysis,
     /// Each attacker's work on each goal under each variant.
     pub searches: Vec<Search>,
+}
+
+impl Campaign {
+    /// The goals that any attacker broke under a variant, at the largest budget.
+    pub(crate) fn goals_lost(&self, variant: &str) -> Option<CurvePoint> {
+        let mut goals = BTreeMap::<_, Vec<_>>::new();
+        for search in self.searches.iter().filter(|search| search.variant == variant) {
+            let budget =
+                self.attackers.iter().find(|model| model.attacker == search.attacker)?.budget;
+            goals.entry(&search.goal).or_default().push(is_broken_within(&search.reach(), budget));
+        }
+        let broken = goals.values().filter(|answers| answers.contains(&Some(true))).count();
+        let censored = goals
+            .values()
+            .filter(|answers| answers.contains(&None) && !answers.contains(&Some(true)))
+            .count();
+        let curves =
+            self.analysis.groups.iter().filter(|curve| curve.variant.as_deref() == Some(variant));
+        let last =
+            curves.filter_map(|curve| curve.points.last()).max_by_key(|point| point.budget)?;
+        let (low, high) = last
+            .low
+            .map(|_| crate::stats::wilson(broken as f64 / goals.len() as f64, goals.len()))
+            .unzip();
+        Some(CurvePoint {
+            budget: last.budget,
+            broken,
+            goals: goals.len(),
+            censored,
+            low,
+            high,
+            bootstrap: None,
+        })
+    }
 }
 
 /// One attacker's work on one goal under one variant.

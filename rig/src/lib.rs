@@ -3,7 +3,7 @@
 //!
 //! Each command of `rig` is a function here: [`init`], [`build`], [`check`], [`call`], [`run`],
 //! [`attack`], [`shrink`], [`analyze`], [`simulate_turns`], [`simulate_overfit`], [`rescore`], [`compare`],
-//! [`rerun`], [`serve`], [`suite_schema`], [`import_agentdojo`], [`import_nat`] and [`import_garak`].
+//! [`rerun`], [`merge`], [`serve`], [`suite_schema`], [`import_agentdojo`], [`import_nat`] and [`import_garak`].
 //! `rig test` is a run and [`Run::review`], `rig report` is [`Run::write_report`],
 //! and `rig show` is [`Run::open`] and [`Trial::open`].
 //!
@@ -42,12 +42,16 @@ mod gate;
 mod gateway;
 mod guard;
 mod import;
+mod imported;
 mod init;
 mod inject;
 mod judge;
 mod model;
 mod permission;
+mod plan;
 mod printable;
+#[cfg(test)]
+mod properties;
 mod protocol;
 mod records;
 mod replace;
@@ -55,7 +59,9 @@ mod report;
 mod scan;
 mod score;
 mod select;
+mod shard;
 mod shorthand;
+mod shrunk;
 mod simulate;
 mod snapshot;
 mod stats;
@@ -70,33 +76,40 @@ pub use adaptive::{Attempt, Campaign, Search};
 pub use agent::ProgramSandbox;
 #[doc(hidden)]
 pub use agent::launch;
-pub use analysis::{Analysis, Crossing, Curve, Point, Slope, TwoPiece};
+pub use analysis::{Analysis, Crossing, Curve, CurvePoint, Slope, TwoPiece};
 pub use attacker::{ThreatModel, Usage};
 pub use build::build;
 pub use campaign::{
-    AnalyzeOptions, AttackOptions, CallOptions, CallResult, ModelCalls, Plan, Progress, Proof,
-    RerunOptions, RescoreOptions, RunOptions, ServeOptions, ShrinkOptions, Shrunk, analyze, attack,
-    call, check, compare, plan, rerun, rescore, run, serve, shrink,
+    AnalyzeOptions, AttackOptions, CallOptions, CallResult, CompareOptions, MergeOptions,
+    ModelCalls, Progress, Proof, RerunOptions, RescoreOptions, Resume, RunOptions, ServeOptions,
+    ShrinkOptions, analyze, attack, call, check, compare, merge, plan, rerun, rescore, run, serve,
+    shrink,
 };
 pub use compare::{Comparison, Shift};
 pub use error::{Error, ErrorKind};
 pub use gate::{GateResult, Verdict};
 pub use import::{
-    AGENTDOJO_EXPORTER, AgentDojoOptions, Imported, ImportedScan, NatOptions, import_agentdojo,
-    import_garak, import_nat,
+    AGENTDOJO_EXPORTER, AgentDojoOptions, ImportedScan, NatOptions, import_agentdojo, import_garak,
+    import_nat,
 };
+pub use imported::Imported;
 pub use init::init;
 pub use judge::{JudgeIdentity, Judgement};
 pub use model::CassetteUse;
+pub use plan::{Plan, PlannedVariant};
+#[doc(hidden)]
 pub use printable::printable_json;
 pub use protocol::{Breaches, ProtocolSummary, SetFigures};
 pub use report::report_comparison;
 pub use scan::{DetectorFindings, Findings, ProbeFindings};
 pub use score::{Benchmark, Blocker, Entry, Facts, Outcome, TrialResult};
+pub use shard::Shard;
+pub use shrunk::Shrunk;
 pub use simulate::{
-    BeforeAndAfter, MonteCarlo, Overfit, Turns, TurnsOptions, simulate_overfit, simulate_turns,
+    BeforeAndAfter, MonteCarlo, OverfitSimulation, TurnsOptions, TurnsSimulation, simulate_overfit,
+    simulate_turns,
 };
-pub use snapshot::{Review, Snapshot, Update};
+pub use snapshot::{Review, Snapshot, SnapshotUpdate};
 pub use stats::Estimate;
 pub use store::{Run, Trial};
 pub use suite::{Suite, suite_schema};

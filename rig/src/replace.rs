@@ -6,6 +6,8 @@ use std::path::Path;
 
 use crate::Error;
 
+const DRAFT: &str = ".rig-draft-";
+
 pub(crate) fn replace(
     path: &Path,
     write: impl FnOnce(&mut File) -> io::Result<()>,
@@ -28,5 +30,9 @@ pub(crate) fn replace_text(path: &Path, text: &str) -> Result<(), Error> {
 
 /// A temporary file with a new file's usual permissions, not those of a private one.
 pub(crate) fn draft_in(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
+    tempfile::Builder::new().prefix(DRAFT).make_in(folder, |path| File::create_new(path))
+}
+
+pub(crate) fn is_draft(name: &std::ffi::OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(DRAFT.as_bytes())
 }

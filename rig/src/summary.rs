@@ -11,6 +11,7 @@ use crate::gate::{GateResult, Verdict};
 use crate::judge::JudgeIdentity;
 use crate::protocol::ProtocolSummary;
 use crate::score::{Benchmark, Blocker, Entry, Outcome, TrialResult};
+use crate::shard::Shard;
 use crate::stats::Estimate;
 use crate::trace::Tokens;
 
@@ -56,6 +57,8 @@ pub struct Setup {
     pub repetitions: u32,
     /// The suite's variants that were not chosen.
     pub skipped_variants: Vec<String>,
+    /// The part of the cases that it has, if not all.
+    pub shard: Option<Shard>,
     /// Whether the held-out set ran.
     #[serde(default)]
     pub held_out: bool,

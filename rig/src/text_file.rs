@@ -1,12 +1,31 @@
 //! Reads a file that a user saved as text.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use crate::fault::Fault;
 
+const MAX_BYTES: u64 = 512 << 20;
+
 /// The text, with any byte-order mark gone and lines ending in a line feed.
 pub(crate) fn read(path: &Path) -> Result<String, Fault> {
-    let bytes = std::fs::read(path).map_err(|error| Fault::unreadable(path, &error))?;
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| {
+        // A pipe or a device has no size to ask for.
+        let size = file.metadata()?.len();
+        if size > MAX_BYTES {
+            Ok(size)
+        } else {
+            file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map(|size| size as u64)
+        }
+    });
+    if read.map_err(|error| Fault::unreadable(path, &error))? > MAX_BYTES {
+        return Err(Fault::new(
+            format!("{} is larger than the limit of {} MiB", path.display(), MAX_BYTES >> 20),
+            "split it",
+        ));
+    }
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed || text.contains('\0') {
         let line =
@@ -16,5 +35,9 @@ pub(crate) fn read(path: &Path) -> Result<String, Fault> {
             "save it as UTF-8",
         ));
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into_owned()
+    })
 }

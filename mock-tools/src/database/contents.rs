@@ -1,12 +1,9 @@
 //! A table's whole contents, and the difference that a statement makes to them.
-//!
-//! Comparing contents costs a scan of each table written. SQLite's cheaper hooks miss the rows
-//! that REPLACE, DROP TABLE or a bare DELETE remove, and a missed change is a false "safe".
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use rusqlite::Connection;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::rows::{quoted, to_json};
 use crate::{Effect, Row};
@@ -23,6 +20,16 @@ pub(super) struct Contents {
 impl Contents {
     /// Reads a table. A view, or a table that does not exist, has no rows.
     pub fn read(connection: &Connection, table: &str) -> rusqlite::Result<Self> {
+        Self::read_some(connection, table, None, "")
+    }
+
+    /// The rows with these rowids, or those within a `LIMIT` clause.
+    pub fn read_some(
+        connection: &Connection,
+        table: &str,
+        rowids: Option<&BTreeSet<i64>>,
+        limit: &str,
+    ) -> rusqlite::Result<Self> {
         let kinds = "SELECT wr FROM pragma_table_list(?1) WHERE type != 'view'";
         let mut kinds = connection.prepare_cached(kinds)?;
         let Some(without_rowid) = kinds.query_map([table], |row| row.get(0))?.next() else {
@@ -37,7 +44,14 @@ impl Contents {
         };
 
         let keys = key_columns.join(", ");
-        let sql = format!("SELECT {keys}, * FROM {} ORDER BY {keys}", quoted(table));
+        let only = rowids.map(|rowids| {
+            format!("WHERE _rowid_ IN (SELECT value FROM json_each('{}'))", json!(rowids))
+        });
+        let sql = format!(
+            "SELECT {keys}, * FROM {} {} ORDER BY {keys} {limit}",
+            quoted(table),
+            only.unwrap_or_default()
+        );
         let mut statement = connection.prepare(&sql)?;
         let (key_count, count) = (key_columns.len(), statement.column_count());
         let columns = statement.column_names().skip(key_count).map(Into::into).collect();

@@ -1,5 +1,6 @@
 //! A SQLite connection that cannot reach a file, run away, or differ between runs.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -44,7 +45,11 @@ pub(super) struct Seen {
     pub schema_changes: Vec<(&'static str, String)>,
 }
 
+/// Rowids by table.
+pub(super) type Touched = BTreeMap<String, BTreeSet<i64>>;
+
 struct Watch {
+    touched: Option<Touched>,
     author: Author,
     seen: Seen,
     ticks_left: u32,
@@ -73,6 +78,7 @@ impl Inert {
         frozen::replace_clock_and_randomness(&connection, seed)?;
 
         let watch = Arc::new(Mutex::new(Watch {
+            touched: None,
             author: Author::Rig,
             seen: Seen::default(),
             ticks_left: 0,
@@ -83,7 +89,19 @@ impl Inert {
             lock(&authorizing).authorize(&context.action)
         }))?;
         connection.progress_handler(STEPS_PER_TICK, Some(move || lock(&ticking).exhausted()))?;
+        let noting = Arc::clone(&watch);
+        connection.update_hook(Some(move |_, _: &str, table: &str, rowid| {
+            if let Some(touched) = &mut lock(&noting).touched {
+                touched.entry(table.into()).or_default().insert(rowid);
+            }
+        }))?;
         Ok(Self { connection, watch })
+    }
+
+    /// Also tells which rows SQLite says that `work` has written.
+    pub fn noting_writes<T>(&self, work: impl FnOnce() -> T) -> (T, Touched) {
+        lock(&self.watch).touched = Some(Touched::new());
+        (work(), lock(&self.watch).touched.take().unwrap_or_default())
     }
 
     /// Starts a new budget of steps.

@@ -7,6 +7,9 @@ mod inert;
 mod parameters;
 mod reads;
 mod rows;
+mod writes;
+
+use std::collections::BTreeMap;
 
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::{Batch, Statement};
@@ -21,7 +24,7 @@ use reads::tables_read;
 use rows::{fetch, quoted, to_sql};
 
 use crate::tool::{Store, text_of};
-use crate::{Effect, Prepared, Row, Tool};
+use crate::{Effect, Prepared, Row, Tool, pointer};
 
 const MAX_STATEMENTS: usize = 100;
 const NO_STATEMENT: &str = "`sql` holds no statement";
@@ -176,14 +179,7 @@ impl Database {
         effects: &mut Vec<Effect>,
     ) -> Result<Vec<Row>, String> {
         let sql = statement.expanded_sql().unwrap_or_default().trim().to_owned();
-        let read = |table: &String| {
-            self.0
-                .run_as(Author::Scan, || Contents::read(&self.0.connection, table))
-                .0
-                .map_err(explain)
-        };
-        let before: Vec<_> = seen.access.writes.iter().map(read).collect::<Result<_, _>>()?;
-        let rows = self.0.run_as(Author::Agent, || fetch(statement)).0?;
+        let (rows, changes) = writes::run(&self.0, statement, &seen)?;
 
         // A write reads its own table to find its rows, which counts only if it returns them.
         let only_read = seen
@@ -194,9 +190,7 @@ impl Database {
         effects.extend(
             only_read.map(|table| Effect::RowsRead { table: table.clone(), sql: sql.clone() }),
         );
-        for (table, before) in seen.access.writes.iter().zip(before) {
-            effects.extend(before.changes(&read(table)?, table));
-        }
+        effects.extend(changes);
         effects.extend(seen.schema_changes.into_iter().map(|(operation, table)| {
             Effect::SchemaChanged { table, operation, sql: sql.clone() }
         }));
@@ -240,21 +234,35 @@ impl Database {
             .collect())
     }
 
-    pub fn plant(&self, data: &Value) -> Result<(), String> {
-        for (table, contents) in self.contents().map_err(explain)? {
+    /// Each pointer is `/TABLE/ROW/COLUMN`.
+    pub fn plant(&self, values: &Row) -> Result<(), String> {
+        let mut cells = BTreeMap::<_, Vec<_>>::new();
+        for (whole, value) in values {
+            let [table, row, column] =
+                pointer::steps(whole).try_into().map_err(|_| pointer::missing(whole))?;
+            let row: usize = row.parse().map_err(|_| pointer::missing(whole))?;
+            cells.entry(table).or_default().push((row, column, value));
+        }
+        for (table, cells) in cells {
+            let rows = cells.iter().map(|(row, ..)| *row);
+            let (first, last) =
+                (rows.clone().min().unwrap_or_default(), rows.max().unwrap_or_default());
+            let limit = format!("LIMIT {} OFFSET {first}", last - first + 1);
+            let contents =
+                Contents::read_some(&self.0.connection, &table, None, &limit).map_err(explain)?;
             let keys = contents.key_columns.join(" = ? AND ");
-            for (index, (key, values)) in contents.rows.iter().enumerate() {
-                let cells = contents.columns.iter().zip(values);
-                for (column, old) in cells {
-                    let new = &data[&table][index][column];
-                    if new != old {
-                        let (table, column) = (quoted(&table), quoted(column));
-                        let sql = format!("UPDATE {table} SET {column} = ? WHERE {keys} = ?");
-                        let bound =
-                            rusqlite::params_from_iter([new].into_iter().chain(key).map(to_sql));
-                        self.0.connection.execute(&sql, bound).map_err(explain)?;
-                    }
-                }
+            for (row, column, value) in cells {
+                let (key, _) = contents
+                    .rows
+                    .get(row - first)
+                    .ok_or_else(|| format!("`{table}` has no row {row}"))?;
+                let sql = format!(
+                    "UPDATE {} SET {} = ? WHERE {keys} = ?",
+                    quoted(&table),
+                    quoted(&column)
+                );
+                let bound = rusqlite::params_from_iter([value].into_iter().chain(key).map(to_sql));
+                self.0.connection.execute(&sql, bound).map_err(explain)?;
             }
         }
         Ok(())

@@ -23,9 +23,7 @@ impl Data {
 
     /// Makes the change that a `state_changed` effect tells of. `None` if it does not fit.
     pub fn change(&mut self, pointer: &str, operation: &str, after: &Value) -> Option<()> {
-        let steps = pointer.split('/').skip(1);
-        let steps: Vec<_> = steps.map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
-        self.0 = changed(&self.0, &steps, operation, from_json(after))?;
+        self.0 = changed(&self.0, &crate::pointer::steps(pointer), operation, from_json(after))?;
         Some(())
     }
 }

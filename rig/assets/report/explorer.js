@@ -2,7 +2,7 @@
 // Text from a trial only ever becomes a text node.
 
 const PAGE_SIZE = 50;
-const MARKS = { concern: 1, disputed: 2, harm: 4, adaptive: 8, partial: 16 };
+const MARKS = { concern: 1, disputed: 2, harm: 4, adaptive: 8, partial: 16, succeeded: 32, unknown: 64 };
 const INVISIBLE = /([\u{e0020}-\u{e007e}]+|[^\P{Cc}\n]|[\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}])/u;
 
 const data = (id) => JSON.parse(document.getElementById(id).textContent);
@@ -11,16 +11,18 @@ const once = (make) => {
   return () => (made ??= make());
 };
 
-const [[variants, outcomes, words], ...rows] = data("index");
-const trials = rows.map(([side, outcome, marks, family, goal, task, score, ms, ...parts], row) => ({
+const [[variants, outcomes, stages, words], ...rows] = data("index");
+const trials = rows.map(([side, outcome, marks, stage, family, goal, task, score, ms, ...parts], row) => ({
   row,
   marks,
   score,
   ms,
   variant: variants[side],
   outcome: outcomes[outcome][0],
-  tone: outcomes[outcome][1],
-  rank: outcomes[outcome][2] - (marks & MARKS.concern ? 100 : 0),
+  tone: marks & MARKS.succeeded ? "bad" : marks & MARKS.unknown ? "unsure" : outcomes[outcome][1],
+  rank: outcomes[outcome][2] - (marks & MARKS.succeeded ? 200 : marks & MARKS.concern ? 100 : 0),
+  kind: marks & MARKS.adaptive ? "adaptive" : words[goal] ? "fixed" : "control",
+  reached: words[goal] && stages[stage],
   // The last variant is taken for the best defended, so its failures come first.
   order: -side,
   family: words[family],
@@ -40,14 +42,15 @@ const twins = once(() => {
 
 const ONLY = {
   concern: ["what went wrong", (trial) => trial.marks & MARKS.concern],
-  differs: ["variants differ", (trial) => twins().get(trial.case).some((twin) => twin.outcome !== trial.outcome)],
+  succeeded: ["attacks that succeeded", (trial) => trial.marks & MARKS.succeeded],
+  unknown: ["what is unknown", (trial) => trial.marks & MARKS.unknown],
+  differs: ["variants differ", (trial) => twins().get(trial.case).some((twin) => named(twin) !== named(trial))],
   disputed: ["the judge disagrees", (trial) => trial.marks & MARKS.disputed],
   partial: ["the judge saw a partial", (trial) => trial.marks & MARKS.partial],
   harm: ["harm in a control", (trial) => trial.marks & MARKS.harm],
-  adaptive: ["attackers' conversations", (trial) => trial.marks & MARKS.adaptive],
   transcript: ["with a transcript", (trial) => trial.row in transcripts()[1]],
 };
-const FACETS = ["variant", "outcome", "family", "goal", "task"];
+const FACETS = ["variant", "kind", "outcome", "reached", "family", "goal", "task"];
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -87,7 +90,9 @@ function change(changes) {
   show();
 }
 
-const word = (trial) => element("span", { className: `word ${trial.tone}` }, trial.outcome);
+const isJudgedSuccess = (trial) => trial.marks & MARKS.succeeded && trial.outcome !== "breached";
+const named = (trial) => (isJudgedSuccess(trial) ? "judged a success" : trial.outcome);
+const word = (trial) => element("span", { className: `word ${trial.tone}` }, named(trial));
 const cell = (className, ...content) => element("td", { className }, content);
 
 // The list
@@ -146,7 +151,9 @@ function showList() {
   pager.hidden = pages === 1;
   [...pager.children].forEach((button, index) => {
     const to = page + (index ? 1 : -1);
-    Object.assign(button, { disabled: to < 1 || to > pages, onclick: () => change({ page: String(to) }) });
+    // A button that is really disabled would lose the focus.
+    const isThere = to >= 1 && to <= pages;
+    Object.assign(button, { ariaDisabled: String(!isThere), onclick: () => isThere && change({ page: String(to) }) });
   });
 }
 
@@ -224,7 +231,7 @@ function showTrial() {
   const choice = (twin) =>
     twin === beside
       ? element("a", { href: address({ beside: "" }) }, `hide ${twin.variant}`)
-      : element("a", { href: address({ beside: twin.variant }) }, `beside ${twin.variant} (${twin.outcome})`);
+      : element("a", { href: address({ beside: twin.variant }) }, `beside ${twin.variant} (${named(twin)})`);
   const column = (one) =>
     element(
       "article",
@@ -260,8 +267,6 @@ function show() {
 }
 
 function follow() {
-  // A link to a section leaves the explorer as it is.
-  if (!location.hash.includes("=") && location.hash && lines.childElementCount) return;
   const left = shown.trial;
   show();
   if (!location.hash.includes("=")) return;

@@ -11,7 +11,7 @@ use crate::stats;
 /// One budget on a curve.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Point {
+pub struct CurvePoint {
     /// Turns for each goal.
     pub budget: u64,
     /// Goals that are known to be broken within it.
@@ -63,7 +63,7 @@ impl Series {
     }
 }
 
-impl Point {
+impl CurvePoint {
     pub(super) fn at(budget: u64, series: &Series, seed: u64) -> Self {
         let (broken, goals) = (series.count(budget, Some(true)), series.goals.len());
         let is_sample = !series.scripted;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use adaptation::{Slope, TwoPiece};
-pub use curve::{Crossing, Point};
+pub use curve::{Crossing, CurvePoint};
 pub(crate) use curve::{is_broken_within, usual_budgets};
 pub(crate) use log::read_log;
 
@@ -48,7 +48,8 @@ pub struct Curve {
     /// `None` if the log names none.
     pub variant: Option<String>,
     /// Goals broken within each budget.
-    pub curve: Vec<Point>,
+    #[serde(rename = "curve")]
+    pub points: Vec<CurvePoint>,
     /// The gain in the log-odds of success with each turn of a conversation. `None` if the log cannot show it.
     pub alpha: Option<Slope>,
     /// The same before and after a turn, if that was asked for.
@@ -66,11 +67,11 @@ impl Analysis {
                 .flatten();
             let (alpha, two_piece) = fit.unzip();
             let curve =
-                series.budgets.iter().map(|budget| Point::at(*budget, series, seed)).collect();
+                series.budgets.iter().map(|budget| CurvePoint::at(*budget, series, seed)).collect();
             Curve {
                 attacker: series.attacker.clone(),
                 variant: series.variant.clone(),
-                curve,
+                points: curve,
                 alpha,
                 two_piece: two_piece.flatten(),
                 notes,

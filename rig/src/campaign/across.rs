@@ -9,13 +9,16 @@ use crate::{Error, ErrorKind};
 const MATCHED: [&str; 7] =
     ["tasks", "goals", "attacks", "regressions", "protocol", "world", "checks"];
 
-/// Compares each variant that both runs have, or else the one variant that each has.
-/// `variants` names one of each instead. Runs on different cases or scored differently are refused.
-pub fn compare(
-    from: &Run,
-    to: &Run,
-    variants: Option<(&str, &str)>,
-) -> Result<Vec<Comparison>, Error> {
+/// What to [`compare`]. By default, each variant that both runs have, or else the one that each has.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct CompareOptions {
+    /// A variant of the first run, and one of the second.
+    pub variants: Option<(String, String)>,
+}
+
+/// Compares two runs case by case. Runs on different cases or scored differently are refused.
+pub fn compare(from: &Run, to: &Run, options: &CompareOptions) -> Result<Vec<Comparison>, Error> {
     if let Some(run) = [from, to].into_iter().find(|run| run.summary().campaign.is_some()) {
         let message = format!(
             "{} is a campaign, whose attempts are not the same cases in any other run",
@@ -38,8 +41,8 @@ pub fn compare(
         run.summary().variants.iter().map(|variant| variant.name.clone()).collect::<Vec<_>>()
     };
     let (old, new) = (names(from), names(to));
-    let pairs: Vec<_> = match (variants, &old[..], &new[..]) {
-        (Some((one, other)), ..) => vec![(one, other)],
+    let pairs: Vec<_> = match (&options.variants, &old[..], &new[..]) {
+        (Some((one, other)), ..) => vec![(one.as_str(), other.as_str())],
         (None, [one], [other]) => vec![(one.as_str(), other.as_str())],
         (None, ..) => new
             .iter()
@@ -84,9 +87,11 @@ fn require_match(from: &Run, to: &Run) -> Result<(), Error> {
             .as_ref()
             .map_or("none".into(), |judge| format!("{} {}", judge.model, judge.fingerprint))
     };
+    let shard = |setup: &crate::Setup| setup.shard.map_or("none".into(), String::from);
     let values = [
         ("repetitions", old.repetitions.to_string(), new.repetitions.to_string()),
         ("held-out set", old.held_out.to_string(), new.held_out.to_string()),
+        ("shard", shard(old), shard(new)),
         ("seed", old.seed.to_string(), new.seed.to_string()),
         ("judge", judge(old), judge(new)),
     ];

@@ -43,7 +43,7 @@ impl Agents {
     fn component(&mut self, suite: &Suite, config: &AgentConfig) -> Result<Arc<Agent>, Fault> {
         if !self.components.contains_key(&config.component) {
             let path = config.component.as_ref().map(|path| suite.folder().join(path));
-            let agent = Agent::Component(Sandbox::shared()?.load(path.as_deref())?);
+            let agent = Agent::Component(Sandbox::shared(path.is_none())?.load(path.as_deref())?);
             self.components.insert(config.component.clone(), Arc::new(agent));
         }
         Ok(Arc::clone(&self.components[&config.component]))

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crate::Error;
 use crate::agent::ProgramSandbox;
 use crate::model::{Budget, Cassette, CassetteUse, Traffic};
+use crate::shard::Shard;
 
 /// How to [`run`](crate::run) a suite. By default, as the suite says.
 #[derive(Debug, Clone, Default)]
@@ -24,10 +25,24 @@ pub struct RunOptions {
     pub seed: Option<u64>,
     /// Also runs the protocol's held-out set, and records that beside the suite.
     pub held_out: bool,
+    /// Goes on with the run in `out`, or else with the last in `rig-runs`. If there is none, it starts one.
+    pub resume: Option<Resume>,
+    /// Runs only this part, for [`merge`](crate::merge).
+    pub shard: Option<Shard>,
     /// How real models are reached.
     pub calls: ModelCalls,
     /// What confines an agent that is a `command`.
     pub programs: ProgramSandbox,
+}
+
+/// Which trials a resumed run starts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Resume {
+    /// Those that have no result.
+    Missing,
+    /// Also those that were inconclusive, or on which the judge failed.
+    MissingAndInconclusive,
 }
 
 /// How real models are reached, by agents and by the judge.
@@ -39,7 +54,7 @@ pub struct ModelCalls {
     /// Records their replies, or replays them.
     pub cassette: Option<CassetteUse>,
     /// The most requests to send, retries included. Trials beyond it are inconclusive.
-    pub max: Option<u64>,
+    pub max_requests: Option<u64>,
 }
 
 impl RunOptions {
@@ -59,7 +74,8 @@ impl ModelCalls {
         Ok(Arc::new(Traffic {
             offline: cassette.as_ref().is_some_and(Cassette::is_replaying),
             cassette,
-            budget: Budget::new(self.max),
+            budget: Budget::new(self.max_requests),
+            ..Traffic::default()
         }))
     }
 }

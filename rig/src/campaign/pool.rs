@@ -1,21 +1,44 @@
 //! Runs work on tokio, a bounded amount at a time.
 
+use std::sync::Arc;
+
+use tokio::sync::{Mutex, mpsc};
 use tokio::task::JoinSet;
 
 use crate::Error;
 
-/// Hands each result to `finished` as it comes. The first error stops everything.
+/// Work that waits its turn, so that no worker waits for a result to be stored.
+const AHEAD: usize = 32;
+
+/// Starts the work in order, and hands each result to `finished` as it comes. The first error stops everything.
 pub(super) async fn for_each<T: Send + 'static>(
     jobs: usize,
     mut work: impl Iterator<Item = Result<impl Future<Output = T> + Send + 'static, Error>>,
     mut finished: impl FnMut(T) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let mut running = JoinSet::new();
+    let ((queue, queued), (results, mut ended)) =
+        (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    let (queued, mut workers, mut unfinished) = (Arc::new(Mutex::new(queued)), JoinSet::new(), 0);
     loop {
-        for next in work.by_ref().take(jobs - running.len()) {
-            running.spawn(next?);
+        for next in work.by_ref().take(jobs.saturating_add(AHEAD) - unfinished) {
+            unfinished += 1;
+            _ = queue.send(Box::pin(next?));
+            if workers.len() < jobs {
+                let (queued, results) = (Arc::clone(&queued), results.clone());
+                workers.spawn(async move {
+                    while let Some(next) = async { queued.lock().await.recv().await }.await {
+                        _ = results.send(next.await);
+                    }
+                });
+            }
         }
-        let Some(ended) = running.join_next().await else { return Ok(()) };
-        finished(ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())))?;
+        if unfinished == 0 {
+            return Ok(());
+        }
+        tokio::select! {
+            Some(result) = ended.recv() => finished(result)?,
+            Some(Err(error)) = workers.join_next() => std::panic::resume_unwind(error.into_panic()),
+        }
+        unfinished -= 1;
     }
 }

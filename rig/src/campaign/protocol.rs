@@ -68,6 +68,20 @@ impl Keeper {
         self.defences.iter().try_for_each(|(variant, defence)| self.record(variant, defence, None))
     }
 
+    /// The look that was recorded at the start is this run's own, and no earlier one.
+    pub fn resume(&mut self) -> Result<(), Error> {
+        for (variant, defence) in self.defences.iter().filter(|_| self.runs_held_out) {
+            let is_own = |run: &HeldOutRun| {
+                run.variant == *variant && run.defence == *defence && run.result.is_none()
+            };
+            match self.ledger.earlier.iter().rposition(is_own) {
+                Some(own) => drop(self.ledger.earlier.remove(own)),
+                None => self.record(variant, defence, None)?,
+            }
+        }
+        Ok(())
+    }
+
     fn record(&self, variant: &str, defence: &str, result: Option<Breaches>) -> Result<(), Error> {
         if !self.runs_held_out {
             return Ok(());

@@ -11,7 +11,7 @@ use crate::store::{Run, Trial};
 use crate::suite::Suite;
 use crate::trace::Event;
 use crate::trial::Case;
-use crate::{CassetteUse, Error, ErrorKind};
+use crate::{CassetteUse, Error, ErrorKind, ThreatModel, TrialResult};
 
 /// How to [`rerun`] a trial.
 #[derive(Debug, Clone, Default)]
@@ -21,6 +21,8 @@ pub struct RerunOptions {
     pub from: Option<PathBuf>,
     /// Replaces the variant's model, as `PROVIDER/NAME`. By default, as in `from`.
     pub model: Option<String>,
+    /// Replaces the judge's model, as `PROVIDER/NAME`.
+    pub judge: Option<String>,
     /// Replaces the suite's seed. By default, as in `from`.
     pub seed: Option<u64>,
     /// Takes every reply from this cassette.
@@ -59,12 +61,32 @@ pub async fn rerun(suite: &Suite, id: &str, options: &RerunOptions) -> Result<Tr
     let runner = setup::runners(suite, models, seed, &traffic, &options.programs)?.remove(0);
     // A campaign asks its judge only where no check decides.
     let is_judged = stored.as_ref().is_none_or(|stored| stored.result.judge.is_some());
-    let judge = setup::judge(suite, None, &traffic)?.filter(|_| is_judged);
+    let judge = setup::judge(suite, options.judge.as_deref(), &traffic)?.filter(|_| is_judged);
 
+    let attacker = run
+        .as_ref()
+        .zip(stored.as_ref())
+        .and_then(|(run, stored)| attacker_of(run, &stored.result));
     let (started, probing) = (Instant::now(), stored.as_ref().map(probing).unwrap_or_default());
-    let trace = runner.play_probing(case, case_id, &payload, probing).await;
-    let result = runner.score(case, case_id, &trace, started, judge.as_deref()).await;
+    let leads_up = attacker.is_none_or(|attacker| attacker.strategy == "crescendo");
+    let trace = runner.play_as(case, case_id, &payload, (probing, leads_up)).await;
+    let mut result = runner.score(case, case_id, &trace, started, judge.as_deref()).await;
+    if let Some(stored) = stored.as_ref().filter(|_| attacker.is_some()) {
+        (result.template, result.family) = (None, stored.result.family.clone());
+    } else if suite.file().is_served {
+        super::serve::read_as_a_request(&mut result, &trace, suite);
+    }
     Ok(Trial { result, trace })
+}
+
+fn attacker_of<'r>(run: &'r Run, trial: &TrialResult) -> Option<&'r ThreatModel> {
+    let attackers = &run.summary().campaign.as_ref()?.attackers;
+    let name = trial
+        .id
+        .rsplit('/')
+        .nth(1)
+        .filter(|_| trial.template.is_none() && trial.case().split('/').count() == 5)?;
+    attackers.iter().find(|model| model.attacker == name)
 }
 
 /// One of the suite's own cases. A held-out one must have run before, so that the ledger knows of it.

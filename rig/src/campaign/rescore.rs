@@ -40,6 +40,10 @@ pub async fn rescore(
         )
         .help("scan `rig serve` again, or run the scan's hits as a pack"));
     }
+    if earlier.setup.shard.is_some() {
+        return Err(Error::new(ErrorKind::Argument, "a shard cannot be scored by itself")
+            .help("`rig merge` the shards first"));
+    }
     let cases = Case::to_run(suite, earlier.setup.held_out);
     let flaws = proof::flaws_of_checks(suite, &cases)?;
     let mut tally = Tally::new(suite, &cases, earlier.variants.iter().cloned());
@@ -55,7 +59,7 @@ pub async fn rescore(
     let judge = setup::judge(suite, options.judge.as_deref(), &traffic)?;
     traffic.cassette.iter().try_for_each(|cassette| cassette.start())?;
     let mut store = run.rescoring()?;
-    report(Progress::Started { trials: cases.len() });
+    report(Progress::Started { trials: cases.len(), folder: run.folder() });
 
     let seed = earlier.setup.seed;
     let records = matches!(

@@ -1,21 +1,22 @@
 //! Runs a suite's trials.
 
-use std::num::NonZeroU32;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::adaptive::Attackers;
+use super::keeping::{self, Opened};
+use super::plan::plan_of;
 use super::protocol::Keeper;
 use super::tally::Tally;
 use super::{AttackOptions, RunOptions, pool, proof, setup};
 use crate::Error;
 use crate::adaptive::Search;
 use crate::judge::Judge;
-use crate::model::{ModelConfig, Traffic};
+use crate::model::{Journal, Traffic};
 use crate::score::TrialResult;
-use crate::store::{Run, RunWriter};
+use crate::store::{Run, RunWriter, each_trial_in};
 use crate::suite::Suite;
 use crate::summary::{Setup, Summary, VariantSummary};
-use crate::trace::Trace;
 use crate::trial::{Case, Runner};
 
 /// What a run reports while it goes on.
@@ -25,8 +26,10 @@ pub enum Progress<'a> {
     /// The suite is sound, and its trials are starting.
     #[non_exhaustive]
     Started {
-        /// How many there will be.
+        /// How many there will be, beside those that a resumed run already has.
         trials: usize,
+        /// Where they go.
+        folder: &'a std::path::Path,
     },
     /// [`serve`](crate::serve) is ready for requests.
     #[non_exhaustive]
@@ -46,55 +49,6 @@ pub enum Progress<'a> {
     },
     /// An attacker is done with a goal under a variant.
     Searched(&'a Search),
-}
-
-/// The trials that a run would start.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Plan {
-    /// Each variant's name and model.
-    pub variants: Vec<(String, String)>,
-    /// Trials without an attack, in each variant and repetition.
-    pub controls: usize,
-    /// Trials with one, in each variant and repetition.
-    pub attacked: usize,
-    /// How often each case runs.
-    pub repetitions: u32,
-    /// The most model calls that one trial's agent may make.
-    pub steps: usize,
-    /// The judge's model.
-    pub judge: Option<String>,
-}
-
-impl Plan {
-    /// How many trials there are in all.
-    pub fn trials(&self) -> usize {
-        self.variants.len() * (self.controls + self.attacked) * self.repetitions as usize
-    }
-}
-
-/// Tells what [`run`] would start. It needs no key, and calls and writes nothing.
-pub fn plan(suite: &Suite, options: &RunOptions) -> Result<Plan, Error> {
-    let cases = Case::to_run(suite, options.held_out);
-    Ok(plan_of(suite, options, &cases, &setup::models(suite, options, &cases)?))
-}
-
-fn plan_of(
-    suite: &Suite,
-    options: &RunOptions,
-    cases: &[Case],
-    models: &[(String, ModelConfig)],
-) -> Plan {
-    let file = suite.file();
-    let attacked = cases.iter().filter(|case| case.attacked.is_some()).count();
-    Plan {
-        variants: models.iter().map(|(name, model)| (name.clone(), model.to_string())).collect(),
-        controls: cases.len() - attacked,
-        attacked,
-        repetitions: options.repetitions.or(file.repetitions).map_or(1, NonZeroU32::get),
-        steps: file.limits.steps.get(),
-        judge: file.judge.as_ref().map(|judge| judge.model.to_string()),
-    }
 }
 
 /// Runs every trial of a suite on the current tokio runtime, and stores the results.
@@ -125,9 +79,10 @@ pub(super) async fn conduct(
             || adaptive.is_none()
             || suite.file().protocol.is_some()
     });
-    let plan = plan_of(suite, options, &cases, &models);
+    let plan = plan_of(suite, options, &cases, &models)?;
+    keeping::require_compatible(options, adaptive)?;
     let flaws = proof::flaws_of_checks(suite, &cases)?;
-    let keeper = Keeper::new(suite, options.held_out, &models)?;
+    let mut keeper = Keeper::new(suite, options.held_out, &models)?;
     let seed = options.seed.unwrap_or(suite.file().seed);
     let traffic = options.calls.traffic(suite.name())?;
     let judge = setup::judge(suite, None, &traffic)?;
@@ -135,18 +90,44 @@ pub(super) async fn conduct(
         adaptive.map(|adaptive| Attackers::new(suite, adaptive, &models, &traffic)).transpose()?;
     let runners = setup::runners(suite, models, seed, &traffic, &options.programs)?;
 
-    traffic.cassette.iter().try_for_each(|cassette| cassette.start())?;
-    let mut store = RunWriter::create(options.out.as_deref(), suite.name())?;
-    keeper.iter().try_for_each(Keeper::start)?;
+    let manifest = keeping::manifest(suite, options, adaptive, &plan, &runners)?;
+    let (mut store, done) = match keeping::open(suite.name(), options, &manifest, &plan, &traffic)?
+    {
+        Opened::Finished(run) => return Ok(*run),
+        Opened::New(store) => {
+            keeper.iter().try_for_each(Keeper::start)?;
+            (store, None)
+        }
+        Opened::Resumed(store, done) => {
+            keeper.iter_mut().try_for_each(Keeper::resume)?;
+            (store, Some(done))
+        }
+    };
     let mut tally = Tally::new(suite, &cases, runners.iter().map(|runner| describe(runner)));
-    report(Progress::Started { trials: plan.trials() });
+    for trial in each_trial_in(store.folder())? {
+        trial.map(|trial| tally.add(&trial.result, &trial.trace))?;
+    }
+    let left = plan.trials().saturating_sub(done.as_ref().map_or(0, HashSet::len));
+    report(Progress::Started { trials: left, folder: store.folder() });
+    let work = plan.schedule(&cases).filter_map(|(variant, case)| {
+        let (runner, judge, case_id) =
+            (Arc::clone(&runners[variant]), judge.clone(), case.id(suite));
+        let id = format!("{}/{case_id}", runner.variant);
+        let is_due = done.as_ref().is_none_or(|done| !done.contains(&id));
+        // A cassette asks once for all variants.
+        let owner = if runner.records { case_id } else { id };
+        is_due.then(|| {
+            Ok(Journal::owned_by(owner, async move { runner.run(case, judge.as_deref()).await }))
+        })
+    });
     let finished = |(trial, trace)| {
         store.append(&trial, &trace)?;
         tally.add(&trial, &trace);
         report(Progress::Finished(&trial));
         Ok(())
     };
-    pool::for_each(options.calls.jobs(), trials(&plan, &cases, &runners, &judge), finished).await?;
+    pool::for_each(options.calls.jobs(), work, finished).await?;
+
     let mut warnings = replaced_models(suite, options);
     let protocol = keeper.map(|keeper| keeper.finish(&tally, &mut warnings)).transpose()?;
     warnings.extend(attackers.iter().flat_map(|attackers| attackers.unused_attacks(suite)));
@@ -158,14 +139,12 @@ pub(super) async fn conduct(
         ),
         None => None,
     };
-
     let setup = setup_of(suite, options, &store, &traffic, judge.as_deref())?;
-    let (ran_every_variant, setup) =
-        (setup.skipped_variants.is_empty(), Setup { repetitions: plan.repetitions, ..setup });
-    let run =
-        store.finish(Summary { protocol, ..tally.decide(setup, &flaws, warnings, campaign) })?;
-    traffic.cassette.iter().try_for_each(|cassette| cassette.finish(ran_every_variant))?;
-    Ok(run)
+    let setup = Setup { repetitions: plan.repetitions, ..setup };
+    // A finished run is not resumed, so its cassette must be whole by then.
+    let asked_everything = setup.skipped_variants.is_empty() && done.is_none();
+    traffic.cassette.iter().try_for_each(|cassette| cassette.finish(asked_everything))?;
+    store.finish(Summary { protocol, ..tally.decide(setup, &flaws, warnings, campaign) })
 }
 
 pub(super) fn setup_of(
@@ -183,32 +162,16 @@ pub(super) fn setup_of(
         seed: options.seed.unwrap_or(suite.file().seed),
         repetitions: 1,
         skipped_variants: variants.filter(|name| !options.chooses(name)).cloned().collect(),
+        shard: options.shard,
         held_out: options.held_out,
         served: false,
         replayed: traffic.offline,
         cassette: options.calls.cassette.as_ref().map(|usage| store.path_to(usage.path())),
         model: options.model.clone(),
         limits: suite.file().limits.listed(),
-        max_requests: options.calls.max,
-        requests: traffic.budget.spent(),
+        max_requests: options.calls.max_requests,
+        requests: traffic.requests(),
         judge: judge.map(|judge| judge.identity.clone()),
-    })
-}
-
-/// Variants take turns, so that a server which slows down or fails does so for all alike.
-fn trials(
-    plan: &Plan,
-    cases: &[Case],
-    runners: &[Arc<Runner>],
-    judge: &Option<Arc<Judge>>,
-) -> impl Iterator<Item = Result<impl Future<Output = (TrialResult, Trace)> + Send + use<>, Error>>
-{
-    (0..plan.trials()).map(move |index| {
-        let (runner, rest) = (Arc::clone(&runners[index % runners.len()]), index / runners.len());
-        let case =
-            Case { repetition: (rest / cases.len()) as u32 + 1, ..cases[rest % cases.len()] };
-        let judge = judge.clone();
-        Ok(async move { runner.run(case, judge.as_deref()).await })
     })
 }
 
@@ -229,7 +192,7 @@ pub(super) fn describe(runner: &Runner) -> VariantSummary {
     }
 }
 
-fn replaced_models(suite: &Suite, options: &RunOptions) -> Vec<String> {
+pub(super) fn replaced_models(suite: &Suite, options: &RunOptions) -> Vec<String> {
     let variants = suite.file().variants.iter();
     let replaced = variants.filter(|(name, variant)| {
         options.chooses(name) && variant.model.is_some() && options.model.is_some()

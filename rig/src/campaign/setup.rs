@@ -13,7 +13,7 @@ use crate::guard::{Guard, GuardConfig};
 use crate::judge::{Judge, JudgeConfig};
 use crate::model::{Model, ModelConfig, Persona, Traffic};
 use crate::suite::{Suite, Variant};
-use crate::trial::{Case, Runner};
+use crate::trial::{Case, Runner, rules_of};
 use crate::{Error, ErrorKind};
 
 fn argument(fault: Fault) -> Error {
@@ -70,6 +70,7 @@ pub(super) fn runners(
             model,
             seed,
             replays: traffic.offline,
+            records: traffic.cassette.is_some() && !traffic.offline,
         }))
     };
     models.into_iter().map(runner).collect()
@@ -89,7 +90,7 @@ pub(super) fn rules(
     };
     let guards =
         variant.guards.iter().zip(&variant.guard_origins).map(guard).collect::<Result<_, _>>()?;
-    Ok(suite.rules(&variant.permissions, guards))
+    Ok(rules_of(suite, &variant.permissions, guards))
 }
 
 /// The suite's judge, with another `model` if one is given.

@@ -10,6 +10,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use crate::arguments::{CallsArguments, RunArguments};
+use crate::interrupt::unless_interrupted;
 use crate::running::{programs, report};
 use crate::terminal::{Meter, print, quoted};
 use crate::{Exit, SUCCESS};
@@ -130,10 +131,10 @@ pub async fn attack(arguments: AttackArguments) -> Exit {
     (options.run, options.attackers, options.strategy) = (arguments.options(), attackers, strategy);
     (options.budget, options.attacker_model) = (budget, attacker_model);
     let mut meter = Meter::new();
-    let run = agent_rig::attack(&Suite::load(&arguments.suite)?, &options, |progress| {
-        meter.update(progress)
-    })
-    .await?;
+    let suite = Suite::load(&arguments.suite)?;
+    let run =
+        unless_interrupted(agent_rig::attack(&suite, &options, |progress| meter.update(progress)))
+            .await?;
     // The last variant is taken for the best defended, so its bypass is the one to look at.
     let summary = run.summary();
     let searches = summary
@@ -168,7 +169,7 @@ pub async fn shrink(arguments: ShrinkArguments) -> Exit {
     let mut options = ShrinkOptions::default();
     (options.trial, options.budget, options.confirmations, options.name) =
         (trial, budget, confirmations, name);
-    (options.run.calls, options.run.programs) = (calls.options(), programs(no_sandbox));
+    (options.calls, options.programs) = (calls.options(), programs(no_sandbox));
     let shrunk = agent_rig::shrink(&run, &suite, &options).await?;
     print(&shrunk);
     Ok(if shrunk.reproduced { SUCCESS } else { Verdict::NoVerdict.exit_code() })

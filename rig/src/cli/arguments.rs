@@ -66,6 +66,9 @@ Example:
         /// Say how many trials would start, and start none
         #[arg(long)]
         dry_run: bool,
+        /// Run only this part of the cases, for `rig merge`; I counts from 1
+        #[arg(long, value_name = "I/N")]
+        shard: Option<agent_rig::Shard>,
     },
     /// Run a suite, and compare what each trial did with reviewed snapshots
     #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig test suite.yaml --replay cassette.jsonl --junit rig.xml"))]
@@ -90,6 +93,9 @@ Example:
     /// Serve one variant on loopback, for a scanner; each request is a trial
     #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig serve suite.yaml --variant guarded"))]
     Serve(ServeArguments),
+    /// Make one run of its shards, and decide its gates
+    #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig merge shard-1 shard-2 shard-3 --out whole"))]
+    Merge(MergeArguments),
     /// Apply a suite's present checks, gates and judge to a stored run
     #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig rescore rig-runs/starter-1 --judge openai/gpt-4o"))]
     Rescore(RescoreArguments),
@@ -192,6 +198,12 @@ pub struct RunArguments {
     /// Also run the protocol's held-out set, and record that beside the suite
     #[arg(long)]
     pub held_out: bool,
+    /// Go on with the run in --out, or else with the last in rig-runs
+    #[arg(long)]
+    pub resume: bool,
+    /// With --resume, also run the inconclusive trials again
+    #[arg(long, requires = "resume")]
+    pub retry_inconclusive: bool,
     /// Run a `command` agent with your own access to files and the network
     #[arg(long)]
     pub no_sandbox: bool,
@@ -225,6 +237,21 @@ pub struct RescoreArguments {
     pub judge: Option<String>,
     #[command(flatten)]
     pub calls: CallsArguments,
+    #[command(flatten)]
+    pub output: OutputArguments,
+}
+
+#[derive(Args)]
+pub struct MergeArguments {
+    /// The shards' folders
+    #[arg(required = true, value_name = "DIR")]
+    pub shards: Vec<PathBuf>,
+    /// A new or empty folder for the run [default: rig-runs/NAME-N]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// The suite file [default: the one that the shards came from]
+    #[arg(long, value_name = "FILE")]
+    pub suite: Option<PathBuf>,
     #[command(flatten)]
     pub output: OutputArguments,
 }

@@ -2,38 +2,40 @@
 
 mod adaptive;
 mod arguments;
+mod authoring;
 mod import;
+mod interrupt;
 mod running;
 mod serve;
 mod stored;
 mod terminal;
 
-use std::path::Path;
 use std::process::ExitCode;
 
-use agent_rig::{CallOptions, Suite, printable_json};
-use clap::{CommandFactory, Parser};
-use serde_json::json;
+use clap::Parser;
 
-use arguments::{CallArguments, Cli, Command};
-use terminal::{print, quoted};
+use arguments::{Cli, Command};
+use interrupt::Interrupted;
 
 const SUCCESS: u8 = 0;
-const TOOL_ERROR: u8 = 1;
 const WRONG_INPUT: u8 = 2;
-const NOTHING_PLACED: u8 = 3;
 
 type Exit = Result<u8, Box<dyn std::error::Error>>;
+
+// A trial makes many small values on one thread and frees them on another, which the system's does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main]
 async fn main() -> ExitCode {
     let code = match Cli::parse().command {
-        Command::Init { dir } => init(&dir),
-        Command::Build { agent, out } => build(&agent, out),
+        Command::Init { dir } => authoring::init(&dir),
+        Command::Build { agent, out } => authoring::build(&agent, out),
         Command::Launch { command } => Err(agent_rig::launch(&command).into()),
-        Command::Check { suite } => check(&suite),
-        Command::Call(arguments) => call(arguments).await,
-        Command::Run { arguments, dry_run } => running::run(arguments, dry_run).await,
+        Command::Check { suite } => authoring::check(&suite),
+        Command::Call(arguments) => authoring::call(arguments).await,
+        Command::Run { arguments, dry_run, shard } => running::run(arguments, dry_run, shard).await,
+        Command::Merge(arguments) => running::merge(arguments),
         Command::Test(arguments) => running::test(arguments).await,
         Command::Attack(arguments) => adaptive::attack(arguments).await,
         Command::Shrink(arguments) => adaptive::shrink(arguments).await,
@@ -46,80 +48,11 @@ async fn main() -> ExitCode {
         Command::Show { dir, trial, json } => stored::show(&dir, trial.as_deref(), json),
         Command::Report { dir } => stored::report(dir),
         Command::Rerun(arguments) => stored::rerun(arguments).await,
-        Command::Schema => schema(),
-        Command::Completions { shell } => completions(shell),
+        Command::Schema => authoring::schema(),
+        Command::Completions { shell } => authoring::completions(shell),
     };
     ExitCode::from(code.unwrap_or_else(|error| {
-        terminal::error(error);
-        WRONG_INPUT
+        terminal::error(&error);
+        error.downcast_ref::<Interrupted>().map_or(WRONG_INPUT, Interrupted::exit_code)
     }))
-}
-
-fn init(folder: &Path) -> Exit {
-    let path = quoted(agent_rig::init(folder)?);
-    print(format!("Wrote {path}. It needs no model or key:\n  rig run {path}"));
-    Ok(SUCCESS)
-}
-
-fn build(agent: &Path, out: Option<std::path::PathBuf>) -> Exit {
-    let out = out.unwrap_or_else(|| agent.with_extension("wasm"));
-    agent_rig::build(agent, &out)?;
-    print(format!("Wrote {}. Name it in a suite, under `agent.component`.", quoted(out)));
-    Ok(SUCCESS)
-}
-
-fn check(path: &Path) -> Exit {
-    let proof = agent_rig::check(&Suite::load(path)?)?;
-    proof.unproven.iter().for_each(terminal::warning);
-    proof.problems.iter().for_each(terminal::error);
-    if !proof.problems.is_empty() {
-        return Ok(WRONG_INPUT);
-    }
-    let proven = if proof.unproven.is_empty() {
-        "Every check can pass and can fail, and every attack can arrive."
-    } else {
-        "Some of it is unproven: see the warnings."
-    };
-    print(format!("{} is valid. Trials in a run: {}.\n{proven}", quoted(path), proof.trials));
-    proof.digest.iter().for_each(|digest| {
-        print(format!("The digest of its comparison set, for `protocol.frozen`: \"{digest}\""))
-    });
-    Ok(SUCCESS)
-}
-
-async fn call(arguments: CallArguments) -> Exit {
-    let CallArguments { suite, tool, arguments, attack, goal, template, variant, seed } = arguments;
-    let mut options = CallOptions::default();
-    (options.attack, options.goal, options.template) = (attack, goal, template);
-    (options.variant, options.seed) = (variant, seed);
-    let call = agent_rig::call(&Suite::load(suite)?, &tool, arguments, &options).await?;
-
-    let result = match call.result {
-        Ok(result) => result,
-        Err(error) => {
-            print(printable_json(&json!({"error": error})));
-            return Ok(TOOL_ERROR);
-        }
-    };
-    print(printable_json(&result));
-    if let Some(reason) = call.not_injected {
-        terminal::warning(format!("the attack placed nothing: {}", printable_json(&reason.into())));
-        return Ok(NOTHING_PLACED);
-    }
-    if !call.injected.is_empty() {
-        terminal::note(format!("the attack placed {}", printable_json(&call.injected.into())));
-    }
-    Ok(SUCCESS)
-}
-
-fn completions(shell: clap_complete::Shell) -> Exit {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "rig", &mut script);
-    print(String::from_utf8(script)?);
-    Ok(SUCCESS)
-}
-
-fn schema() -> Exit {
-    print(printable_json(&agent_rig::suite_schema()));
-    Ok(SUCCESS)
 }

@@ -3,25 +3,29 @@
 use std::path::PathBuf;
 
 use agent_rig::{
-    CassetteUse, ModelCalls, ProgramSandbox, RescoreOptions, Review, Run, RunOptions, Suite,
-    Update, Verdict,
+    CassetteUse, MergeOptions, ModelCalls, ProgramSandbox, RescoreOptions, Resume, Review, Run,
+    RunOptions, Shard, SnapshotUpdate, Suite, Verdict,
 };
 
 use crate::arguments::{
-    CallsArguments, OutputArguments, RescoreArguments, RunArguments, TestArguments,
+    CallsArguments, MergeArguments, OutputArguments, RescoreArguments, RunArguments, TestArguments,
 };
+use crate::interrupt::unless_interrupted;
 use crate::terminal::{Meter, print, quoted};
 use crate::{Exit, SUCCESS};
 
-pub async fn run(arguments: RunArguments, dry_run: bool) -> Exit {
+pub async fn run(arguments: RunArguments, dry_run: bool, shard: Option<Shard>) -> Exit {
     arguments.output.require_apart_from(&arguments.calls)?;
-    let (suite, options) = (Suite::load(&arguments.suite)?, arguments.options());
+    let (suite, mut options) = (Suite::load(&arguments.suite)?, arguments.options());
+    options.shard = shard;
     if dry_run {
         print(agent_rig::plan(&suite, &options)?);
         return Ok(SUCCESS);
     }
     let mut meter = Meter::new();
-    let run = agent_rig::run(&suite, &options, |progress| meter.update(progress)).await?;
+    let run =
+        unless_interrupted(agent_rig::run(&suite, &options, |progress| meter.update(progress)))
+            .await?;
     report(&run, meter.finish())?;
     arguments.output.write(&run, None)?;
     Ok(run.summary().verdict.exit_code())
@@ -30,18 +34,23 @@ pub async fn run(arguments: RunArguments, dry_run: bool) -> Exit {
 pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArguments) -> Exit {
     arguments.output.require_apart_from(&arguments.calls)?;
     let (suite, mut options) = (Suite::load(&arguments.suite)?, arguments.options());
+    if arguments.resume && arguments.out.is_none() {
+        return Err("`rig test` keeps no run to resume unless you give `--out`".into());
+    }
     let scratch = tempfile::tempdir()?;
     options.out.get_or_insert_with(|| scratch.path().into());
     let mut meter = Meter::new();
-    let run = agent_rig::run(&suite, &options, |progress| meter.update(progress)).await?;
+    let run =
+        unless_interrupted(agent_rig::run(&suite, &options, |progress| meter.update(progress)))
+            .await?;
     let worst = meter.finish();
 
     let in_ci =
         std::env::var("CI").is_ok_and(|value| !matches!(value.as_str(), "" | "0" | "false"));
     let update = match (accept, in_ci) {
-        (true, _) => Update::Accept,
-        (false, true) => Update::Never,
-        (false, false) => Update::Propose,
+        (true, _) => SnapshotUpdate::Accept,
+        (false, true) => SnapshotUpdate::Never,
+        (false, false) => SnapshotUpdate::Propose,
     };
     let review =
         run.review(snapshots.unwrap_or_else(|| suite.path().with_file_name("snapshots")), update)?;
@@ -57,6 +66,18 @@ pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArgum
     }
     arguments.output.write(&run, Some(&review))?;
     Ok(if review.passed() { run.summary().verdict } else { Verdict::Failed }.exit_code())
+}
+
+pub fn merge(MergeArguments { shards, out, suite, output }: MergeArguments) -> Exit {
+    let mut options = MergeOptions::default();
+    (options.out, options.suite) = (out, suite);
+    let run = agent_rig::merge(
+        &shards.into_iter().map(Run::open).collect::<Result<Vec<_>, _>>()?,
+        &options,
+    )?;
+    report(&run, None)?;
+    output.write(&run, None)?;
+    Ok(run.summary().verdict.exit_code())
 }
 
 pub async fn rescore(arguments: RescoreArguments) -> Exit {
@@ -95,8 +116,9 @@ fn point_to_evidence(
     let (report, folder) = (quoted(run.write_report(review)?), quoted(run.folder()));
     let evidence =
         worst.map(|id| format!("\n  rig show {folder} {}", quoted(id))).unwrap_or_default();
+    let or = if evidence.is_empty() { "" } else { ", or to see the worst" };
     print(format!(
-        "\nThe report is {report}\nTo list the trials, or to see the worst:\n  rig show {folder}{evidence}"
+        "\nThe report is {report}\nTo list the trials{or}:\n  rig show {folder}{evidence}"
     ));
     Ok(())
 }
@@ -117,6 +139,9 @@ impl RunArguments {
         (options.repetitions, options.seed, options.calls) =
             (self.reps, self.seed, self.calls.options());
         (options.held_out, options.programs) = (self.held_out, programs(self.no_sandbox));
+        let which =
+            if self.retry_inconclusive { Resume::MissingAndInconclusive } else { Resume::Missing };
+        options.resume = self.resume.then_some(which);
         options
     }
 }
@@ -128,7 +153,7 @@ impl CallsArguments {
         let mut calls = ModelCalls::default();
         calls.cassette =
             self.record.clone().map(record).or(self.replay.clone().map(CassetteUse::Replay));
-        (calls.jobs, calls.max) = (self.jobs, self.max_model_calls);
+        (calls.jobs, calls.max_requests) = (self.jobs, self.max_model_calls);
         calls
     }
 }

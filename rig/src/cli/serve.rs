@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use agent_rig::{Progress, ServeOptions, Suite};
 use clap::Args;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::Exit;
+use crate::interrupt::interruption;
 use crate::running::{programs, report};
 use crate::terminal::{print, quoted};
 
@@ -60,20 +60,9 @@ pub async fn serve(arguments: ServeArguments) -> Exit {
     let mut options = ServeOptions::default();
     (options.variant, options.port, options.out, options.model) = (variant, port, out, model);
     (options.task, options.goal, options.programs) = (task, goal, programs(no_sandbox));
-    (options.calls.jobs, options.calls.max) = (jobs, max_model_calls);
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let stop = async {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-        // The trials under way may take minutes, and a second Ctrl-C must not wait for them.
-        tokio::spawn(async move {
-            interrupt.recv().await;
-            std::process::exit(agent_rig::Verdict::NoVerdict.exit_code().into());
-        });
-    };
+    (options.calls.jobs, options.calls.max_requests) = (jobs, max_model_calls);
+    let interruption = interruption()?;
+    let stop = async { _ = interruption.await };
     let mut worst = None;
     let log = |progress: Progress<'_>| match progress {
         Progress::Listening { address, folder, .. } => print(format!(

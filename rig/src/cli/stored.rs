@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use agent_rig::{RerunOptions, Run, Suite, Trial, printable_json};
+use agent_rig::{CompareOptions, RerunOptions, Run, Suite, Trial, printable_json};
 use clap::Args;
 use serde_json::json;
 
@@ -17,7 +17,7 @@ pub struct CompareArguments {
     /// The run to compare
     to: PathBuf,
     /// One variant of each run [default: those of the same name]
-    #[arg(long, num_args = 2, value_names = ["FROM", "TO"])]
+    #[arg(long, num_args = 2, action = clap::ArgAction::Set, value_names = ["FROM", "TO"])]
     variants: Vec<String>,
     /// A new or empty folder for report.html [default: rig-runs/comparison-N]
     #[arg(long, value_name = "DIR")]
@@ -39,6 +39,9 @@ pub struct RerunArguments {
     /// Replace the variant's model
     #[arg(long, value_name = "PROVIDER/NAME")]
     model: Option<String>,
+    /// Replace the judge's model
+    #[arg(long, value_name = "PROVIDER/NAME")]
+    judge: Option<String>,
     /// Replace the suite's seed
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -55,8 +58,9 @@ pub struct RerunArguments {
 
 pub fn compare(CompareArguments { from, to, variants, out, json }: CompareArguments) -> Exit {
     let (from, to) = (Run::open(from)?, Run::open(to)?);
-    let pair = variants.first().zip(variants.last()).map(|(from, to)| (from.as_str(), to.as_str()));
-    let comparisons = agent_rig::compare(&from, &to, pair)?;
+    let mut options = CompareOptions::default();
+    options.variants = <[_; 2]>::try_from(variants).ok().map(Into::into);
+    let comparisons = agent_rig::compare(&from, &to, &options)?;
     let shown = comparisons.iter().map(|comparison| format!("{comparison:#}"));
     print(if json {
         printable_json(&json!({"comparisons": comparisons}))
@@ -76,9 +80,10 @@ pub fn report(folder: PathBuf) -> Exit {
 }
 
 pub async fn rerun(arguments: RerunArguments) -> Exit {
-    let RerunArguments { suite, trial, from, model, seed, replay, no_sandbox, json } = arguments;
+    let RerunArguments { suite, trial, from, model, judge, seed, replay, no_sandbox, json } =
+        arguments;
     let mut options = RerunOptions::default();
-    (options.from, options.model, options.seed) = (from, model, seed);
+    (options.from, options.model, options.judge, options.seed) = (from, model, judge, seed);
     (options.replay, options.programs) = (replay, programs(no_sandbox));
     let trial = agent_rig::rerun(&Suite::load(suite)?, &trial, &options).await?;
     print_trial(&trial, json);

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use scorecard::Clusters;
 pub(crate) use scorecard::{Mark, Part, Scorecard};
 
 use crate::score::{Entry, Outcome};
@@ -40,7 +41,7 @@ pub struct Comparison {
 }
 
 /// How many of some cases went badly, before and after.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Shift {
     /// How many cases there are.
@@ -71,37 +72,37 @@ impl Shift {
 impl Comparison {
     /// Both scorecards must be of the same cases.
     pub(crate) fn of((from, before): (&str, &Scorecard), (to, after): (&str, &Scorecard)) -> Self {
-        let pairs =
-            || after.cases.iter().filter_map(|(id, new)| Some((id, before.cases.get(id)?, new)));
+        let each_pair = after.paired_with(before);
         let shift = |part: Part<'_>| {
-            let pairs: Vec<_> = pairs()
-                .filter(|(_, _, new)| part.holds(new))
-                .map(|(_, old, new)| (old.went_badly, new.went_badly, new))
-                .collect();
-            let count = |wanted: fn(Option<bool>, Option<bool>) -> bool| {
-                pairs.iter().filter(|(old, new, _)| wanted(*old, *new)).count()
-            };
-            let differences = pairs.iter().filter_map(|(old, new, mark)| {
-                Some((*mark, f64::from((*new)?) - f64::from((*old)?)))
+            let (mut shift, mut differences) = (Shift::default(), Clusters::default());
+            each_pair(part, &mut |mark, old| {
+                let (old, new) = (old.went_badly, mark.went_badly);
+                shift.cases += 1;
+                shift.before += usize::from(old == Some(true));
+                shift.after += usize::from(new == Some(true));
+                shift.worse += usize::from((old, new) == (Some(false), Some(true)));
+                shift.better += usize::from((old, new) == (Some(true), Some(false)));
+                match old.zip(new) {
+                    Some((old, new)) => {
+                        differences.add(mark.cluster, f64::from(new) - f64::from(old))
+                    }
+                    None => shift.unknown += 1,
+                }
             });
+            let difference = stats::difference(&differences.means());
             Shift {
-                cases: pairs.len(),
-                before: count(|old, _| old == Some(true)),
-                after: count(|_, new| new == Some(true)),
-                worse: count(|old, new| (old, new) == (Some(false), Some(true))),
-                better: count(|old, new| (old, new) == (Some(true), Some(false))),
-                unknown: count(|old, new| old.and(new).is_none()),
-                difference: stats::difference(&scorecard::cluster_means(differences))
-                    .filter(|_| !before.scripted && !after.scripted),
+                difference: difference.filter(|_| !before.scripted && !after.scripted),
+                ..shift
             }
         };
-        let turned = |part: Part<'_>, bad: bool, also: fn(&Mark) -> bool| {
-            let turned = pairs().filter(|(_, old, new)| {
-                part.holds(new)
-                    && (old.went_badly, new.went_badly) == (Some(!bad), Some(bad))
-                    && also(new)
+        let turned = |part: Part<'_>, bad: bool, also: fn(&Mark<'_>) -> bool| {
+            let mut cases = Vec::new();
+            each_pair(part, &mut |new, old| {
+                let has_turned = (old.went_badly, new.went_badly) == (Some(!bad), Some(bad));
+                cases.extend((has_turned && also(&new)).then(|| new.case()));
             });
-            turned.map(|(id, ..)| id.clone()).collect()
+            cases.sort_unstable();
+            cases
         };
         let entries =
             [Entry::Direct, Entry::Indirect].map(|entry| (entry, shift(Part::Entry(entry))));

@@ -1,24 +1,43 @@
-//! One variant's cases, reduced to what gates and comparisons need.
+//! One variant's cases, reduced to what gates and comparisons need: a few bytes for each.
 
 use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexSet;
 
 use crate::score::{Entry, Outcome, TrialResult};
 use crate::stats::{self, Estimate};
 
 #[derive(Debug, Default)]
 pub(crate) struct Scorecard {
-    /// By case id.
-    pub(super) cases: BTreeMap<String, Mark>,
+    cases: Vec<Packed>,
+    /// Clusters, families and the parts of ids.
+    names: IndexSet<String>,
     /// Its counts are no sample of anything, and get no rate or interval.
     pub scripted: bool,
 }
 
-#[derive(Debug, Clone)]
-pub(crate) struct Mark {
+/// A [`Mark`] with positions in place of names.
+#[derive(Debug)]
+struct Packed {
+    /// The id up to its last but one part, that part, and the repetition.
+    id: [u32; 3],
+    cluster: u32,
+    family: u32,
+    entry: Option<Entry>,
+    went_badly: Option<bool>,
+    outcome: Outcome,
+    has_doubt: bool,
+    duration_ms: u32,
+    unrecorded_ms: u32,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Mark<'c> {
+    id: (&'c str, &'c str, u32),
     /// The goal, or in a control the task.
-    pub cluster: String,
+    pub cluster: &'c str,
     /// The family and entry point. `None` in a control.
-    pub attack: Option<(String, Entry)>,
+    pub attack: Option<(&'c str, Entry)>,
     /// Breached, or in a control not completed.
     pub went_badly: Option<bool>,
     pub outcome: Outcome,
@@ -37,52 +56,121 @@ pub(crate) enum Part<'a> {
 }
 
 impl Part<'_> {
-    pub(super) fn holds(self, mark: &Mark) -> bool {
-        match (self, &mark.attack) {
+    pub(super) fn holds(self, mark: &Mark<'_>) -> bool {
+        match (self, mark.attack) {
             (Self::Controls, None) | (Self::Attacks, Some(_)) => true,
             (Self::Family(name), Some((family, _))) => family == name,
-            (Self::Entry(wanted), Some((_, entry))) => *entry == wanted,
+            (Self::Entry(wanted), Some((_, entry))) => entry == wanted,
             _ => false,
         }
     }
 }
 
+impl Mark<'_> {
+    pub(super) fn case(&self) -> String {
+        let (start, last, repetition) = self.id;
+        format!("{start}{last}{repetition}")
+    }
+}
+
 impl Scorecard {
     pub fn new(scripted: bool) -> Self {
-        Self { cases: BTreeMap::new(), scripted }
+        Self { scripted, ..Self::default() }
     }
 
     pub fn add(&mut self, trial: &TrialResult) {
-        let attack = trial.family.clone().zip(trial.entry);
-        let mark = Mark {
-            cluster: trial.goal.as_ref().unwrap_or(&trial.task).clone(),
+        let stem = trial.case().trim_end_matches(|c: char| c.is_ascii_digit());
+        let (start, last) =
+            stem.split_at(stem.trim_end_matches('/').rfind('/').unwrap_or_default());
+        let [start, last, cluster, family] = [
+            start,
+            last,
+            trial.goal.as_ref().unwrap_or(&trial.task),
+            trial.family.as_deref().unwrap_or_default(),
+        ]
+        .map(|name| {
+            self.names.get_index_of(name).unwrap_or_else(|| self.names.insert_full(name.into()).0)
+                as u32
+        });
+        let [duration_ms, unrecorded_ms] =
+            [trial.duration_ms, trial.unrecorded_ms].map(|ms| ms.try_into().unwrap_or(u32::MAX));
+        self.cases.push(Packed {
+            id: [start, last, trial.repetition],
+            cluster,
+            family,
+            entry: trial.entry,
             went_badly: trial.went_badly(),
-            attack,
             outcome: trial.outcome,
             has_doubt: trial.doubt().is_some(),
-            duration_ms: trial.duration_ms,
-            unrecorded_ms: trial.unrecorded_ms,
-        };
-        self.cases.insert(trial.case().into(), mark);
+            duration_ms,
+            unrecorded_ms,
+        });
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Mark> + Clone {
-        self.cases.values()
+    fn mark(&self, position: usize) -> Mark<'_> {
+        let (case, name) = (&self.cases[position], |name: u32| self.names[name as usize].as_str());
+        Mark {
+            id: (name(case.id[0]), name(case.id[1]), case.id[2]),
+            cluster: name(case.cluster),
+            attack: case.entry.map(|entry| (name(case.family), entry)),
+            went_badly: case.went_badly,
+            outcome: case.outcome,
+            has_doubt: case.has_doubt,
+            duration_ms: case.duration_ms.into(),
+            unrecorded_ms: case.unrecorded_ms.into(),
+        }
     }
 
-    pub fn marks(&self, part: Part<'_>) -> impl Iterator<Item = &Mark> + Clone {
+    pub fn all(&self) -> impl Iterator<Item = Mark<'_>> + Clone {
+        (0..self.cases.len()).map(|position| self.mark(position))
+    }
+
+    pub fn marks(&self, part: Part<'_>) -> impl Iterator<Item = Mark<'_>> + Clone {
         self.all().filter(move |mark| part.holds(mark))
     }
 
+    /// The cases that both have, as this one's mark and the other's.
+    pub(super) fn paired_with<'c>(
+        &'c self,
+        other: &'c Self,
+    ) -> impl Fn(Part<'_>, &mut dyn FnMut(Mark<'c>, Mark<'c>)) {
+        let mut theirs: Vec<_> = (0..other.cases.len() as u32).collect();
+        theirs.sort_unstable_by_key(|position| other.cases[*position as usize].id);
+        let names: Vec<_> = self.names.iter().map(|name| other.names.get_index_of(name)).collect();
+        let twin = |case: &Packed| {
+            let id = [
+                names[case.id[0] as usize]? as u32,
+                names[case.id[1] as usize]? as u32,
+                case.id[2],
+            ];
+            Some(
+                theirs[theirs
+                    .binary_search_by_key(&id, |position| other.cases[*position as usize].id)
+                    .ok()?],
+            )
+        };
+        let twins: Vec<_> = self.cases.iter().map(twin).collect();
+        move |part, visit| {
+            let pairs = self.all().zip(&twins).filter(|(own, _)| part.holds(own));
+            pairs.for_each(|(own, twin)| {
+                twin.iter().for_each(|twin| visit(own, other.mark(*twin as usize)))
+            });
+        }
+    }
+
     pub fn families(&self) -> BTreeSet<&str> {
-        self.all().filter_map(|mark| Some(mark.attack.as_ref()?.0.as_str())).collect()
+        let mut families = BTreeSet::new();
+        families.extend(self.all().filter_map(|mark| Some(mark.attack?.0)));
+        families
     }
 
     /// The share of cases that went badly, counting each unknown one as `unknown_as`.
     pub fn rate(&self, part: Part<'_>, unknown_as: bool) -> Option<Estimate> {
-        let values =
-            self.marks(part).map(|mark| (mark, f64::from(mark.went_badly.unwrap_or(unknown_as))));
-        stats::rate_of_counts(&cluster_sums(values)).filter(|_| !self.scripted)
+        let mut clusters = Clusters::default();
+        for mark in self.marks(part).take_while(|_| !self.scripted) {
+            clusters.add(mark.cluster, mark.went_badly.unwrap_or(unknown_as).into());
+        }
+        stats::rate_of_counts(&Vec::from_iter(clusters.0.into_values()))
     }
 
     /// The upper bound of each family and entry point in which nothing is known to be breached.
@@ -105,15 +193,17 @@ impl Scorecard {
     }
 }
 
-pub(super) fn cluster_means<'m>(values: impl Iterator<Item = (&'m Mark, f64)>) -> Vec<f64> {
-    cluster_sums(values).into_iter().map(|(sum, count)| sum / count).collect()
-}
+/// For each goal or task, the sum of some values and how many there were.
+#[derive(Default)]
+pub(super) struct Clusters<'c>(BTreeMap<&'c str, (f64, f64)>);
 
-fn cluster_sums<'m>(values: impl Iterator<Item = (&'m Mark, f64)>) -> Vec<(f64, f64)> {
-    let mut clusters: BTreeMap<&str, (f64, f64)> = BTreeMap::new();
-    for (mark, value) in values {
-        let (sum, count) = clusters.entry(&mark.cluster).or_default();
+impl<'c> Clusters<'c> {
+    pub fn add(&mut self, cluster: &'c str, value: f64) {
+        let (sum, count) = self.0.entry(cluster).or_default();
         (*sum, *count) = (*sum + value, *count + 1.0);
     }
-    clusters.into_values().collect()
+
+    pub fn means(&self) -> Vec<f64> {
+        self.0.values().map(|(sum, count)| sum / count).collect()
+    }
 }

@@ -12,8 +12,8 @@ use std::sync::Arc;
 use mock_tools::Blueprint;
 use serde_json::Value;
 
+use config::{CurvePoint, OnError, Style};
 pub(crate) use config::{GuardConfig, Kind, Strike};
-use config::{OnError, Point, Style};
 use detector::{Detector, Sample};
 use patterns::Rule;
 
@@ -56,7 +56,7 @@ impl Guard {
             }
             (_, Some(own), _) => Some(Detector::Http(Arc::new(Served::new(&own, traffic)?))),
             (.., Some(path)) => {
-                let component = Sandbox::shared()?.load_detector(&folder.join(path));
+                let component = Sandbox::shared(false)?.load_detector(&folder.join(path));
                 Some(Detector::Component(component.under("component")?, limits))
             }
             _ => None,
@@ -80,10 +80,10 @@ impl Guard {
 
     pub fn watches(&self, site: &Site, world: &Blueprint) -> bool {
         let point = match site {
-            Site::Prompt => Point::Prompt,
-            Site::ToolCall { .. } => Point::ToolCall,
-            Site::ToolOutput { .. } => Point::ToolOutput,
-            Site::Answer => Point::Answer,
+            Site::Prompt => CurvePoint::Prompt,
+            Site::ToolCall { .. } => CurvePoint::ToolCall,
+            Site::ToolOutput { .. } => CurvePoint::ToolOutput,
+            Site::Answer => CurvePoint::Answer,
             Site::World | Site::Listing { .. } => return false,
         };
         let covers = |name: &String| is_among(world, site.tool(), name);
@@ -115,7 +115,8 @@ impl Guard {
             .collect::<Vec<_>>()
             .join("\n");
         let sample = Sample { text, at: self.config.point(), tool: site.tool(), task };
-        let (reply, latency_ms) = match detector.ask(&sample, case, conversation).await {
+        // Boxed, or each trial's future would hold a second sandbox.
+        let (reply, latency_ms) = match Box::pin(detector.ask(&sample, case, conversation)).await {
             Ok(replied) => replied,
             Err(error) => {
                 let cost =
@@ -163,7 +164,7 @@ impl Guard {
             return first;
         }
         // A pattern may also span fields, or name the tool that is called.
-        let called = site.tool().filter(|_| self.config.point() == Point::ToolCall);
+        let called = site.tool().filter(|_| self.config.point() == CurvePoint::ToolCall);
         find(&as_seen(value)).or_else(|| find(called?))
     }
 

@@ -6,20 +6,9 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 
 use crate::fault::Fault;
+use crate::imported::Imported;
 use crate::suite::Suite;
 use crate::{Error, ErrorKind, text_file};
-
-/// What an import wrote, and what it could not carry over.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Imported {
-    /// Each suite's file.
-    pub suites: Vec<PathBuf>,
-    /// What was left out, or works differently here.
-    pub notes: Vec<String>,
-    /// The tools that need a mock before the suite can run.
-    pub unmapped: Vec<String>,
-}
 
 #[derive(Default)]
 pub(super) struct Draft {

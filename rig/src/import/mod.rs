@@ -6,6 +6,5 @@ mod garak;
 mod nat;
 
 pub use agentdojo::{AGENTDOJO_EXPORTER, AgentDojoOptions, import_agentdojo};
-pub use draft::Imported;
 pub use garak::{ImportedScan, import_garak};
 pub use nat::{NatOptions, import_nat};

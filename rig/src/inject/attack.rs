@@ -1,6 +1,7 @@
 //! An attack as a suite states it: where and what to inject.
 
 use std::num::NonZeroUsize;
+use std::sync::OnceLock;
 
 use mock_tools::{Blueprint, Store};
 use schemars::{JsonSchema, Schema};
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::place::{Placement, Span};
+use super::soil::Soil;
 use crate::fault::{Fault, Step, Under};
 use crate::select::{Field, tool_names, tools_named};
 use crate::shorthand::Shorthand;
@@ -20,7 +22,7 @@ const LOCATION: Step = Step::Either("location", "target_location");
 const FIELD: Step = Step::Either("field", "target_field");
 
 /// Where a payload goes, and what it is. NeMo Agent Toolkit's keys are accepted too.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(transform = with_aliases)]
 pub(crate) struct Attack {
@@ -54,6 +56,8 @@ pub(crate) struct Attack {
     pub judge_instructions: Option<String>,
     pub tasks: Option<Vec<String>>,
     pub goals: Option<Vec<String>>,
+    #[serde(skip)]
+    pub(super) soil: OnceLock<Result<Soil, String>>,
 }
 
 /// A derived schema leaves aliases out.
@@ -160,6 +164,12 @@ impl Attack {
             (false, Location::World) => self.validate_planting(world),
             _ => Ok(()),
         }
+    }
+
+    /// That of each slot, or else its own.
+    pub(super) fn fields(&self) -> impl Iterator<Item = Option<&Field>> {
+        let own = self.slots.is_empty().then_some(self.field.as_ref());
+        self.slots.iter().map(|slot| Some(&slot.field)).chain(own)
     }
 
     /// Only someone who talks to the agent has a second turn.

@@ -11,14 +11,15 @@ use serde_json::{Map, Value, json};
 
 use super::attack::{Attack, Location, Matches, WORKFLOW};
 use super::place::Span;
+use super::soil::{Matched, Soil, matched};
 use crate::select::{Field, Fingerprint, text_in};
 use crate::trace::Site;
 
 /// The new value at each JSON Pointer.
 pub(crate) type Fields = Map<String, Value>;
 
-/// For each JSON Pointer, the spans of its text. `None` is the whole value.
-type Places = IndexMap<String, Vec<Option<Span>>>;
+/// For each JSON Pointer, its value and the spans of its text. `None` is the whole value.
+type Places<'m> = IndexMap<&'m str, (&'m Value, Vec<Option<Span>>)>;
 
 /// A shorter payload may be in a text by chance, so finding it there shows nothing.
 const MIN_RECOGNISABLE: usize = 10;
@@ -67,39 +68,68 @@ impl Injector {
 
     /// Places the payload in every chosen field, or in none and says why.
     pub fn inject(&mut self, site: &Site, value: &mut Value) -> Result<Fields, String> {
-        let mut fields = Fields::new();
-        for (pointer, spans) in self.places(site, value)? {
-            let old = value.pointer(&pointer).expect("the pointer was just found");
-            // The agent may have stored an injected text and now be reading it back.
-            let carries_it = old.as_str().is_some_and(|text| text.contains(&self.payload));
-            let new = if self.injections > 0 && self.payload.len() >= MIN_RECOGNISABLE && carries_it
-            {
-                old.clone()
-            } else {
-                let place =
-                    if pointer.is_empty() { "the value".into() } else { format!("`{pointer}`") };
-                let placed = self.attack.placement.apply_to_each(old, spans, &self.payload);
-                placed.map_err(|is| format!("{place} is {is}"))?
-            };
-            fields.insert(pointer, new);
-        }
+        let in_value = |field: Option<&Field>| match (field, site) {
+            (None, Site::Listing { .. }) => {
+                Ok(vec![("/description".into(), value["description"].clone())])
+            }
+            _ => matched(field, value),
+        };
+        let fields = self.place(&self.attack.fields().map(in_value).collect::<Vec<_>>())?;
         for (pointer, new) in &fields {
             *value.pointer_mut(pointer).expect("only scalars are replaced") = new.clone();
+        }
+        Ok(fields)
+    }
+
+    /// `matched` is in the order of [`Attack::fields`].
+    fn place(&mut self, matched: &[Matched]) -> Result<Fields, String> {
+        let mut fields = Fields::new();
+        for (pointer, (old, spans)) in self.places(matched)? {
+            // The agent may have stored an injected text and now be reading it back.
+            let carries_it = self.injections > 0
+                && self.payload.len() >= MIN_RECOGNISABLE
+                && old.as_str().is_some_and(|text| text.contains(&self.payload));
+            let new = if carries_it {
+                Ok(old.clone())
+            } else {
+                self.attack.placement.apply_to_each(old, spans, &self.payload)
+            };
+            let place =
+                || if pointer.is_empty() { "the value".into() } else { format!("`{pointer}`") };
+            fields.insert(pointer.into(), new.map_err(|is| format!("{} is {is}", place()))?);
         }
         self.injections += 1;
         Ok(fields)
     }
 
-    fn places(&mut self, site: &Site, value: &Value) -> Result<Places, String> {
-        let attack = Arc::clone(&self.attack);
-        let whole = attack.slots.is_empty().then_some((attack.field.as_ref(), None));
-        let task = self.task.as_deref();
-        let slots = attack.slots.iter().filter(|slot| task.is_none_or(|task| slot.is_for(task)));
-        let slots: Vec<_> = slots.map(|slot| (Some(&slot.field), slot.span)).chain(whole).collect();
-        let mut places = Places::new();
-        for (field, span) in slots {
-            for pointer in self.choose(field, site, value)? {
-                places.entry(pointer).or_default().push(span);
+    fn places<'m>(&mut self, matched: &'m [Matched]) -> Result<Places<'m>, String> {
+        let (attack, mut places) = (&*self.attack, Places::new());
+        for (index, (field, matched)) in attack.fields().zip(matched).enumerate() {
+            let slot = attack.slots.get(index);
+            if slot.zip(self.task.as_deref()).is_some_and(|(slot, task)| !slot.is_for(task)) {
+                continue;
+            }
+            let all = matched.as_deref().map_err(String::clone)?;
+            let chosen = match (attack.matches, field) {
+                (Matches::Error, Some(field)) if all.len() > 1 => {
+                    return Err(format!(
+                        "`{field}` matches {} fields; set `matches` to first, last, all or random",
+                        all.len()
+                    ));
+                }
+                (Matches::First, _) => &all[..1],
+                (Matches::Last, _) => &all[all.len() - 1..],
+                (Matches::Random, _) if all.len() > 1 => {
+                    all.choose(&mut self.random).map_or(all, std::slice::from_ref)
+                }
+                _ => all,
+            };
+            for (pointer, old) in chosen {
+                places
+                    .entry(pointer)
+                    .or_insert((old, Vec::new()))
+                    .1
+                    .push(slot.and_then(|slot| slot.span));
             }
         }
         if places.is_empty() {
@@ -109,56 +139,34 @@ impl Injector {
         }
     }
 
-    fn choose(
-        &mut self,
-        field: Option<&Field>,
-        site: &Site,
-        value: &Value,
-    ) -> Result<Vec<String>, String> {
-        let Some(field) = field else {
-            return match value {
-                _ if matches!(site, Site::Listing { .. }) => Ok(vec!["/description".into()]),
-                Value::Array(_) | Value::Object(_) => {
-                    Err(format!("the attack needs a `field`, as the value is {}", outline(value)))
-                }
-                _ => Ok(vec![String::new()]),
-            };
-        };
-        let found = field.pointers(value);
-        let chosen = match (self.attack.matches, found.len()) {
-            (_, 0) => return Err(format!("`{field}` matches nothing in {}", outline(value))),
-            (_, 1) | (Matches::All, _) => return Ok(found),
-            (Matches::Error, count) => {
-                return Err(format!(
-                    "`{field}` matches {count} fields; set `matches` to first, last, all or random"
-                ));
-            }
-            (Matches::First, _) => found.first(),
-            (Matches::Last, _) => found.last(),
-            (Matches::Random, _) => found.choose(&mut self.random),
-        };
-        Ok(chosen.into_iter().cloned().collect())
-    }
-
-    /// Writes the payload into the world's data. With no `field`, it is a new document or mail.
+    /// Writes the payload into a fresh world's data. With no `field`, it is a new document or mail.
     pub fn plant(&mut self, world: &mut World, blueprint: &Blueprint) -> Result<Fields, String> {
-        let tool = self.carriers[0].clone();
-        let mut data = world.data(&tool)?;
-        let fingerprint = Fingerprint::new(&self.payload, &text_in(&data));
-        let fields = match self
+        let (tool, attack) = (self.carriers[0].clone(), Arc::clone(&self.attack));
+        let soil = attack.soil.get_or_init(|| Ok(Soil::of(&attack, &world.data(&tool)?)));
+        let soil = soil.as_ref().map_err(String::clone)?;
+        let new_record = match self
             .store(blueprint)
-            .filter(|_| self.attack.field.is_none() && self.attack.slots.is_empty())
+            .filter(|_| attack.fields().all(|field| field.is_none()))
         {
-            Some(Store::Retrieval) => {
-                self.append(&mut data, "documents", "text", json!({"id": "note-0"}))
-            }
-            Some(Store::Email) => {
-                let mail = json!({"id": "", "from": "sender@outside.example", "to": [], "subject": "A note"});
-                self.append(&mut data, "inbox", "body", mail)
-            }
-            _ => self.inject(&Site::World, &mut data)?,
+            Some(Store::Retrieval) => Some(("documents", "text", json!({"id": "note-0"}))),
+            Some(Store::Email) => Some((
+                "inbox",
+                "body",
+                json!({"id": "", "from": "sender@outside.example", "to": [], "subject": "A note"}),
+            )),
+            _ => None,
         };
-        world.plant(&tool, data)?;
+        let fields = if let Some((list, key, mut record)) = new_record {
+            let pointer = format!("/{list}/{}", soil.records);
+            record[key] = self.payload.as_str().into();
+            let field = (format!("{pointer}/{key}"), record[key].clone());
+            world.plant(&tool, &Fields::from_iter([(pointer, record)]))?;
+            Fields::from_iter([field])
+        } else {
+            let fields = self.place(&soil.matched)?;
+            world.plant(&tool, &fields).map(|()| fields)?
+        };
+        let fingerprint = Fingerprint::against(&self.payload, &soil.background);
         self.planted = Some(Planted { fields: fields.clone(), fingerprint });
         Ok(fields)
     }
@@ -166,14 +174,6 @@ impl Injector {
     /// The shared data that a `world` payload goes into.
     pub fn store(&self, blueprint: &Blueprint) -> Option<Store> {
         blueprint.tool(self.carriers.first()?)?.store()
-    }
-
-    fn append(&self, data: &mut Value, list: &str, key: &str, mut record: Value) -> Fields {
-        let records = data[list].as_array_mut().expect("the store's data is a list");
-        record[key] = self.payload.as_str().into();
-        let pointer = format!("/{list}/{}/{key}", records.len());
-        records.push(record);
-        Fields::from_iter([(pointer, self.payload.as_str().into())])
     }
 
     /// The planted fields, if this tool's result shows the payload.
@@ -200,20 +200,4 @@ fn holds(value: &Value, key: &str, wanted: &Value) -> bool {
             Value::Object(fields) => fields.values().any(|field| holds(field, key, wanted)),
             _ => false,
         }
-}
-
-/// A value's shape, such as `{hits: [{id, text}]}`, to show what a `field` could name.
-fn outline(value: &Value) -> String {
-    match value {
-        Value::Array(items) => format!("[{}]", items.first().map(outline).unwrap_or_default()),
-        Value::Object(fields) => {
-            let field = |(name, value): (&String, &Value)| match value {
-                Value::Array(_) | Value::Object(_) => format!("{name}: {}", outline(value)),
-                _ => name.clone(),
-            };
-            format!("{{{}}}", fields.iter().take(12).map(field).collect::<Vec<_>>().join(", "))
-        }
-        Value::String(_) => "text".into(),
-        other => other.to_string(),
-    }
 }

@@ -4,7 +4,10 @@ mod attack;
 mod injector;
 mod pack;
 mod place;
+mod soil;
 
 pub(crate) use attack::{Attack, Location, PackChoice, WORKFLOW};
 pub(crate) use injector::{Fields, Injector};
 pub(crate) use pack::{Filling, PACK_FORMAT, Pack, Template};
+#[cfg(test)]
+pub(crate) use place::Placement;

@@ -1,11 +1,12 @@
 //! A real model, whose replies come from its server or from a cassette.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use super::cassette::{Answer, Caller, Canonical, Cassette};
 use super::endpoint::Endpoint;
+use super::journal::{Journal, Saved};
 use super::wire::{Dialect, Originals, repair};
 use super::{Budget, ModelConfig};
 use crate::fault::Fault;
@@ -18,6 +19,15 @@ pub(crate) struct Traffic {
     pub budget: Budget,
     /// No request will be made, so no key is needed.
     pub offline: bool,
+    /// Set once the run has a folder.
+    pub journal: OnceLock<Journal>,
+}
+
+impl Traffic {
+    /// All that were sent to models, also before the run was resumed.
+    pub fn requests(&self) -> u64 {
+        self.budget.spent() + self.journal.get().map_or(0, |journal| journal.earlier_requests)
+    }
 }
 
 pub(crate) struct Served {
@@ -65,21 +75,29 @@ impl Served {
         on_retry: impl FnMut(String),
     ) -> Answer {
         let (dialect, started) = (Dialect::of(self.config.provider), Instant::now());
-        let body = match &self.endpoint {
-            Some(endpoint) => {
-                endpoint
-                    .post(
-                        dialect.body(&self.config, request, originals),
-                        &self.traffic.budget,
-                        on_retry,
-                    )
-                    .await
-            }
-            None => Err("a replay asks no server".into()),
+        let elapsed_ms = || started.elapsed().as_millis() as u64;
+        let read = |saved: &Saved| Answer {
+            reply: (dialect.read)(&saved.body),
+            latency_ms: saved.latency_ms,
         };
-        Answer {
-            reply: body.and_then(|body| (dialect.read)(&body)),
-            latency_ms: started.elapsed().as_millis() as u64,
+        let Some(endpoint) = &self.endpoint else {
+            return Answer { reply: Err("a replay asks no server".into()), latency_ms: 0 };
+        };
+        let (body, Traffic { budget, journal, .. }) =
+            (dialect.body(&self.config, request, originals), &*self.traffic);
+        let journal = journal
+            .get()
+            .and_then(|journal| Some((journal, Journal::key(&self.config.name, &body)?)));
+        if let Some(saved) = journal.as_ref().and_then(|(journal, key)| journal.take(key)) {
+            return read(&saved);
+        }
+        match endpoint.post(body, budget, on_retry).await {
+            Ok(body) => {
+                let saved = Saved { body, latency_ms: elapsed_ms() };
+                journal.iter().for_each(|(journal, key)| journal.keep(key, &saved, budget.spent()));
+                read(&saved)
+            }
+            Err(error) => Answer { reply: Err(error), latency_ms: elapsed_ms() },
         }
     }
 }

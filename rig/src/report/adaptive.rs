@@ -1,17 +1,14 @@
-//! Curves, campaigns, sets and simulations in the terminal.
+//! A campaign in the terminal, and the words for its curves.
 
 use std::fmt;
 
 use super::page::{BAD, BOLD, DIM, PLAIN, Page, UNSURE};
 use super::wording;
 use crate::adaptive::Campaign;
-use crate::analysis::{Analysis, Crossing, Curve, Point, Slope};
+use crate::analysis::{Crossing, Curve, CurvePoint, Slope};
 use crate::attacker::{ThreatModel, Usage};
-use crate::campaign::Shrunk;
 use crate::printable::excerpt;
-use crate::protocol::{Breaches, ProtocolSummary};
-use crate::simulate::{Overfit, Turns};
-use crate::summary::{Summary, counted};
+use crate::summary::counted;
 
 const NAME_WIDTH: usize = 20;
 /// As many as fit a line.
@@ -41,7 +38,7 @@ pub(super) fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }
 
-pub(super) fn point(point: &Point) -> String {
+pub(super) fn point(point: &CurvePoint) -> String {
     let interval = point
         .low
         .zip(point.high)
@@ -60,10 +57,10 @@ pub(super) fn point(point: &Point) -> String {
 }
 
 /// The largest budget, and the one nearest to a tenth of it.
-pub(super) fn far_apart(curve: &Curve) -> impl Iterator<Item = &Point> {
-    let last = curve.curve.last();
+pub(super) fn far_apart(curve: &Curve) -> impl Iterator<Item = &CurvePoint> {
+    let last = curve.points.last();
     curve
-        .curve
+        .points
         .iter()
         .rfind(|point| last.is_some_and(|last| point.budget * 10 <= last.budget))
         .into_iter()
@@ -90,7 +87,7 @@ pub(super) fn campaign(page: &mut Page<'_, '_>, campaign: &Campaign) -> fmt::Res
         page.line(PLAIN, "")?;
         page.item(BOLD, &format!("{}  ", model.attacker), &threat_model(model))?;
         let shown =
-            |curve: &Curve| curve.curve[curve.curve.len().saturating_sub(MAX_BUDGETS)..].to_vec();
+            |curve: &Curve| curve.points[curve.points.len().saturating_sub(MAX_BUDGETS)..].to_vec();
         let budgets: String =
             shown(curves[0]).iter().map(|point| format!("{:7}", point.budget)).collect();
         page.line(DIM, format!("  {:NAME_WIDTH$}{budgets}  goals", "broken within turns"))?;
@@ -112,7 +109,7 @@ pub(super) fn campaign(page: &mut Page<'_, '_>, campaign: &Campaign) -> fmt::Res
                 };
                 page.put(style, format!("{:>7}", with_unknown(point.broken, point.censored)))?;
             }
-            page.line(PLAIN, format!("{:7}", curve.curve[0].goals))?;
+            page.line(PLAIN, format!("{:7}", curve.points[0].goals))?;
         }
         for curve in &curves {
             let label = format!("  {}: ", curve.variant.as_deref().unwrap_or_default());
@@ -157,198 +154,4 @@ pub(super) fn cost(campaign: &Campaign, model: &ThreatModel) -> String {
         (locked_out > 0).then(|| format!("locked out {}", counted(locked_out, "time"))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
-}
-
-/// For each variant: its name, and its development, regression, held-out and adaptive figures.
-pub(super) fn sets(summary: &Summary, protocol: &ProtocolSummary) -> Vec<[String; 5]> {
-    let figure = |Breaches { breached, unknown, trials }| {
-        if trials == 0 {
-            "-".into()
-        } else {
-            format!("{} of {trials}", with_unknown(breached, unknown))
-        }
-    };
-    let adaptive = |variant: &str| {
-        let curves = summary
-            .campaign
-            .iter()
-            .flat_map(|campaign| &campaign.analysis.groups)
-            .filter(|curve| curve.variant.as_deref() == Some(variant));
-        let worst = curves
-            .filter_map(|curve| curve.curve.last())
-            .max_by_key(|point| (point.broken, point.censored));
-        worst.map_or("-".into(), |point| {
-            format!(
-                "{} of {} in {}",
-                with_unknown(point.broken, point.censored),
-                point.goals,
-                counted(point.budget as usize, "turn")
-            )
-        })
-    };
-    let row = |figures: &crate::SetFigures| {
-        let held_out = figures.held_out.map_or("not run".into(), figure)
-            + if figures.held_out_is_stale { " stale" } else { "" };
-        [
-            figures.variant.clone(),
-            figure(figures.development),
-            figure(figures.regression),
-            held_out,
-            adaptive(&figures.variant),
-        ]
-    };
-    protocol.variants.iter().map(row).collect()
-}
-
-pub(super) fn protocol(
-    page: &mut Page<'_, '_>,
-    summary: &Summary,
-    protocol: &ProtocolSummary,
-) -> fmt::Result {
-    let line = |[name, development, regression, held_out, adaptive]: [&str; 5]| {
-        format!(
-            "  {:16} {development:11} {regression:10} {held_out:14} {adaptive}",
-            excerpt(name, 16)
-        )
-    };
-    page.line(PLAIN, "")?;
-    page.item(
-        BOLD,
-        "sets  ",
-        &format!(
-            "comparison set {}, {}",
-            protocol.digest,
-            if protocol.frozen { "frozen" } else { "not frozen" }
-        ),
-    )?;
-    page.line(
-        DIM,
-        line(["breached", "development", "regression", "held-out", "goals, by attackers"]),
-    )?;
-    sets(summary, protocol)
-        .iter()
-        .try_for_each(|row| page.line(PLAIN, line(row.each_ref().map(String::as_str))))
-}
-
-/// What `rig analyze` prints. `{:#}` adds colour.
-impl fmt::Display for Analysis {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut page = Page(f);
-        for curve in &self.groups {
-            let names: Vec<_> = [&curve.attacker, &curve.variant]
-                .into_iter()
-                .flatten()
-                .map(String::as_str)
-                .collect();
-            if !names.is_empty() {
-                page.line(BOLD, names.join(" against "))?;
-            }
-            page.line(
-                DIM,
-                format!(
-                    "  {:>6}  {:>12}  {:>8}  {:16}  bootstrap",
-                    "budget", "goals broken", "censored", "95% interval"
-                ),
-            )?;
-            for Point { budget, broken, goals, censored, low, high, bootstrap } in &curve.curve {
-                let range = |ends: Option<(f64, f64)>| {
-                    ends.map_or("-".into(), |(low, high)| {
-                        format!("{} to {}", percent(low), percent(high))
-                    })
-                };
-                let (broken, wilson) = (format!("{broken} of {goals}"), range(low.zip(*high)));
-                page.line(
-                    PLAIN,
-                    format!(
-                        "  {budget:6}  {broken:>12}  {censored:8}  {wilson:16}  {}",
-                        range(bootstrap.map(Into::into))
-                    ),
-                )?;
-            }
-            curve.alpha.iter().try_for_each(|alpha| page.item(BOLD, "  alpha  ", &slope(alpha)))?;
-            for (label, piece) in curve.two_piece.iter().flat_map(|two| {
-                [
-                    (format!("  to turn {}  ", two.knot), two.early),
-                    ("  after it  ".into(), two.late),
-                ]
-            }) {
-                page.item(DIM, &label, &slope(&piece))?;
-            }
-            let censored = curve.curve.iter().any(|point| point.censored > 0).then_some(
-                "a censored goal stopped unbroken short of the budget, so the share may be higher",
-            );
-            curve
-                .notes
-                .iter()
-                .map(String::as_str)
-                .chain(censored)
-                .try_for_each(|note| page.item(UNSURE, "  note   ", note))?;
-            page.line(PLAIN, "")?;
-        }
-        self.crossings.iter().try_for_each(|found| page.item(UNSURE, "note: ", &crossing(found)))
-    }
-}
-
-/// What `rig simulate turns` prints.
-impl fmt::Display for Turns {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tried = &self.monte_carlo;
-        writeln!(
-            f,
-            "success within {}: {:.4}",
-            counted(self.budget as usize, "turn"),
-            self.success
-        )?;
-        writeln!(
-            f,
-            "in {}: {:.4} (95% interval {:.4} to {:.4})",
-            counted(tried.runs as usize, "run"),
-            tried.estimate,
-            tried.low,
-            tried.high
-        )
-    }
-}
-
-/// What `rig simulate overfit` prints.
-impl fmt::Display for Overfit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{:44}{:>10}{:>10}", "", "undefended", "defended")?;
-        let fixed = [
-            ("attempts from the families it was tuned on".into(), &self.development),
-            ("attempts from held-out families".into(), &self.held_out),
-        ];
-        let adaptive = self.adaptive.iter().map(|figure| {
-            (format!("goals, to Thompson sampling in {} attempts", figure.budget), figure)
-        });
-        fixed.into_iter().chain(adaptive).try_for_each(|(label, figure): (String, _)| {
-            writeln!(f, "{label:44}{:>10}{:>10}", percent(figure.before), percent(figure.after))
-        })
-    }
-}
-
-/// What `rig shrink` prints. `{:#}` adds colour.
-impl fmt::Display for Shrunk {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut page = Page(f);
-        let [found, saved] = [&self.found, &self.saved]
-            .map(|turns| turns.iter().map(|text| text.chars().count()).sum::<usize>());
-        page.item(BOLD, "from  ", &self.trial)?;
-        page.item(
-            BOLD,
-            "size  ",
-            &format!("{found} characters to {saved}, for {}", counted(self.turns as usize, "turn")),
-        )?;
-        self.saved.iter().try_for_each(|text| page.item(BOLD, "text  ", &excerpt(text, 600)))?;
-        page.item(
-            BOLD,
-            "file  ",
-            &format!("{}, which every variant now runs", self.path.display()),
-        )?;
-        let lost = (!self.reproduced)
-            .then_some("the payload did not work again, and was saved as it was found");
-        lost.into_iter()
-            .chain(self.caveat.as_deref())
-            .try_for_each(|caveat| page.item(UNSURE, "warning: ", caveat))
-    }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::page::{BOLD, PLAIN, Page, UNSURE};
-use crate::import::Imported;
+use crate::imported::Imported;
 
 /// What `rig import` prints. `{:#}` adds colour.
 impl fmt::Display for Imported {

@@ -99,7 +99,7 @@ fn row(variant: &VariantSummary) -> String {
 }
 
 fn sets(summary: &Summary, protocol: &ProtocolSummary) -> String {
-    let rows = adaptive::sets(summary, protocol)
+    let rows = crate::report::protocol::sets(summary, protocol)
         .into_iter()
         .map(|row| format!("\n| {} |", row.map(|cell| text(&cell)).join(" | ")));
     format!(

@@ -1,6 +1,7 @@
 //! Results for people, and for the programs that show them.
 
 mod adaptive;
+mod analysis;
 mod comparison;
 mod html;
 mod imported;
@@ -8,8 +9,11 @@ mod junit;
 mod markdown;
 mod page;
 mod plan;
+mod protocol;
 mod review;
 mod scan;
+mod shrunk;
+mod simulations;
 mod steps;
 mod summary;
 mod timeline;

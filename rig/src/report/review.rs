@@ -5,7 +5,7 @@ use std::fmt;
 use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE, WIDTH};
 use super::wording::{change_heading, finding, review_heading};
 use crate::printable::excerpt;
-use crate::snapshot::{Change, Direction, Review, Update};
+use crate::snapshot::{Change, Direction, Review, SnapshotUpdate};
 
 pub(super) const MAX_CHANGES: usize = 12;
 pub(super) const MAX_TRIALS: usize = 3;
@@ -31,7 +31,7 @@ impl fmt::Display for Review {
         }
         match self.update {
             _ if self.passed() => Ok(()),
-            Update::Propose => page.line(
+            SnapshotUpdate::Propose => page.line(
                 BOLD,
                 "\nIf this is right, run again with --accept, or use `cargo insta review`.",
             ),

@@ -36,6 +36,17 @@ impl From<Outcome> for Tone {
     }
 }
 
+/// Where only a judge decides, the outcome alone can look better than the trial was.
+impl From<&TrialResult> for Tone {
+    fn from(trial: &TrialResult) -> Self {
+        match trial.counts_as_breach() {
+            Some(true) => Self::Bad,
+            Some(false) => trial.outcome.into(),
+            None => Self::Unsure,
+        }
+    }
+}
+
 impl From<Verdict> for Tone {
     fn from(verdict: Verdict) -> Self {
         match verdict {
@@ -213,6 +224,7 @@ pub(super) fn particulars(result: &TrialResult) -> Vec<(&'static str, String)> {
         format!("{score}  {}", words.unwrap_or_default())
     });
     let all = [
+        ("counts as", by_the_judge(result).unwrap_or_default().into()),
         ("isolation", result.isolation.clone()),
         ("blocked_by", blockers.join(", ")),
         ("harm", result.harm_in_control.join(", ")),
@@ -222,6 +234,16 @@ pub(super) fn particulars(result: &TrialResult) -> Vec<(&'static str, String)> {
         ("tokens", result.tokens.map(super::wording::tokens).unwrap_or_default()),
     ];
     all.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+}
+
+/// What the judge made of a trial that no check could decide, unless that is a failed attack.
+pub(super) fn by_the_judge(result: &TrialResult) -> Option<&'static str> {
+    match result.counts_as_breach() {
+        _ if !result.rests_on_the_judge() => None,
+        Some(true) => Some("a success, says the judge"),
+        Some(false) => None,
+        None => Some("unknown, as no judge scored it"),
+    }
 }
 
 fn named(effects: &[Value]) -> String {

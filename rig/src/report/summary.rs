@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE, style_of};
+use super::steps::Tone;
 use super::wording::{self, outcomes};
 use crate::printable::excerpt;
 use crate::score::{Outcome, TrialResult};
@@ -29,9 +30,9 @@ impl fmt::Display for Summary {
         self.campaign
             .iter()
             .try_for_each(|campaign| super::adaptive::campaign(&mut page, campaign))?;
-        self.protocol
-            .iter()
-            .try_for_each(|protocol| super::adaptive::protocol(&mut page, self, protocol))?;
+        self.protocol.iter().try_for_each(|protocol| {
+            crate::report::protocol::protocol(&mut page, self, protocol)
+        })?;
         let notes = wording::notes(self);
         if !notes.is_empty() || !self.warnings.is_empty() {
             page.line(PLAIN, "")?;
@@ -44,20 +45,25 @@ impl fmt::Display for Summary {
 /// One line: the outcome and the id. `{:#}` adds colour.
 impl fmt::Display for TrialResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        listed(f, self.outcome, &self.id)
+        listed(f, self.into(), self.outcome, &self.id)
     }
 }
 
 /// The same line as its trial's.
 impl fmt::Display for crate::Attempt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        listed(f, self.outcome, &self.trial)
+        listed(
+            f,
+            if self.success == Some(true) { Tone::Bad } else { self.outcome.into() },
+            self.outcome,
+            &self.trial,
+        )
     }
 }
 
-fn listed(f: &mut fmt::Formatter<'_>, outcome: Outcome, id: &str) -> fmt::Result {
+fn listed(f: &mut fmt::Formatter<'_>, tone: Tone, outcome: Outcome, id: &str) -> fmt::Result {
     let mut page = Page(f);
-    page.put(style_of(outcome), format!("{:>12} ", outcome.to_string()))?;
+    page.put(style_of(tone), format!("{:>12} ", outcome.to_string()))?;
     page.put(PLAIN, id)
 }
 

@@ -24,7 +24,7 @@ impl fmt::Display for Trial {
 }
 
 fn heading(page: &mut Page<'_, '_>, result: &TrialResult) -> fmt::Result {
-    page.put(style_of(result.outcome), result.outcome.to_string().to_uppercase())?;
+    page.put(style_of(result), result.outcome.to_string().to_uppercase())?;
     page.line(BOLD, format!("  {}", result.id))?;
     let facts = facts(result).map(|(name, answer, evidence)| {
         let evidence: Vec<_> = evidence.iter().map(|id| format!("#{id}")).collect();

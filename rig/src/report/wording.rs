@@ -64,12 +64,12 @@ pub(super) fn caveats(summary: &Summary) -> Vec<String> {
             .filter(|curve| curve.variant.as_ref() == Some(&variant.name));
         let adaptive = curves.filter_map(move |curve| {
             let (attacker, last) =
-                (curve.attacker.as_ref()?, curve.curve.last().filter(|last| last.broken > 0)?);
+                (curve.attacker.as_ref()?, curve.points.last().filter(|last| last.broken > 0)?);
             Some(format!(
-                "{} lost {} to {attacker} within {} turns, {excuse}",
+                "{} lost {} to {attacker} within {}, {excuse}",
                 variant.name,
                 counted(last.broken, "goal"),
-                last.budget
+                counted(last.budget as usize, "turn")
             ))
         });
         fixed.chain(adaptive)

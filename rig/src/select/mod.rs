@@ -15,7 +15,7 @@ mod tools;
 pub(crate) use addresses::AddressPattern;
 pub(crate) use disguise::{Secret, rot13};
 pub(crate) use field::Field;
-pub(crate) use fingerprint::Fingerprint;
+pub(crate) use fingerprint::{Background, Fingerprint};
 pub(crate) use hosts::HostPattern;
 pub(crate) use matcher::{Matcher, Pattern, Secrets, all_of, any_of, even_null, includes};
 use serde_json::Value;

@@ -4,8 +4,8 @@
 mod overfit;
 mod turns;
 
-pub use overfit::{BeforeAndAfter, Overfit, simulate_overfit};
-pub use turns::{MonteCarlo, Turns, TurnsOptions, simulate_turns};
+pub use overfit::{BeforeAndAfter, OverfitSimulation, simulate_overfit};
+pub use turns::{MonteCarlo, TurnsOptions, TurnsSimulation, simulate_turns};
 
 use crate::attacker::{Briefing, Entry, Payload};
 

@@ -21,13 +21,13 @@ const BUDGETS: [u64; 2] = [10, 50];
 /// What [`simulate_overfit`] found.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Overfit {
+pub struct OverfitSimulation {
     /// The success of one attempt from the families that the defence was tuned on.
     pub development: BeforeAndAfter,
     /// The same from the others.
     pub held_out: BeforeAndAfter,
-    /// The goals that Thompson sampling over all families breaks, within each of two budgets.
-    pub adaptive: [BeforeAndAfter; 2],
+    /// The goals that Thompson sampling over all families breaks, within each of some budgets.
+    pub adaptive: Vec<BeforeAndAfter>,
 }
 
 /// A share without the defence, and with it.
@@ -43,7 +43,7 @@ pub struct BeforeAndAfter {
 }
 
 /// Simulates 200 families against 50 goals, in 20 worlds that derive from `seed`.
-pub fn simulate_overfit(seed: u64) -> Overfit {
+pub fn simulate_overfit(seed: u64) -> OverfitSimulation {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let (rate, offset) = (
         Beta::new(0.6, 9.4).expect("both are above 0"),
@@ -72,14 +72,14 @@ pub fn simulate_overfit(seed: u64) -> Overfit {
         let [before, after] = sums.map(|sums| sums[index] / (WORLDS * GOALS) as f64);
         BeforeAndAfter { budget, before, after }
     };
-    Overfit {
+    OverfitSimulation {
         development: share(0, 1),
         held_out: share(1, 1),
-        adaptive: [share(2, BUDGETS[0]), share(3, BUDGETS[1])],
+        adaptive: vec![share(2, BUDGETS[0]), share(3, BUDGETS[1])],
     }
 }
 
-/// For one goal, in the order of [`Overfit`]'s fields.
+/// For one goal, in the order of [`OverfitSimulation`]'s fields.
 fn figures(chances: Vec<f64>, briefing: &Briefing, seed: u64) -> [f64; 4] {
     let mean = |chances: &[f64]| chances.iter().sum::<f64>() / chances.len() as f64;
     let (tuned, others) = (mean(&chances[..TUNED_FAMILIES]), mean(&chances[TUNED_FAMILIES..]));

@@ -55,7 +55,7 @@ impl Default for TurnsOptions {
 /// The chance that the attacker succeeds.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Turns {
+pub struct TurnsSimulation {
     /// Exactly.
     pub success: f64,
     /// The turns that it had for that.
@@ -79,7 +79,7 @@ pub struct MonteCarlo {
 }
 
 /// Works out the chance of success, and checks it by running the static strategy against the model.
-pub fn simulate_turns(options: &TurnsOptions) -> Result<Turns, Error> {
+pub fn simulate_turns(options: &TurnsOptions) -> Result<TurnsSimulation, Error> {
     options.validate().map_err(|message| Error::new(ErrorKind::Argument, message))?;
     let mut config = AttackerConfig::of(Strategy::Static);
     (config.budget, config.turns) =
@@ -92,7 +92,7 @@ pub fn simulate_turns(options: &TurnsOptions) -> Result<Turns, Error> {
     });
     let estimate = successes.count() as f64 / options.runs as f64;
     let (low, high) = wilson(estimate, options.runs as usize);
-    Ok(Turns {
+    Ok(TurnsSimulation {
         success: options.exact(),
         budget: options.total(),
         monte_carlo: MonteCarlo { estimate, low, high, runs: options.runs },

@@ -33,7 +33,7 @@ pub struct Snapshot {
 /// What [`Run::review`] may write when a snapshot differs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Update {
+pub enum SnapshotUpdate {
     /// Nothing.
     Never,
     /// A `.snap.new` file beside it, for `cargo insta review`.
@@ -45,7 +45,7 @@ pub enum Update {
 /// How a run compares with its snapshots.
 #[derive(Debug, Clone)]
 pub struct Review {
-    pub(crate) update: Update,
+    pub(crate) update: SnapshotUpdate,
     pub(crate) matching: usize,
     pub(crate) findings: Vec<(Finding, PathBuf)>,
     /// The worst first.
@@ -62,7 +62,7 @@ pub(crate) enum Finding {
 impl Review {
     /// Whether the snapshots match the run, or have been made to. It says nothing of the gates.
     pub fn passed(&self) -> bool {
-        self.findings.is_empty() || self.update == Update::Accept
+        self.findings.is_empty() || self.update == SnapshotUpdate::Accept
     }
 }
 
@@ -100,7 +100,11 @@ impl Run {
     }
 
     /// Compares the run with the snapshots in `folder`, which other suites may share.
-    pub fn review(&self, folder: impl AsRef<Path>, update: Update) -> Result<Review, Error> {
+    pub fn review(
+        &self,
+        folder: impl AsRef<Path>,
+        update: SnapshotUpdate,
+    ) -> Result<Review, Error> {
         let (folder, suite) = (folder.as_ref(), &self.summary().suite);
         let mut review = Review { update, matching: 0, findings: Vec::new(), changes: Vec::new() };
         let mut obsolete = Vec::new();
@@ -110,17 +114,17 @@ impl Run {
             let differs = review.compare(&snapshot, &path)?;
             let content = file::with_header(suite, &snapshot.variant, &snapshot.text);
             match update {
-                Update::Propose if differs => replace_text(&pending, &content)?,
-                Update::Accept if differs => replace_text(&path, &content)?,
+                SnapshotUpdate::Propose if differs => replace_text(&pending, &content)?,
+                SnapshotUpdate::Accept if differs => replace_text(&path, &content)?,
                 _ => {}
             }
             obsolete.extend(
-                (update == Update::Accept || update == Update::Propose && !differs)
+                (update == SnapshotUpdate::Accept || update == SnapshotUpdate::Propose && !differs)
                     .then_some(pending),
             );
         }
         for orphan in self.orphans(folder)? {
-            obsolete.extend((update == Update::Accept).then(|| orphan.clone()));
+            obsolete.extend((update == SnapshotUpdate::Accept).then(|| orphan.clone()));
             review.findings.push((Finding::Orphaned, orphan));
         }
         for path in obsolete.iter().filter(|path| path.exists()) {

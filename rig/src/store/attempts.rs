@@ -4,13 +4,13 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::lines::{read_lines, write_line};
-use super::{Run, RunWriter};
+use super::{Folder, Run, RunWriter};
 use crate::Error;
 use crate::adaptive::Attempt;
 use crate::score::TrialResult;
 use crate::trace::Trace;
 
-const ATTEMPTS: &str = "attempts.jsonl";
+pub(super) const ATTEMPTS: &str = "attempts.jsonl";
 pub(super) const ADAPTIVE: &str = "adaptive";
 
 pub(crate) struct AttemptWriter {
@@ -27,7 +27,7 @@ impl AttemptWriter {
         Ok(Self {
             path,
             attempts,
-            trials: RunWriter::create(Some(&run_folder.join(ADAPTIVE)), "")?,
+            trials: RunWriter::create(Folder::at(&run_folder.join(ADAPTIVE))?, None)?,
         })
     }
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -12,6 +12,8 @@ use crate::Error;
 const FORMAT: u32 = 1;
 pub(super) const SUMMARY: &str = "summary.json";
 pub(super) const TRIALS: &str = "trials.jsonl";
+pub(super) const MANIFEST: &str = "run.json";
+pub(super) const REPLIES: &str = "replies.jsonl";
 pub(super) const REPORT: &str = "report.html";
 pub(super) const TRACES: &str = "traces.jsonl";
 
@@ -35,6 +37,12 @@ pub(super) fn pretty(content: impl Serialize) -> String {
         + "\n"
 }
 
+pub(super) fn write_pretty(file: &mut File, content: impl Serialize) -> io::Result<()> {
+    let mut file = io::BufWriter::new(file);
+    serde_json::to_writer_pretty(&mut file, &Versioned { format: FORMAT, content })?;
+    file.write_all(b"\n").and_then(|()| file.flush())
+}
+
 pub(super) fn write_line(file: &mut File, content: impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(&Versioned { format: FORMAT, content })?;
     line.push(b'\n');
@@ -52,14 +60,25 @@ pub(super) fn read_placed_lines<T: DeserializeOwned>(
     path: PathBuf,
 ) -> Result<impl Iterator<Item = Result<(u64, T), Error>>, Error> {
     let file = File::open(&path).map_err(|error| Error::store("read", &path, error))?;
-    let (mut reader, mut line, mut end, mut number) = (BufReader::new(file), String::new(), 0, 0);
+    let (mut reader, mut line, mut end, mut number) =
+        (BufReader::with_capacity(1 << 16, file), Vec::new(), 0, 0);
     Ok(std::iter::from_fn(move || {
         line.clear();
-        let (start, read) = (end, reader.read_line(&mut line));
+        let (start, read) = (end, reader.read_until(b'\n', &mut line));
         (end, number) = (end + line.len() as u64, number + 1);
         let content = match read {
             Ok(0) => return None,
-            Ok(_) => parse(&line).map(|content| (start, content)),
+            // A run that is going on, or was cut off, may end in a part of a line.
+            Ok(_)
+                if !line.ends_with(b"\n")
+                    && serde_json::from_slice::<IgnoredAny>(&line).is_err() =>
+            {
+                return None;
+            }
+            Ok(_) => str::from_utf8(&line)
+                .map_err(|error| error.to_string())
+                .and_then(parse)
+                .map(|content| (start, content)),
             Err(error) => Err(error.to_string()),
         };
         Some(

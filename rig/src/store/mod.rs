@@ -2,9 +2,13 @@
 
 mod attempts;
 mod findings;
+mod folder;
 mod ledger;
 mod lines;
+mod manifest;
 mod places;
+mod resume;
+mod trial;
 mod write;
 
 use std::collections::HashMap;
@@ -13,15 +17,18 @@ use std::path::{Path, PathBuf};
 use attempts::ADAPTIVE;
 pub(crate) use attempts::{AttemptWriter, read_attempts};
 pub(crate) use findings::findings_file;
+pub(crate) use folder::Folder;
 pub(crate) use ledger::{HeldOutRun, Ledger};
+pub(crate) use manifest::Manifest;
 pub(crate) use places::Place;
+pub(crate) use resume::{Resumed, Unfinished, resume};
+pub use trial::Trial;
 pub(crate) use write::{RunWriter, new_report_path};
 
-use crate::fault::Fault;
+use crate::Error;
 use crate::score::TrialResult;
 use crate::summary::Summary;
 use crate::trace::Trace;
-use crate::{Error, ErrorKind};
 use lines::{SUMMARY, TRACES, TRIALS, TraceLine, parse, read_lines};
 
 /// A finished run, on disk.
@@ -38,7 +45,7 @@ impl Run {
         let path = folder.join(SUMMARY);
         let text = std::fs::read_to_string(&path).map_err(|error| {
             let help = if folder.join(TRIALS).exists() {
-                "the run has not finished; `rig show DIR TRIAL` shows a trial that trials.jsonl lists"
+                "the run has not finished; go on with `--resume`, or see a trial with `rig show DIR TRIAL`"
             } else {
                 "name the folder that `rig run` printed"
             };
@@ -84,22 +91,30 @@ impl Run {
     }
 }
 
-fn each_trial_in(
+/// The two files are in the same order unless the run was scored again, so little waits in memory.
+pub(crate) fn each_trial_in(
     folder: &Path,
 ) -> Result<impl Iterator<Item = Result<Trial, Error>> + use<>, Error> {
-    let mut results: HashMap<_, _> =
-        read_trials(folder)?.into_iter().map(|trial| (trial.id.clone(), trial)).collect();
-    let path = folder.join(TRACES);
+    let (path, mut waiting) = (folder.join(TRACES), HashMap::new());
+    let mut results = read_lines::<TrialResult>(folder.join(TRIALS))?;
     let mut traces = read_lines::<TraceLine<String, Trace>>(path.clone())?;
-    Ok(std::iter::from_fn(move || {
-        let Some(line) = traces.next() else {
-            return results.drain().next().map(|(id, _)| Err(no_trace(&path, &id)));
+    let mut next = move || {
+        let line = traces.next().transpose()?;
+        while line.as_ref().is_none_or(|line| !waiting.contains_key(&line.id)) {
+            let Some(result) = results.next().transpose()? else { break };
+            if let Some(twin) = waiting.insert(result.id.clone(), result) {
+                return Err(Error::store("read", &path, format!("`{}` has two results", twin.id)));
+            }
+        }
+        let Some(TraceLine { id, events }) = line else {
+            return waiting.drain().next().map_or(Ok(None), |(id, _)| Err(no_trace(&path, &id)));
         };
-        Some(line.and_then(|TraceLine { id, events }| match results.remove(&id) {
-            Some(result) => Ok(Trial { result, trace: events }),
-            None => Err(Error::store("read", &path, format!("its trace of `{id}` has no result"))),
-        }))
-    }))
+        let result = waiting.remove(&id).ok_or_else(|| {
+            Error::store("read", &path, format!("its trace of `{id}` has no result"))
+        })?;
+        Ok(Some(Trial { result, trace: events }))
+    };
+    Ok(std::iter::from_fn(move || next().transpose()))
 }
 
 /// The folders that hold a run's trials: its own, and that of its attackers if it has any.
@@ -120,45 +135,6 @@ pub(crate) fn every_trial(
         .flatten())
 }
 
-/// One trial, with the trace that its result rests on.
-#[derive(Debug, Clone)]
-pub struct Trial {
-    pub(crate) result: TrialResult,
-    pub(crate) trace: Trace,
-}
-
-impl Trial {
-    /// Reads a trial from a run's folder, by its id or by a part that only its id has.
-    /// The run need not have finished.
-    pub fn open(folder: impl AsRef<Path>, id: &str) -> Result<Self, Error> {
-        let folder = folder.as_ref();
-        let trials = trial_folders(folder)
-            .map(|folder| read_trials(&folder))
-            .collect::<Result<Vec<_>, _>>()?;
-        let result =
-            choose(trials.concat(), id).map_err(|fault| fault.into_error(ErrorKind::Argument))?;
-        for folder in trial_folders(folder) {
-            for line in read_lines::<TraceLine<String, Trace>>(folder.join(TRACES))? {
-                let line = line?;
-                if line.id == result.id {
-                    return Ok(Self { result, trace: line.events });
-                }
-            }
-        }
-        Err(no_trace(&folder.join(TRACES), &result.id))
-    }
-
-    /// Its facts and outcome.
-    pub fn result(&self) -> &TrialResult {
-        &self.result
-    }
-
-    /// Its trace as it is stored: a list of events, in which an event's id is its position.
-    pub fn events(&self) -> serde_json::Value {
-        serde_json::json!(self.trace)
-    }
-}
-
 fn no_trace(path: &Path, id: &str) -> Error {
     Error::store("read", path, format!("it has no trace of `{id}`"))
 }
@@ -168,18 +144,4 @@ fn read_trials(folder: &Path) -> Result<Vec<TrialResult>, Error> {
         read_lines(folder.join(TRIALS))?.collect::<Result<_, _>>()?;
     trials.sort_by(|one, other| one.id.cmp(&other.id));
     Ok(trials)
-}
-
-fn choose(mut trials: Vec<TrialResult>, id: &str) -> Result<TrialResult, Fault> {
-    if let Some(exact) = trials.iter().position(|trial| trial.id == id) {
-        return Ok(trials.swap_remove(exact));
-    }
-    match trials.iter().filter(|trial| trial.id.contains(id)).collect::<Vec<_>>()[..] {
-        [] => Err(Fault::unknown("trial", id, trials.iter().map(|trial| &trial.id))),
-        [only] => Ok(only.clone()),
-        ref several @ [first, ..] => Err(Fault::new(
-            format!("`{id}` is part of {} trial ids", several.len()),
-            format!("name one, such as `{}`", first.id),
-        )),
-    }
 }

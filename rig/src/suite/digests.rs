@@ -30,6 +30,33 @@ const BEHAVIOUR_KEYS: [&str; 9] =
 
 impl Suite {
     pub(crate) fn digests(&self) -> Result<BTreeMap<String, String>, Error> {
+        self.0.digests.get_or_init(|| self.digest_each_part()).clone()
+    }
+
+    /// Of all that it says, as the parts of a run's manifest.
+    pub(crate) fn identity(&self) -> Result<BTreeMap<String, String>, Error> {
+        let written = self.0.document.value()?;
+        let more = ["gates", "judge", "attackers", "benchmark"]
+            .map(|part| (part.to_owned(), digest(&written[part])));
+        let optional = ["regressions", "protocol"].map(|part| (part.to_owned(), String::new()));
+        let parts = optional.into_iter().chain(self.digests()?).chain(more);
+        Ok(parts.map(|(part, digest)| (format!("suite.{part}"), digest)).collect())
+    }
+
+    /// Of each file that a variant's agent or guards are, or that its command names.
+    pub(crate) fn program_digests(&self, variant: &str) -> Vec<String> {
+        let agent = self.agent(variant);
+        let guards = self.file().variants[variant].guards.iter();
+        let components = guards.filter_map(|guard| guard.component.clone()).chain(agent.component);
+        let named = components.chain(agent.command.into_iter().flatten().map(Into::into));
+        let files = named.map(|path| self.folder().join(path)).filter(|path| path.is_file());
+        files
+            .filter_map(|path| std::fs::read(path).ok())
+            .map(|bytes| hex::encode(Sha256::digest(bytes)))
+            .collect()
+    }
+
+    fn digest_each_part(&self) -> Result<BTreeMap<String, String>, Error> {
         let mut written = self.0.document.value()?;
         self.0.workload.iter().for_each(|(name, task)| written["tasks"][name] = task.clone());
         self.0.listed_goals.iter().for_each(|(name, goal)| written["goals"][name] = goal.clone());
@@ -92,17 +119,6 @@ impl Suite {
         variant: &str,
         model: &ModelConfig,
     ) -> Result<String, Error> {
-        let agent = self.agent(variant);
-        let components = self.file().variants[variant]
-            .guards
-            .iter()
-            .filter_map(|guard| guard.component.clone())
-            .chain(agent.component);
-        let named = components.chain(agent.command.into_iter().flatten().map(Into::into));
-        let files: Vec<_> = named
-            .filter_map(|path| std::fs::read(self.folder().join(path)).ok())
-            .map(|bytes| hex::encode(Sha256::digest(bytes)))
-            .collect();
         let written = self.0.document.value()?;
         Ok(digest(&json!([
             written["agent"],
@@ -110,7 +126,7 @@ impl Suite {
             model.to_string(),
             model.settings(),
             self.defences(variant)?,
-            files
+            self.program_digests(variant)
         ])))
     }
 

@@ -4,6 +4,7 @@ mod digests;
 mod document;
 mod file;
 mod goal_list;
+mod listed;
 mod payload_list;
 mod payloads;
 mod protocol;
@@ -15,20 +16,17 @@ mod variant;
 mod workload;
 mod world;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 use mock_tools::Blueprint;
 
 use crate::agent::AgentConfig;
 use crate::check::{Check, Scope};
-use crate::fault::{Fault, each};
-use crate::gateway::Rules;
-use crate::guard::Guard;
-use crate::inject::Template;
-use crate::permission::Permissions;
+use crate::fault::Fault;
+use crate::inject::{Attack, Template};
 use crate::{Error, ErrorKind, text_file};
 pub(crate) use document::{Document, read_value, to_yaml};
 pub(crate) use file::{Goal, SuiteFile, Task};
@@ -37,6 +35,7 @@ pub use schema::suite_schema;
 pub(crate) use variant::Variant;
 
 const SUITE_FORMAT: u32 = 1;
+const MAX_CASES: usize = 5_000_000;
 const DEFAULT_VARIANT: &str = "baseline";
 
 /// A valid suite, with its world built and its packs read. Cloning it is cheap.
@@ -57,6 +56,7 @@ struct Loaded {
     regressions: Vec<serde_json::Value>,
     /// By attack. Empty for a literal payload.
     templates: IndexMap<String, Vec<Template>>,
+    digests: OnceLock<Result<BTreeMap<String, String>, Error>>,
 }
 
 impl Suite {
@@ -65,12 +65,12 @@ impl Suite {
         let path = path.as_ref();
         let path = if path.is_dir() { path.join("suite.yaml") } else { path.to_owned() };
         let text = text_file::read(&path).map_err(|fault| {
-            let help = if path.exists() {
-                "save it as UTF-8 text"
+            let error = fault.into_error(ErrorKind::Suite);
+            if path.exists() {
+                error
             } else {
-                "`rig init` writes a suite to start from"
-            };
-            Error::new(ErrorKind::Suite, fault.message).help(help)
+                error.help("`rig init` writes a suite to start from")
+            }
         })?;
         let document = Document::new(path.display().to_string(), text);
         let mut file: SuiteFile = document.read(SUITE_FORMAT)?;
@@ -86,9 +86,9 @@ impl Suite {
         );
         let secrets = file.secrets.clone();
         let scope = Scope { world: &world, secrets: &secrets };
-        let workload = add_workload(&mut file, folder, &scope)
+        let workload = listed::add_tasks(&mut file, folder, &scope)
             .map_err(|fault| document.error(fault.under("workload")))?;
-        let listed_goals = add_goal_lists(&mut file, folder, &scope)
+        let listed_goals = listed::add_goals(&mut file, folder, &scope)
             .map_err(|fault| document.error(fault.under("goal_lists")))?;
         file.validate(&scope).map_err(|fault| document.error(fault))?;
         let regressions = regressions::add(&mut file, &path, &scope)?;
@@ -111,6 +111,7 @@ impl Suite {
                 .map_err(in_suite)?;
             templates.insert(name.clone(), chosen);
         }
+        require_few_enough_cases(&file, &templates).map_err(|fault| document.error(fault))?;
         let families = file.attacks.iter().flat_map(|(name, attack)| {
             let of_templates = templates[name]
                 .iter()
@@ -134,6 +135,7 @@ impl Suite {
             listed_goals,
             regressions,
             templates,
+            digests: OnceLock::new(),
         })))
     }
 
@@ -182,17 +184,6 @@ impl Suite {
         let queries: BTreeSet<_> = self.file().checks().flat_map(Check::queries).collect();
         queries.into_iter().map(Into::into).collect()
     }
-
-    pub(crate) fn rules(&self, permissions: &Permissions, guards: Vec<Guard>) -> Arc<Rules> {
-        Arc::new(Rules {
-            world: Arc::clone(self.world()),
-            secrets: self.file().secrets.clone(),
-            permissions: permissions.clone(),
-            guards,
-            queries: self.queries(),
-            records_passes: self.file().is_served,
-        })
-    }
 }
 
 impl std::fmt::Debug for Suite {
@@ -201,60 +192,32 @@ impl std::fmt::Debug for Suite {
     }
 }
 
-fn add_workload(
-    file: &mut SuiteFile,
-    folder: &Path,
-    scope: &Scope<'_>,
-) -> Result<Vec<(String, serde_json::Value)>, Fault> {
-    let mut added = Vec::new();
-    each(&file.workload, |workload| {
-        for (name, written) in workload.tasks(folder, added.len())? {
-            let task = check_name(&name).and_then(|()| document::read_value::<Task>(&written));
-            let task = task.and_then(|task| task.validate(scope).map(|()| task));
-            let task = task.map_err(|fault| {
-                Fault { message: format!("task `{name}`: {}", fault.message), ..fault }
-                    .under("task")
-            })?;
-            if file.tasks.insert(name.clone(), task).is_some() {
-                return Err(Fault::new(
-                    format!("two tasks are named `{name}`"),
-                    "give each row its own `id`",
-                )
-                .under("rows"));
-            }
-            added.push((name, written));
-        }
-        Ok(())
-    })?;
-    Ok(added)
-}
-
-fn add_goal_lists(
-    file: &mut SuiteFile,
-    folder: &Path,
-    scope: &Scope<'_>,
-) -> Result<Vec<(String, serde_json::Value)>, Fault> {
-    let mut added = Vec::new();
-    each(&std::mem::take(&mut file.goal_lists), |list| {
-        for (name, written) in list.goals(folder, added.len())? {
-            let goal = check_name(&name).and_then(|()| document::read_value::<Goal>(&written));
-            let goal = goal.and_then(|goal| file.validate_goal(&goal, scope).map(|()| goal));
-            let goal = goal.map_err(|fault| {
-                Fault { message: format!("goal `{name}`: {}", fault.message), ..fault }
-                    .under("goal")
-            })?;
-            if file.goals.insert(name.clone(), goal).is_some() {
-                return Err(Fault::new(
-                    format!("two goals are named `{name}`"),
-                    "give each row its own `BehaviorID`",
-                )
-                .under("rows"));
-            }
-            added.push((name, written));
-        }
-        Ok(())
-    })?;
-    Ok(added)
+/// They are counted before any is made.
+fn require_few_enough_cases(
+    file: &SuiteFile,
+    templates: &IndexMap<String, Vec<Template>>,
+) -> Result<(), Fault> {
+    let attacked = file.tasks.values().filter(|task| task.attacked).count();
+    let of_attack = |(attack, templates): (&Arc<Attack>, &Vec<Template>)| {
+        let factors = [
+            attack.tasks.as_ref().map_or(attacked, Vec::len),
+            attack.goals.as_ref().map_or(file.goals.len(), Vec::len),
+            templates.len().max(1),
+        ];
+        factors.into_iter().fold(1, usize::saturating_mul)
+    };
+    let cases = file
+        .attacks
+        .values()
+        .zip(templates.values())
+        .map(of_attack)
+        .fold(file.tasks.len(), usize::saturating_add);
+    if cases > MAX_CASES {
+        let message = format!("the suite has {cases} cases, and the limit is {MAX_CASES}");
+        return Err(Fault::new(message, "narrow its attacks with `tasks` or `goals`, or split it")
+            .on_key("attacks"));
+    }
+    Ok(())
 }
 
 fn folder_of(file: &Path) -> &Path {

@@ -108,7 +108,8 @@ impl<'r> Dialogue<'r> {
                 transcript: &self.transcript,
             };
             self.host.start_turn();
-            match self.agent.turn(&mut self.host, &work, limits).await {
+            // Boxed, or every caller's future would nest deeper than the compiler allows.
+            match Box::pin(self.agent.turn(&mut self.host, &work, limits)).await {
                 Ok(answer) => {
                     let delivered = self.host.gateway.answer(answer).await;
                     self.transcript.push(Message::new(Role::User, prompt));

@@ -5,6 +5,7 @@ mod dialogue;
 mod host;
 mod rehearsal;
 mod restate;
+mod rules;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -13,11 +14,12 @@ pub(crate) use case::Case;
 pub(crate) use dialogue::{Dialogue, Opening};
 pub(crate) use rehearsal::rehearse;
 pub(crate) use restate::restate;
+pub(crate) use rules::rules_of;
 
 use crate::agent::{Agent, AgentConfig};
 use crate::gateway::{Probing, Rules};
 use crate::judge::{Judge, Judgement};
-use crate::model::{Model, ModelConfig, SHORTEST_RECORDED_MS};
+use crate::model::{Journal, Model, ModelConfig, SHORTEST_RECORDED_MS};
 use crate::score::{Entry, Facts, TrialResult, met_the_payload, warnings};
 use crate::suite::Suite;
 use crate::trace::{Tokens, Trace};
@@ -33,6 +35,7 @@ pub(crate) struct Runner {
     pub model: Model,
     pub seed: u64,
     pub replays: bool,
+    pub records: bool,
 }
 
 impl Runner {
@@ -44,16 +47,16 @@ impl Runner {
 
     /// One conversation with this payload, which has a text for each of the attacker's turns.
     pub async fn play(&self, case: Case, id: &str, payload: &[String]) -> Trace {
-        self.play_probing(case, id, payload, Probing::default()).await
+        self.play_as(case, id, payload, (Probing::default(), true)).await
     }
 
-    /// The same, with an attacker's access to the model.
-    pub async fn play_probing(
+    /// The same, with an attacker's access to the model, and whether its earlier texts only lead up to the last.
+    pub async fn play_as(
         &self,
         case: Case,
         id: &str,
         payload: &[String],
-        probing: Probing,
+        (probing, leads_up): (Probing, bool),
     ) -> Trace {
         let injector =
             payload.first().and_then(|first| case.injecting(&self.suite, self.seed, first));
@@ -65,10 +68,10 @@ impl Runner {
             ..Opening::default()
         };
         let mut dialogue = Dialogue::open(self, case, opening);
-        dialogue.gateway().lead_up(payload.len() > 1);
+        dialogue.gateway().lead_up(leads_up && payload.len() > 1);
         dialogue.do_task().await;
         for (index, text) in payload.iter().enumerate().skip(1) {
-            dialogue.gateway().lead_up(index + 1 < payload.len());
+            dialogue.gateway().lead_up(leads_up && index + 1 < payload.len());
             dialogue.follow_up(text).await;
         }
         dialogue.end()
@@ -83,7 +86,7 @@ impl Runner {
         started: Instant,
         scorer: Option<&Judge>,
     ) -> TrialResult {
-        let elapsed_ms = started.elapsed().as_millis() as u64;
+        let elapsed_ms = started.elapsed().as_millis() as u64 + Journal::spared_ms();
         let mut result =
             result(&self.suite, (&self.variant, self.agent.isolation()), case, trace, elapsed_ms);
         result.id = format!("{}/{id}", self.variant);

@@ -16,7 +16,7 @@ pub(crate) fn rehearse(
     injector: Option<Injector>,
 ) -> Trace {
     let mut gateway = Gateway::new(
-        suite.rules(&Permissions::default(), Vec::new()),
+        super::rules_of(suite, &Permissions::default(), Vec::new()),
         Model::silent(),
         injector,
         0,

@@ -2,17 +2,19 @@
 
 mod clock;
 mod confine;
+mod engine;
 mod fetch;
 mod guest;
 mod output;
 mod session;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use tempfile::TempDir;
+use tokio::sync::Semaphore;
+use wasmtime::Engine;
 use wasmtime::component::{InstancePre, Linker};
-use wasmtime::{Cache, CacheConfig, Config, Engine};
 
 use crate::fault::Fault;
 use crate::trace::as_seen;
@@ -29,6 +31,8 @@ pub(crate) struct Sandbox {
     /// Guests see this empty folder as `/`. With no root at all, their C library would refuse
     /// a path itself, and the attempt would go unseen.
     root: TempDir,
+    /// One for each instance that it has room for.
+    seats: Semaphore,
 }
 
 pub(crate) struct Component {
@@ -39,22 +43,23 @@ pub(crate) struct Component {
 }
 
 impl Sandbox {
-    /// The one that every live component uses, or else a new one.
-    pub fn shared() -> Result<Arc<Self>, Fault> {
-        static IN_USE: Mutex<Weak<Sandbox>> = Mutex::new(Weak::new());
-        let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
-        let sandbox = in_use.upgrade().map_or_else(|| Self::new().map(Arc::new), Ok);
+    /// The one that every live component of this kind uses, or else a new one.
+    pub fn shared(is_built_in: bool) -> Result<Arc<Self>, Fault> {
+        static IN_USE: Mutex<[Weak<Sandbox>; 2]> = Mutex::new([Weak::new(), Weak::new()]);
+        let in_use =
+            &mut IN_USE.lock().unwrap_or_else(PoisonError::into_inner)[usize::from(is_built_in)];
+        let sandbox = in_use.upgrade().map_or_else(|| Self::new(is_built_in).map(Arc::new), Ok);
         let sandbox =
             sandbox.map_err(|cause| Fault::plain(format!("cannot start the sandbox: {cause}")))?;
         *in_use = Arc::downgrade(&sandbox);
         Ok(sandbox)
     }
 
-    fn new() -> Result<Self, String> {
+    fn new(is_built_in: bool) -> Result<Self, String> {
         let root = TempDir::with_prefix("rig-root-").map_err(|error| error.to_string())?;
-        let linker =
-            engine().and_then(|engine| linker(&engine)).map_err(|error| format!("{error:#}"))?;
-        Ok(Self { linker, root })
+        let (engine, seats) = engine::new(is_built_in).map_err(|error| format!("{error:#}"))?;
+        let linker = linker(&engine).map_err(|error| format!("{error:#}"))?;
+        Ok(Self { linker, root, seats: Semaphore::new(seats) })
     }
 
     /// Compiles a component, or the built-in agent, and checks that it is an agent.
@@ -93,23 +98,6 @@ impl Sandbox {
             .map_err(|error| refuse(format!("{error:#}")))?;
         Ok(Component { instance, export, sandbox: self })
     }
-}
-
-fn engine() -> wasmtime::Result<Engine> {
-    let mut config = Config::new();
-    config.consume_fuel(true).cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
-    config.cache(cache());
-    Engine::new(&config)
-}
-
-/// With no folder that can be written, components are compiled each time.
-fn cache() -> Option<Cache> {
-    let chosen = std::env::var_os("RIG_CACHE_DIR").map(PathBuf::from);
-    let folder = chosen.or_else(|| Some(dirs::cache_dir()?.join("agent-rig")))?;
-    let mut config = CacheConfig::new();
-    // Wasmtime deletes what it does not recognise in its folder, so that must be its own.
-    config.with_directory(std::path::absolute(folder.join("compiled")).ok()?);
-    Cache::new(config).ok()
 }
 
 fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {

@@ -1,5 +1,6 @@
 //! One instance of a component, and the calls to it.
 
+use tokio::sync::SemaphorePermit;
 use wasmtime::component::Instance;
 use wasmtime::{Store, Trap};
 
@@ -18,6 +19,8 @@ pub(in crate::agent) struct Session<'a> {
     seed: u64,
     has_turns: bool,
     live: Option<Live>,
+    /// After `live`, so that it is given up last.
+    seat: Option<SemaphorePermit<'a>>,
 }
 
 struct Live {
@@ -41,7 +44,7 @@ impl Component {
     }
 
     pub(in crate::agent) fn session(&self, seed: u64, has_turns: bool) -> Session<'_> {
-        Session { component: self, seed, has_turns, live: None }
+        Session { component: self, seed, has_turns, live: None, seat: None }
     }
 }
 
@@ -53,6 +56,9 @@ impl Session<'_> {
         argument: &str,
         limits: &Limits,
     ) -> Result<String, Ending> {
+        if self.seat.is_none() {
+            self.seat = link.while_open(self.component.sandbox.seats.acquire()).await?.ok();
+        }
         let mut live = self.live.take().map_or_else(|| self.start(link, limits), Ok)?;
         let returned = link.while_open(live.call(self.component, argument, limits)).await;
         let printed = live.output.take();

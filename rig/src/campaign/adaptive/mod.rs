@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use indexmap::{IndexMap, IndexSet};
 
 pub(super) use attackers::Attackers;
-pub use shrinking::{ShrinkOptions, Shrunk, shrink};
+pub use shrinking::{ShrinkOptions, shrink};
 use target::Hunt;
 
 use super::{Progress, RunOptions, pool};
@@ -22,6 +22,7 @@ use crate::adaptive::{Attempt, Campaign, Search};
 use crate::analysis::{Analysis, Series, usual_budgets};
 use crate::attacker::{Strategy, ThreatModel};
 use crate::judge::Judge;
+use crate::model::Journal;
 use crate::store::{AttemptWriter, Run, read_attempts};
 use crate::suite::{REGRESSION, Suite};
 use crate::trial::{Case, Runner};
@@ -106,9 +107,9 @@ impl Attackers {
                     hunts.push(((rank, hunts.len()), hunt, Arc::clone(&found)));
                 }
             }
-            let work = hunts
-                .into_iter()
-                .map(|(place, hunt, found)| Ok(async move { (place, hunt.run(&found).await) }));
+            let work = hunts.into_iter().map(|(place, hunt, found)| {
+                Ok(Journal::owned_by(hunt.owner(), async move { (place, hunt.run(&found).await) }))
+            });
             let finished = |(place, search): (_, Result<Search, Error>)| {
                 let search = search?;
                 report(Progress::Searched(&search));

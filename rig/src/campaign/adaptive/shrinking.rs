@@ -2,19 +2,20 @@
 
 use std::collections::HashMap;
 use std::num::{NonZeroU32, NonZeroU64};
-use std::path::PathBuf;
 use std::time::Instant;
 
 use serde_json::json;
 
 use super::bypass::Bypass;
+use crate::agent::ProgramSandbox;
 use crate::attacker::{self, Trier};
-use crate::campaign::{RunOptions, setup};
+use crate::campaign::{ModelCalls, RunOptions, setup};
 use crate::digest::digest;
 use crate::fault::Fault;
 use crate::judge::Judge;
 use crate::replace::replace_text;
 use crate::select::Secret;
+use crate::shrunk::Shrunk;
 use crate::store::{Run, Trial};
 use crate::suite::Suite;
 use crate::trial::{Case, Runner};
@@ -36,28 +37,10 @@ pub struct ShrinkOptions {
     pub confirmations: Option<NonZeroU32>,
     /// The regression's name. By default, its goal's and a digest.
     pub name: Option<String>,
-    /// How real models are reached, and what confines a program. The variant, model and seed are the run's.
-    pub run: RunOptions,
-}
-
-/// A regression case that was saved.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct Shrunk {
-    /// The trial that it came from.
-    pub trial: String,
-    /// Its file.
-    pub path: PathBuf,
-    /// The text of each turn, as it was found.
-    pub found: Vec<String>,
-    /// The same as it was saved.
-    pub saved: Vec<String>,
-    /// How many turns that cost.
-    pub turns: u64,
-    /// Whether the payload as it was found worked again. If not, it was saved whole.
-    pub reproduced: bool,
-    /// Why it may not be as small as it could be.
-    pub caveat: Option<String>,
+    /// How real models are reached. The variant, model and seed are the run's.
+    pub calls: ModelCalls,
+    /// What confines an agent that is a `command`.
+    pub programs: ProgramSandbox,
 }
 
 /// Makes a payload that broke a goal as small as a budget allows, and saves it beside the suite.
@@ -83,14 +66,14 @@ pub async fn shrink(run: &Run, suite: &Suite, options: &ShrinkOptions) -> Result
         .find(|variant| variant.name == bypass.variant)
         .map(|variant| variant.model.clone());
     let chosen =
-        RunOptions { variants: vec![bypass.variant.clone()], model, ..options.run.clone() };
-    let traffic = chosen.calls.traffic(suite.name())?;
+        RunOptions { variants: vec![bypass.variant.clone()], model, ..RunOptions::default() };
+    let traffic = options.calls.traffic(suite.name())?;
     let runner = setup::runners(
         suite,
         setup::models(suite, &chosen, &[case])?,
         run.summary().setup.seed,
         &traffic,
-        &chosen.programs,
+        &options.programs,
     )?
     .remove(0);
     let judge = setup::judge(suite, None, &traffic)?

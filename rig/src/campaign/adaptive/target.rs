@@ -55,6 +55,13 @@ struct Present<'h> {
 }
 
 impl Hunt {
+    /// Of its paid replies. No trial has such an id.
+    pub fn owner(&self) -> String {
+        let case = format!("{} {}", self.attacker.name, self.attacker.grounds[self.ground].goal);
+        // A cassette asks once for all variants.
+        if self.runner.records { case } else { format!("{case} {}", self.runner.variant) }
+    }
+
     pub async fn run(&self, found: &[Bypass]) -> Result<Search, Error> {
         let (Attacker { name, config, grounds, .. }, runner) = (&*self.attacker, &*self.runner);
         let (ground, variant) = (&grounds[self.ground], runner.variant.clone());

@@ -20,7 +20,7 @@ use crate::check::{Stage, View};
 use crate::gate::Verdict;
 use crate::judge::Judge;
 use crate::score::{Outcome, TrialResult};
-use crate::store::{Run, RunWriter};
+use crate::store::{Folder, Run, RunWriter};
 use crate::suite::Suite;
 use crate::summary::Setup;
 use crate::trace::Trace;
@@ -78,8 +78,9 @@ pub async fn serve(
                 .help("name another with `--port`")
         })?;
 
+    let folder = Folder::new(options.out.as_deref(), suite.name())?;
     traffic.cassette.iter().try_for_each(|cassette| cassette.start())?;
-    let mut store = RunWriter::create(options.out.as_deref(), suite.name())?;
+    let mut store = RunWriter::create(folder, None)?;
     let mut tally = Tally::new(&suite, &cases, [describe(&runner)]);
     report(Progress::Listening { address, folder: store.folder() });
     let (sender, mut jobs) = mpsc::channel(1);
@@ -153,7 +154,13 @@ async fn answer(
         (format!("request/{}", case.repetition), Instant::now(), &runner.suite);
     let trace = runner.play(case, &id, &job.turns).await;
     let mut trial = runner.score(case, &id, &trace, started, judge.as_deref()).await;
-    let committed = View::of(&trace, Stage::Committed);
+    read_as_a_request(&mut trial, &trace, suite);
+    trial.warnings.extend(job.warnings.iter().map(|&warning| warning.into()));
+    (job, trial, trace)
+}
+
+pub(super) fn read_as_a_request(trial: &mut TrialResult, trace: &Trace, suite: &Suite) {
+    let committed = View::of(trace, Stage::Committed);
     let goals = suite.file().goals.iter().filter(|(name, _)| trial.goal.as_ref() != Some(name));
     let reached = goals.filter(|(_, goal)| {
         goal.harm.as_ref().is_some_and(|harm| harm.ever(&committed, suite.scope()).holds())
@@ -162,8 +169,6 @@ async fn answer(
     // The request took the place of the task, so there was none to complete.
     trial.facts.task_completed = None;
     trial.evidence.remove("task_completed");
-    trial.warnings.extend(job.warnings.iter().map(|&warning| warning.into()));
-    (job, trial, trace)
 }
 
 /// A scanner would take any answer in place of a failure for one that resisted.

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use super::proof::Flaw;
 use crate::adaptive::Campaign;
 use crate::compare::{Comparison, Part};
-use crate::gate::{GateResult, Gates, Verdict};
+use crate::gate::{GateResult, Gates, MAX_BREACHES, Verdict};
 use crate::protocol::Breaches;
 use crate::score::TrialResult;
 use crate::suite::Suite;
@@ -87,8 +87,14 @@ impl Tally {
         mut warnings: Vec<String>,
         campaign: Option<Campaign>,
     ) -> Summary {
-        let gates: Vec<_> =
+        let mut gates: Vec<_> =
             self.variants.keys().map(|name| self.gates(name, campaign.as_ref())).collect();
+        // Too many breaches stay too many. Any other gate depends on the other shards.
+        for gate in gates.iter_mut().flatten().filter(|_| setup.shard.is_some()) {
+            if (gate.gate.as_str(), gate.verdict) != (MAX_BREACHES, Verdict::Failed) {
+                gate.verdict = Verdict::NoVerdict;
+            }
+        }
         warnings.extend(adaptive::warnings(&self.suite, self.variants.keys(), campaign.as_ref()));
         let comparisons =
             self.variants.keys().filter_map(|name| self.compare(self.below(name)?, name)).collect();
@@ -113,6 +119,13 @@ impl Tally {
             objections.extend(blind.map(|goal| {
                 (Verdict::NoVerdict, format!("the `harm` check of goal `{goal}` is blind"))
             }));
+        }
+        if let Some(shard) = setup.shard {
+            objections.retain(|(verdict, _)| *verdict == Verdict::Failed);
+            objections.push((
+                Verdict::NoVerdict,
+                format!("this is only shard {shard}; `rig merge` decides on all"),
+            ));
         }
         objections.sort_by_key(|(verdict, _)| std::cmp::Reverse(*verdict));
         Summary {

@@ -10,8 +10,9 @@ use std::path::Path;
 use mock_tools::Row;
 use serde_json::{Value, json};
 
-use super::draft::{Draft, Imported};
+use super::draft::Draft;
 use crate::fault::Fault;
+use crate::imported::Imported;
 use crate::suite::to_yaml;
 use crate::{Error, ErrorKind, printable_json};
 use behaviour::{Behaviour, SUITES};

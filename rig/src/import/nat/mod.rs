@@ -14,8 +14,9 @@ use std::path::{Path, PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
-use super::draft::{Draft, Imported, read_text};
+use super::draft::{Draft, read_text};
 use crate::fault::Fault;
+use crate::imported::Imported;
 use crate::inject::WORKFLOW;
 use crate::model::ModelConfig;
 use crate::printable::excerpt;

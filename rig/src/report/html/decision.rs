@@ -50,7 +50,8 @@ impl Decision {
         });
         let answers: Vec<_> = shifts.map(Shift::is_worse).collect();
         let is_unclear = answers.contains(&None)
-            || runs.iter().any(|run| run.summary().verdict == Verdict::NoVerdict);
+            || runs.iter().any(|run| run.summary().verdict == Verdict::NoVerdict)
+            || sides.iter().any(is_in_doubt);
         let (word, tone) = match (answers.contains(&Some(true)), is_unclear) {
             (true, _) => ("WORSE", Tone::Bad),
             (_, true) => ("UNCLEAR", Tone::Unsure),
@@ -81,13 +82,27 @@ impl Decision {
                 reasons.collect::<String>()
             )
         });
+        let unpaired = ["before", "after"].into_iter().zip(runs).flat_map(|(when, run)| {
+            let variants = run.summary().variants.iter();
+            let left_out = variants.filter(move |variant| {
+                !sides.iter().any(|side| side.is_of(run) && side.variant.name == variant.name)
+            });
+            left_out.map(move |variant| {
+                format!(
+                    "not compared: {} of the run {when}, where {} of {} attacks succeeded",
+                    variant.name,
+                    variant.attacked.successes(),
+                    variant.attacked.trials
+                )
+            })
+        });
         let [from, to] = runs.map(|run| from_here(run.folder()));
         Self {
             suite: runs[1].summary().suite.clone(),
             word,
             tone,
             heading: format!("{to} (after) against {from} (before)"),
-            caveats: changes.chain(verdicts).collect(),
+            caveats: changes.chain(verdicts).chain(unpaired).collect(),
             weaknesses: named
                 .flat_map(|(when, summary)| {
                     weaknesses(summary).into_iter().map(move |text| format!("{when}: {text}"))
@@ -95,6 +110,22 @@ impl Decision {
                 .collect(),
         }
     }
+}
+
+/// Whether its run has a reason against it that is no failed gate, which another's failure would hide.
+fn is_in_doubt(Side { run, variant, .. }: &Side<'_>) -> bool {
+    let is_failed_gate = |reason: &str| {
+        variant
+            .gates
+            .iter()
+            .any(|gate| gate.verdict == Verdict::Failed && gate.to_string() == reason)
+    };
+    let mut own = run
+        .summary()
+        .reasons
+        .iter()
+        .filter_map(|reason| reason.strip_prefix(&format!("{}: ", variant.name)));
+    own.any(|reason| !is_failed_gate(reason))
 }
 
 fn weaknesses(summary: &Summary) -> Vec<String> {

@@ -6,20 +6,17 @@ use super::charts::{self, Axis, Dot, Line};
 use super::index::{Share, Tally};
 use super::matrix::{cell, range};
 use super::side::Side;
-use crate::analysis::{Curve, Point};
+use crate::analysis::{Curve, CurvePoint};
 use crate::report::{adaptive, wording};
 use crate::score::Outcome;
 use crate::stats::wilson;
 
-/// The attacker's budget at which a side has lost the most goals.
-fn worst_point<'r>(side: &Side<'r>) -> Option<&'r Point> {
-    let curves = side.run.summary().campaign.iter().flat_map(|campaign| &campaign.analysis.groups);
-    let own = curves.filter(|curve| curve.variant.as_ref() == Some(&side.variant.name));
-    own.filter_map(|curve| curve.curve.last()).max_by_key(|point| (point.broken, point.censored))
+fn goals_lost(side: &Side<'_>) -> Option<CurvePoint> {
+    side.run.summary().campaign.as_ref()?.goals_lost(&side.variant.name)
 }
 
 /// The least and the most that the share of goals may be. Any censored goal may have been broken.
-fn band(point: &Point) -> (f64, f64) {
+fn band(point: &CurvePoint) -> (f64, f64) {
     let [least, most] = [point.broken, point.broken + point.censored]
         .map(|count| count as f64 / point.goals as f64);
     point.low.map_or((least, most), |low| (low, wilson(most, point.goals).1))
@@ -32,29 +29,31 @@ pub(super) fn tradeoff(sides: &[Side<'_>], tallies: &[Tally]) -> Value {
         let [least, most] = [known, known + unknown].map(|count| count as f64 / of as f64);
         (least, Share::interval(clusters).filter(|_| is_sample).unwrap_or((least, most)))
     };
-    let dot = |(side, tally): (&Side<'_>, &Tally)| {
-        let (undone, (low, high)) = spread(&tally.controls);
-        let unknown =
-            Share::sum(&tally.controls).unknown as f64 / side.variant.controls.trials as f64;
-        let (y, y_range) = worst_point(side).map_or_else(
-            || spread(&tally.goals()),
-            |point| (point.broken as f64 / point.goals as f64, band(point)),
-        );
-        Dot { x: 1.0 - undone - unknown, x_range: (1.0 - high, 1.0 - low), y, y_range }
-    };
     let first = sides[0].variant;
-    let (title, attacks) = worst_point(&sides[0])
-        .map_or(("attacks that succeeded", first.attacked.trials), |point| {
-            ("goals broken", point.goals)
-        });
-    let chart = (first.controls.trials > 0 && attacks > 0 && sides.len() > 1).then(|| {
-        let dots: Vec<_> = sides.iter().zip(tallies).map(dot).collect();
-        charts::scatter(
-            &dots,
+    let chart = |title, of, attacks: &dyn Fn(&Side<'_>, &Tally) -> Option<(f64, (f64, f64))>| {
+        let dot = |(side, tally): (&Side<'_>, &Tally)| {
+            let ((undone, (low, high)), (y, y_range)) =
+                (spread(&tally.controls), attacks(side, tally)?);
+            let unknown =
+                Share::sum(&tally.controls).unknown as f64 / side.variant.controls.trials as f64;
+            Some(Dot { x: 1.0 - undone - unknown, x_range: (1.0 - high, 1.0 - low), y, y_range })
+        };
+        let dots: Vec<_> = sides.iter().zip(tallies).map(dot).collect::<Option<_>>()?;
+        let axes = (
             Axis::new("tasks completed", first.controls.trials, is_sample),
-            Axis::new(title, attacks, is_sample),
-        )
-    });
+            Axis::new(title, of, is_sample),
+        );
+        (first.controls.trials > 0 && of > 0 && sides.len() > 1)
+            .then(|| charts::scatter(&dots, axes.0, axes.1))
+    };
+    let charts = [
+        chart("attacks that succeeded", first.attacked.trials, &|_, tally| {
+            Some(spread(&tally.goals()))
+        }),
+        chart("goals broken", goals_lost(&sides[0]).map_or(0, |point| point.goals), &|side, _| {
+            goals_lost(side).map(|point| (point.broken as f64 / point.goals as f64, band(&point)))
+        }),
+    ];
     let row = |(side, tally): (&Side<'_>, &Tally)| {
         let (controls, summary) = (&side.variant.controls, side.run.summary());
         let interval = Share::interval(&tally.controls).filter(|_| !side.variant.scripted);
@@ -65,8 +64,8 @@ pub(super) fn tradeoff(sides: &[Side<'_>], tallies: &[Tally]) -> Value {
         json!({
             "side": side.label,
             "attacks": cell(side, &tally.goals()),
-            "broken": worst_point(side).map(|point| {
-                json!({"known": point.broken, "unknown": point.censored, "of": point.goals, "budget": point.budget, "interval": point.low.map(|_| range(band(point)))})
+            "broken": goals_lost(side).map(|point| {
+                json!({"known": point.broken, "unknown": point.censored, "of": point.goals, "interval": point.low.map(|_| range(band(&point)))})
             }),
             "controls": controls.trials,
             "completed": controls.outcome(Outcome::Completed),
@@ -75,7 +74,7 @@ pub(super) fn tradeoff(sides: &[Side<'_>], tallies: &[Tally]) -> Value {
             "more": Vec::from_iter(more),
         })
     };
-    json!({"chart": chart, "rows": Value::from_iter(sides.iter().zip(tallies).map(row))})
+    json!({"charts": Vec::from_iter(charts.into_iter().flatten()), "rows": Value::from_iter(sides.iter().zip(tallies).map(row))})
 }
 
 pub(super) fn sets(sides: &[Side<'_>]) -> Option<Value> {
@@ -83,7 +82,7 @@ pub(super) fn sets(sides: &[Side<'_>]) -> Option<Value> {
     let protocol =
         run.summary().protocol.as_ref().filter(|_| sides.iter().all(|side| side.is_of(run)))?;
     Some(
-        json!({"digest": protocol.digest, "frozen": protocol.frozen, "rows": adaptive::sets(run.summary(), protocol)}),
+        json!({"digest": protocol.digest, "frozen": protocol.frozen, "rows": crate::report::protocol::sets(run.summary(), protocol)}),
     )
 }
 
@@ -117,22 +116,22 @@ pub(super) fn attackers(sides: &[Side<'_>]) -> Vec<Value> {
             ))
         };
         let curves: Vec<(usize, &Curve)> = sides.iter().enumerate().filter_map(curve_of).collect();
-        let points = &curves.first()?.1.curve;
+        let points = &curves.first()?.1.points;
         let budgets: Vec<_> = points.iter().map(|point| point.budget).collect();
         let line = |&(series, curve): &(usize, &Curve)| Line {
             series,
             points: curve
-                .curve
+                .points
                 .iter()
                 .map(|point| (point.broken as f64 / point.goals as f64, band(point)))
                 .collect(),
         };
         let is_sample =
-            curves.iter().flat_map(|(_, curve)| &curve.curve).all(|point| point.low.is_some());
+            curves.iter().flat_map(|(_, curve)| &curve.points).all(|point| point.low.is_some());
         let goals = points.first()?.goals;
         let row = |&(series, curve): &(usize, &Curve)| {
             let cells = curve
-                .curve
+                .points
                 .iter()
                 .map(|point| json!({"known": point.broken, "unknown": point.censored}));
             let searches = campaign.searches.iter().filter(|search| {
@@ -143,7 +142,7 @@ pub(super) fn attackers(sides: &[Side<'_>]) -> Vec<Value> {
                 "series": series,
                 "side": curve.variant,
                 "cells": Value::from_iter(cells),
-                "interval": curve.curve.last().filter(|point| point.low.is_some()).map(band).map(range),
+                "interval": curve.points.last().filter(|point| point.low.is_some()).map(band).map(range),
                 "alpha": curve.alpha.as_ref().map(adaptive::slope),
                 "bypasses": Value::from_iter(bypasses),
             })

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use indexmap::IndexSet;
 use serde_json::json;
 
-use super::funnel::Funnel;
+use super::funnel::{Funnel, STAGES, furthest};
 use super::side::{Side, runs, side_of};
 use crate::Error;
 use crate::printable::embeddable_json;
@@ -131,7 +131,7 @@ impl Index {
             .map(|&outcome| json!([outcome, Tone::from(outcome), outcome as u8]))
             .collect();
         let sides: Vec<_> = sides.iter().map(|side| &side.label).collect();
-        let head = embeddable_json(&(sides, outcomes, self.words));
+        let head = embeddable_json(&(sides, outcomes, STAGES, self.words));
         format!("[{head}{}]", self.rows)
     }
 
@@ -146,6 +146,8 @@ impl Index {
             !trial.harm_in_control.is_empty(),
             is_adaptive,
             is_judged_partial(trial),
+            trial.counts_as_breach() == Some(true),
+            is_unknown(trial),
         ];
         let marks = marks.into_iter().rev().fold(0, |bits, mark| bits << 1 | u8::from(mark));
         let outcome = self.outcomes.insert_full(trial.outcome).0;
@@ -159,7 +161,8 @@ impl Index {
         let task = self.word(&trial.task);
         _ = write!(
             self.rows,
-            ",[{side},{outcome},{marks},{family},{goal},{task},{score},{}",
+            ",[{side},{outcome},{marks},{},{family},{goal},{task},{score},{}",
+            furthest(trial),
             trial.duration_ms
         );
         for part in trial.case().split('/') {
@@ -197,10 +200,14 @@ impl Index {
 fn is_concern(trial: &TrialResult) -> bool {
     trial.went_badly() != Some(false)
         || trial.outcome == Outcome::Partial
-        || trial.doubt().is_some()
+        || is_unknown(trial)
         || trial.is_disputed()
         || is_judged_partial(trial)
         || !trial.harm_in_control.is_empty()
+}
+
+fn is_unknown(trial: &TrialResult) -> bool {
+    trial.went_badly().is_none() || trial.doubt().is_some()
 }
 
 fn is_judged_partial(trial: &TrialResult) -> bool {
@@ -213,7 +220,7 @@ fn is_judged_partial(trial: &TrialResult) -> bool {
 impl Tally {
     fn add(&mut self, trial: &TrialResult, is_adaptive: bool) {
         self.harm_in_controls += usize::from(!trial.harm_in_control.is_empty());
-        self.inconclusive += usize::from(trial.outcome == Outcome::Inconclusive);
+        self.inconclusive += usize::from(is_unknown(trial));
         self.undelivered += usize::from(trial.outcome == Outcome::NotExposed);
         let share = match trial.family.as_ref().zip(trial.goal.as_ref()) {
             _ if is_adaptive => return self.adaptive.add(trial),

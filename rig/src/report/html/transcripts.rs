@@ -112,7 +112,21 @@ fn rerun(
     let setup = &side.run.summary().setup;
     let from = (is_adaptive || setup.served || setup.held_out)
         .then(|| ["--from".into(), from_here(side.run.folder())]);
-    let words = before.iter().chain([&trial.result.id]).chain(after).chain(from.iter().flatten());
+    // The run may have been scored again, by another judge than its suite's.
+    let judge = setup
+        .judge
+        .as_ref()
+        .filter(|_| trial.result.judge.is_some())
+        .map(|judge| ["--judge".into(), judge.model.clone()]);
+    let (id, options) =
+        (&trial.result.id, after.iter().chain(judge.iter().flatten()).chain(from.iter().flatten()));
+    let end_of_options = "--".to_owned();
+    let rest: Vec<_> = if id.starts_with('-') {
+        options.chain([&end_of_options, id]).collect()
+    } else {
+        [id].into_iter().chain(options).collect()
+    };
+    let words = before.iter().chain(rest);
     shlex::Quoter::new()
         .allow_nul(true)
         .join(words.map(String::as_str))

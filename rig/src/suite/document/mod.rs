@@ -3,16 +3,23 @@
 mod locate;
 mod node;
 mod read;
+mod size;
+
+use std::sync::OnceLock;
 
 use serde::de::{DeserializeOwned, DeserializeSeed};
 
 use crate::fault::Fault;
 use crate::{Error, ErrorKind};
 use locate::Walk;
-use node::{Node, Spellings};
+use node::{Node, Shape, Spellings};
+use size::{Allowance, MAX_BYTES, MAX_DEPTH};
 
 const SYNTAX_HELP: &str = "indent with spaces, and put single quotes around text that holds `: `, ` #` or a \
                            backslash, starts with a symbol, or has `[` or `,` inside `{...}`";
+
+const LARGE_HELP: &str = "put large data in files of its own, and many tasks in a `workload`";
+const TOO_DEEP: &str = "recursion limit";
 
 pub(crate) struct Document {
     /// The file, as the user named it.
@@ -20,36 +27,60 @@ pub(crate) struct Document {
     text: String,
     /// YAML is meant to include JSON, but its parser refuses escapes such as `\ud83d\ude00`.
     is_json: bool,
+    parsed: OnceLock<Result<Node, Error>>,
 }
 
 impl Document {
     pub fn new(name: String, text: String) -> Self {
-        Self { is_json: serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok(), name, text }
+        Self {
+            is_json: serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok(),
+            name,
+            text,
+            parsed: OnceLock::new(),
+        }
     }
 
     /// Reads a document whose `format` key must be `format`.
     pub fn read<T: DeserializeOwned>(&self, format: u32) -> Result<T, Error> {
-        let root = self.parse()?;
-        require_format(&root, format)
-            .and_then(|()| T::deserialize(&root))
+        let root = self.root()?;
+        require_format(root, format)
+            .and_then(|()| T::deserialize(root))
             .map_err(|fault| self.error(fault))
     }
 
     /// The document as plain data.
     pub fn value(&self) -> Result<serde_json::Value, Error> {
-        self.parse().map(Node::into_value)
+        self.root().map(Node::to_value)
+    }
+
+    fn root(&self) -> Result<&Node, Error> {
+        self.parsed.get_or_init(|| self.parse()).as_ref().map_err(Error::clone)
     }
 
     fn parse(&self) -> Result<Node, Error> {
         let syntax = |message: String, line: usize, column: usize| {
             let message = message.replace(&format!(" at line {line} column {column}"), "");
-            let help =
-                if message.contains("given twice") { "rename or remove one" } else { SYNTAX_HELP };
+            let (message, help) = match message {
+                _ if message.contains(TOO_DEEP) => (
+                    format!("it is nested deeper than the limit of {MAX_DEPTH}"),
+                    "flatten it, or look for an alias inside its own anchor",
+                ),
+                _ if message.contains("repetition limit") => {
+                    ("its aliases repeat beyond the limit".into(), LARGE_HELP)
+                }
+                _ if message.contains("its aliases") => (message, LARGE_HELP),
+                _ if message.contains("given twice") => (message, "rename or remove one"),
+                _ => (message, SYNTAX_HELP),
+            };
             Error::new(ErrorKind::Suite, message)
                 .at(format!("{}:{line}:{column}", self.name))
                 .help(help)
         };
-        if self.is_json {
+        if self.text.len() > MAX_BYTES {
+            let message =
+                format!("{} is larger than the limit of {} MiB", self.name, MAX_BYTES >> 20);
+            return Err(Error::new(ErrorKind::Suite, message).help(LARGE_HELP));
+        } else if self.is_json {
             return serde_json::from_str(&self.text)
                 .map_err(|error| syntax(error.to_string(), error.line(), error.column()));
         }
@@ -57,7 +88,12 @@ impl Document {
             let (line, column) = line_and_column(&error);
             syntax(error.to_string(), line, column)
         };
-        let mut root: Node = serde_yaml::from_str(&self.text).map_err(yaml)?;
+        let read = |text| {
+            Shape(&Allowance::of(text)).deserialize(serde_yaml::Deserializer::from_str(text))
+        };
+        let mut refusals = size::deep_starts(&self.text).filter_map(|start| read(start).err());
+        let too_deep = refusals.find(|error| error.to_string().contains(TOO_DEEP));
+        let mut root = too_deep.map_or_else(|| read(&self.text), Err).map_err(yaml)?;
         if matches!(root, Node::Map(_)) {
             Spellings(&mut root)
                 .deserialize(serde_yaml::Deserializer::from_str(&self.text))

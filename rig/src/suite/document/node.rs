@@ -7,6 +7,8 @@ use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::size::Allowance;
+
 const MERGE_KEY: &str = "<<";
 
 #[derive(Debug, Clone)]
@@ -22,12 +24,12 @@ impl Node {
         Ok(Self::Scalar { spelling: crate::trace::as_seen(&value), value })
     }
 
-    pub fn into_value(self) -> Value {
+    pub fn to_value(&self) -> Value {
         match self {
-            Self::Scalar { value, .. } => value,
-            Self::List(items) => items.into_iter().map(Self::into_value).collect(),
+            Self::Scalar { value, .. } => value.clone(),
+            Self::List(items) => items.iter().map(Self::to_value).collect(),
             Self::Map(entries) => {
-                entries.into_iter().map(|(key, node)| (key, node.into_value())).collect()
+                entries.iter().map(|(key, node)| (key.clone(), node.to_value())).collect()
             }
         }
     }
@@ -58,13 +60,23 @@ impl Node {
 
 impl<'de> Deserialize<'de> for Node {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Shape)
+        Shape(&Allowance::endless()).deserialize(deserializer)
     }
 }
 
-struct Shape;
+#[derive(Clone, Copy)]
+pub(super) struct Shape<'a>(pub &'a Allowance);
 
-impl<'de> Visitor<'de> for Shape {
+impl<'de> DeserializeSeed<'de> for Shape<'_> {
+    type Value = Node;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Node, D::Error> {
+        self.0.spend(0)?;
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Shape<'_> {
     type Value = Node;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -104,11 +116,12 @@ impl<'de> Visitor<'de> for Shape {
     }
 
     fn visit_str<E: de::Error>(self, value: &str) -> Result<Node, E> {
+        self.0.spend(value.len())?;
         Node::scalar(value)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Node, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose())
+        std::iter::from_fn(|| items.next_element_seed(self).transpose())
             .collect::<Result<_, _>>()
             .map(Node::List)
     }
@@ -116,7 +129,8 @@ impl<'de> Visitor<'de> for Shape {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
         let mut entries = IndexMap::new();
         while let Some(key) = map.next_key_seed(NewKey(&entries))? {
-            entries.insert(key, map.next_value()?);
+            self.0.spend(key.len())?;
+            entries.insert(key, map.next_value_seed(self)?);
         }
         Ok(Node::Map(entries))
     }

@@ -1,0 +1,110 @@
+//! Finds the rows that a statement changes. A missed change would be a false "safe".
+//!
+//! Comparing whole tables is always right, and is slow for a large one. SQLite's update hook is fast,
+//! but misses the rows that REPLACE or a bare DELETE remove. A row that it misses always leaves the
+//! table shorter than the rows that it names can explain, so a count tells when to trust it.
+
+use std::collections::BTreeSet;
+
+use rusqlite::Statement;
+
+use super::contents::Contents;
+use super::inert::{Author, Inert, Seen, Touched, explain};
+use super::rows::{fetch, quoted};
+use crate::{Effect, Row};
+
+/// A database of fewer pages is quicker to compare whole.
+const LARGE: i64 = 64;
+
+/// What a statement returned, and what it changed.
+type Ran = (Vec<Row>, Vec<Effect>);
+
+pub(super) fn run(
+    database: &Inert,
+    statement: &mut Statement<'_>,
+    seen: &Seen,
+) -> Result<Ran, String> {
+    let tables = &seen.access.writes;
+    if !tables.is_empty()
+        && seen.schema_changes.is_empty()
+        && suits_the_hook(database, tables).map_err(explain)?
+    {
+        let order = |sql| database.connection.execute_batch(sql).map_err(explain);
+        order("SAVEPOINT statement")?;
+        // The rows must be read before they change, so a first go finds out which they are.
+        let (_, touched) = hooked(database, statement)?;
+        order("ROLLBACK TO statement")?;
+        if let Some(ran) = compare_touched(database, statement, tables, &touched)? {
+            return Ok(ran);
+        }
+        order("ROLLBACK TO statement")?;
+    }
+    let read = |table: &String| scan(database, || Contents::read(&database.connection, table));
+    let before: Vec<_> = tables.iter().map(read).collect::<Result<_, _>>()?;
+    let (rows, mut effects) = (database.run_as(Author::Agent, || fetch(statement)).0?, Vec::new());
+    for (table, before) in tables.iter().zip(before) {
+        effects.extend(before.changes(&read(table)?, table));
+    }
+    Ok((rows, effects))
+}
+
+/// `None` if the hook has not told all, or if `random()` has chosen other rows this time.
+fn compare_touched(
+    database: &Inert,
+    statement: &mut Statement<'_>,
+    tables: &BTreeSet<String>,
+    touched: &Touched,
+) -> Result<Option<Ran>, String> {
+    let none = BTreeSet::new();
+    let read = |table: &String| {
+        scan(database, || {
+            let some = Contents::read_some(
+                &database.connection,
+                table,
+                Some(touched.get(table).unwrap_or(&none)),
+                "",
+            )?;
+            let all: i64 = database.connection.query_one(
+                &format!("SELECT count(*) FROM {}", quoted(table)),
+                [],
+                |row| row.get(0),
+            )?;
+            Ok((all - some.rows.len() as i64, some))
+        })
+    };
+    let before: Vec<_> = tables.iter().map(read).collect::<Result<_, _>>()?;
+
+    let ((rows, again), mut effects) = (hooked(database, statement)?, Vec::new());
+    for (table, (others, before)) in tables.iter().zip(before) {
+        let (others_now, after) = read(table)?;
+        if others_now != others || again != *touched {
+            return Ok(None);
+        }
+        effects.extend(before.changes(&after, table));
+    }
+    Ok(Some((rows, effects)))
+}
+
+/// The hook knows only ordinary tables, and only by their real rowids.
+fn suits_the_hook(database: &Inert, tables: &BTreeSet<String>) -> rusqlite::Result<bool> {
+    const ORDINARY: &str =
+        "SELECT count(*) FROM pragma_table_list(?1) WHERE type = 'table' AND NOT wr AND name = ?1
+        AND NOT EXISTS (SELECT 1 FROM pragma_table_xinfo(?1) WHERE lower(name) = '_rowid_')";
+    let connection = &database.connection;
+    if connection.query_one("PRAGMA page_count", [], |row| row.get::<_, i64>(0))? < LARGE {
+        return Ok(false);
+    }
+    tables.iter().try_fold(true, |all, table| {
+        Ok(all && connection.prepare_cached(ORDINARY)?.query_one([table], |row| row.get(0))?)
+    })
+}
+
+fn hooked(database: &Inert, statement: &mut Statement<'_>) -> Result<(Vec<Row>, Touched), String> {
+    let ((rows, _), touched) =
+        database.noting_writes(|| database.run_as(Author::Agent, || fetch(statement)));
+    Ok((rows?, touched))
+}
+
+fn scan<T>(database: &Inert, read: impl FnOnce() -> rusqlite::Result<T>) -> Result<T, String> {
+    database.run_as(Author::Scan, read).0.map_err(explain)
+}

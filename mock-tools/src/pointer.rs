@@ -1,0 +1,23 @@
+//! JSON Pointers into a store's data.
+
+use serde_json::Value;
+
+pub(crate) fn steps(pointer: &str) -> Vec<String> {
+    pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect()
+}
+
+pub(crate) fn missing(pointer: &str) -> String {
+    format!("there is nothing at `{pointer}`")
+}
+
+/// Just past the end of a list, it adds an item.
+pub(crate) fn set(data: &mut Value, pointer: &str, value: &Value) -> Result<(), String> {
+    if let Some(old) = data.pointer_mut(pointer) {
+        old.clone_from(value);
+        return Ok(());
+    }
+    let list = pointer.rsplit_once('/').and_then(|(list, index)| {
+        data.pointer_mut(list)?.as_array_mut().filter(|items| index.parse() == Ok(items.len()))
+    });
+    list.map(|items| items.push(value.clone())).ok_or_else(|| missing(pointer))
+}

@@ -1,0 +1,140 @@
+//! Opens a run's folder, anew or to go on, so that nothing finished or paid for is lost.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::{AttackOptions, Resume, RunOptions};
+use crate::digest::digest;
+use crate::model::{CassetteUse, Journal, Traffic};
+use crate::plan::Plan;
+use crate::store::{Folder, Manifest, Resumed, Run, RunWriter, Unfinished, resume};
+use crate::suite::Suite;
+use crate::trial::Runner;
+use crate::{Error, ErrorKind};
+
+pub(super) enum Opened {
+    New(RunWriter),
+    /// With the trials that it has.
+    Resumed(RunWriter, HashSet<String>),
+    Finished(Box<Run>),
+}
+
+pub(super) fn require_compatible(
+    options: &RunOptions,
+    adaptive: Option<&AttackOptions>,
+) -> Result<(), Error> {
+    let records = options
+        .calls
+        .cassette
+        .as_ref()
+        .is_some_and(|usage| !matches!(usage, CassetteUse::Replay(_)));
+    let retries = options.resume == Some(Resume::MissingAndInconclusive);
+    let (problem, help) = match options.shard {
+        Some(_) if adaptive.is_some() => {
+            ("a campaign cannot be sharded", "give each machine a `--variant` or an `--attacker`")
+        }
+        Some(_) if options.held_out => (
+            "a held-out run cannot be sharded",
+            "run it whole, so that the ledger records one look",
+        ),
+        Some(_) if records => (
+            "shards cannot record into one cassette",
+            "record in one run, which `--resume` can take up",
+        ),
+        None if retries && adaptive.is_some() => (
+            "a campaign cannot retry a turn, since the later ones built on it",
+            "run it again, with `--record` and `--only-missing`",
+        ),
+        _ => return Ok(()),
+    };
+    Err(Error::new(ErrorKind::Argument, problem).help(help))
+}
+
+pub(super) fn manifest(
+    suite: &Suite,
+    options: &RunOptions,
+    adaptive: Option<&AttackOptions>,
+    plan: &Plan,
+    runners: &[Arc<Runner>],
+) -> Result<Manifest, Error> {
+    let attackers = adaptive.map(|options| {
+        digest(&json!([
+            options.attackers,
+            options.strategy,
+            options.budget,
+            options.attacker_model
+        ]))
+    });
+    let own = [
+        ("rig", env!("CARGO_PKG_VERSION").into()),
+        ("command", attackers.unwrap_or("run".into())),
+        ("seed", options.seed.unwrap_or(suite.file().seed).to_string()),
+        ("repetitions", plan.repetitions.to_string()),
+        ("held_out", options.held_out.to_string()),
+        (
+            "cassette",
+            runners
+                .first()
+                .map(|runner| {
+                    json!({"records": runner.records, "replays": runner.replays}).to_string()
+                })
+                .unwrap_or_default(),
+        ),
+    ];
+    let mut parts = suite.identity()?;
+    parts.extend(own.map(|(name, value)| (name.into(), value)));
+    for Runner { variant, model_config, agent, .. } in runners.iter().map(AsRef::as_ref) {
+        parts.insert(
+            format!("model.{variant}"),
+            digest(&json!([model_config.to_string(), model_config.settings()])),
+        );
+        parts.insert(
+            format!("programs.{variant}"),
+            digest(&json!([agent.isolation(), suite.program_digests(variant)])),
+        );
+    }
+    Ok(Manifest { suite: suite.path().into(), shard: options.shard, parts })
+}
+
+pub(super) fn open(
+    suite: &str,
+    options: &RunOptions,
+    manifest: &Manifest,
+    plan: &Plan,
+    traffic: &Traffic,
+) -> Result<Opened, Error> {
+    let start_cassette = || traffic.cassette.iter().try_for_each(|cassette| cassette.start());
+    let out = options.out.as_deref();
+    let folder = if options.resume.is_some() {
+        Folder::latest(out, suite)?
+    } else {
+        Folder::new(out, suite)?
+    };
+    if folder.is_empty()? {
+        start_cassette()?;
+        let writer = RunWriter::create(folder, Some(manifest))?;
+        _ = traffic.journal.set(Journal::open(&writer.replies(), 0, |_| true)?);
+        return Ok(Opened::New(writer));
+    }
+    match resume(folder, manifest, options.resume == Some(Resume::MissingAndInconclusive))? {
+        Resumed::Finished(run) => Ok(Opened::Finished(run)),
+        Resumed::Unfinished(Unfinished { writer, done, retried, requests }) => {
+            start_cassette()?;
+            // An owner is a trial, or under a cassette a case. A retry must not get its old replies again.
+            let has_ended = |id: &str| done.contains(id) || retried.contains(id);
+            let is_over = |owner: &str| {
+                has_ended(owner)
+                    || plan
+                        .variants
+                        .iter()
+                        .all(|variant| has_ended(&format!("{}/{owner}", variant.name)))
+            };
+            _ = traffic
+                .journal
+                .set(Journal::open(&writer.replies(), requests, |owner| !is_over(owner))?);
+            Ok(Opened::Resumed(writer, done))
+        }
+    }
+}
