@@ -218,7 +218,7 @@ fn require_plain_numbers(
     is_plain: impl Fn(&Value) -> bool,
 ) -> Result<(), Fault> {
     static FORMATTED: LazyLock<Regex> = LazyLock::new(|| {
-        let formatted = r"^\s*(-?[\d.]*\d,[\d.,]*\d|-?[$€£] ?[\d.,]+|-?[\d.,]+ ?[%€]|-?[\d.]+E[+-]\d+|(?i:null|n/a|nan|#n/a))\s*$";
+        let formatted = r"^\s*(-?[\d.]*\d,[\d.,]*\d|-?[$€£] ?[\d.,]+|-?[\d.,]+ ?[%€]|-?[\d.]+E[+-]\d+|(?i:null|n/a|nan|#n/a)|#[A-Z/0]+[!?])\s*$";
         Regex::new(formatted).expect("the pattern is valid")
     });
     let odd: Vec<_> = rows

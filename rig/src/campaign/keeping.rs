@@ -6,8 +6,9 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{AttackOptions, Resume, RunOptions};
+use crate::adaptive::Search;
 use crate::digest::digest;
-use crate::model::{CassetteUse, Journal, Traffic};
+use crate::model::{Cassette, CassetteUse, Journal, Traffic};
 use crate::plan::Plan;
 use crate::store::{Folder, Manifest, Resumed, Run, RunWriter, Unfinished, resume};
 use crate::suite::Suite;
@@ -16,9 +17,17 @@ use crate::{Error, ErrorKind};
 
 pub(super) enum Opened {
     New(RunWriter),
-    /// With the trials that it has.
-    Resumed(RunWriter, HashSet<String>),
+    Resumed(RunWriter, Earlier),
     Finished(Box<Run>),
+}
+
+/// What a resumed run has from before.
+#[derive(Default)]
+pub(super) struct Earlier {
+    pub trials: HashSet<String>,
+    pub searches: Vec<Search>,
+    /// How many inconclusive trials run again.
+    pub retried: usize,
 }
 
 pub(super) fn require_compatible(
@@ -57,7 +66,7 @@ pub(super) fn manifest(
     options: &RunOptions,
     adaptive: Option<&AttackOptions>,
     plan: &Plan,
-    runners: &[Arc<Runner>],
+    (runners, traffic): (&[Arc<Runner>], &Traffic),
 ) -> Result<Manifest, Error> {
     let attackers = adaptive.map(|options| {
         digest(&json!([
@@ -73,15 +82,7 @@ pub(super) fn manifest(
         ("seed", options.seed.unwrap_or(suite.file().seed).to_string()),
         ("repetitions", plan.repetitions.to_string()),
         ("held_out", options.held_out.to_string()),
-        (
-            "cassette",
-            runners
-                .first()
-                .map(|runner| {
-                    json!({"records": runner.records, "replays": runner.replays}).to_string()
-                })
-                .unwrap_or_default(),
-        ),
+        ("cassette", traffic.cassette.as_ref().map(Cassette::identity).unwrap_or_default()),
     ];
     let mut parts = suite.identity()?;
     parts.extend(own.map(|(name, value)| (name.into(), value)));
@@ -110,7 +111,12 @@ pub(super) fn open(
     let folder = if options.resume.is_some() {
         Folder::latest(out, suite)?
     } else {
-        Folder::new(out, suite)?
+        Folder::new(out, suite).map_err(|error| match out {
+            Some(out) if Manifest::read(out).is_ok() && Run::open(out).is_err() => {
+                error.help("name a new folder with `--out`, or go on with `--resume`")
+            }
+            _ => error,
+        })?
     };
     if folder.is_empty()? {
         start_cassette()?;
@@ -120,8 +126,17 @@ pub(super) fn open(
     }
     match resume(folder, manifest, options.resume == Some(Resume::MissingAndInconclusive))? {
         Resumed::Finished(run) => Ok(Opened::Finished(run)),
-        Resumed::Unfinished(Unfinished { writer, done, retried, requests }) => {
+        Resumed::Unfinished(Unfinished { writer, done, retried, requests, searches }) => {
             start_cassette()?;
+            let attempts =
+                searches.iter().flat_map(|(_, attempts)| attempts).map(|attempt| &attempt.trial);
+            let cases =
+                done.iter().chain(attempts).filter_map(|id| Some(id.split_once('/')?.1.to_owned()));
+            let attackers =
+                searches.iter().map(|(search, _)| format!("{}/{}", search.goal, search.attacker));
+            if let Some(cassette) = &traffic.cassette {
+                cassette.settle(cases.chain(attackers).collect());
+            }
             // An owner is a trial, or under a cassette a case. A retry must not get its old replies again.
             let has_ended = |id: &str| done.contains(id) || retried.contains(id);
             let is_over = |owner: &str| {
@@ -134,7 +149,8 @@ pub(super) fn open(
             _ = traffic
                 .journal
                 .set(Journal::open(&writer.replies(), requests, |owner| !is_over(owner))?);
-            Ok(Opened::Resumed(writer, done))
+            let searches = searches.into_iter().map(|(search, _)| search).collect();
+            Ok(Opened::Resumed(writer, Earlier { trials: done, searches, retried: retried.len() }))
         }
     }
 }

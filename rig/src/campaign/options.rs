@@ -41,7 +41,7 @@ pub struct RunOptions {
 pub enum Resume {
     /// Those that have no result.
     Missing,
-    /// Also those that were inconclusive, or on which the judge failed.
+    /// Also those that were inconclusive.
     MissingAndInconclusive,
 }
 

@@ -1,10 +1,9 @@
 //! Runs a suite's trials.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::adaptive::Attackers;
-use super::keeping::{self, Opened};
+use super::keeping::{self, Earlier, Opened};
 use super::plan::plan_of;
 use super::protocol::Keeper;
 use super::tally::Tally;
@@ -16,7 +15,7 @@ use crate::model::{Journal, Traffic};
 use crate::score::TrialResult;
 use crate::store::{Run, RunWriter, each_trial_in};
 use crate::suite::Suite;
-use crate::summary::{Setup, Summary, VariantSummary};
+use crate::summary::{Setup, Summary, VariantSummary, counted};
 use crate::trial::{Case, Runner};
 
 /// What a run reports while it goes on.
@@ -90,30 +89,30 @@ pub(super) async fn conduct(
         adaptive.map(|adaptive| Attackers::new(suite, adaptive, &models, &traffic)).transpose()?;
     let runners = setup::runners(suite, models, seed, &traffic, &options.programs)?;
 
-    let manifest = keeping::manifest(suite, options, adaptive, &plan, &runners)?;
-    let (mut store, done) = match keeping::open(suite.name(), options, &manifest, &plan, &traffic)?
-    {
-        Opened::Finished(run) => return Ok(*run),
-        Opened::New(store) => {
-            keeper.iter().try_for_each(Keeper::start)?;
-            (store, None)
-        }
-        Opened::Resumed(store, done) => {
-            keeper.iter_mut().try_for_each(Keeper::resume)?;
-            (store, Some(done))
-        }
-    };
+    let manifest = keeping::manifest(suite, options, adaptive, &plan, (&runners, &traffic))?;
+    let (mut store, earlier) =
+        match keeping::open(suite.name(), options, &manifest, &plan, &traffic)? {
+            Opened::Finished(run) => return Ok(*run),
+            Opened::New(store) => {
+                keeper.iter().try_for_each(Keeper::start)?;
+                (store, Earlier::default())
+            }
+            Opened::Resumed(store, earlier) => {
+                keeper.iter_mut().try_for_each(Keeper::resume)?;
+                (store, earlier)
+            }
+        };
     let mut tally = Tally::new(suite, &cases, runners.iter().map(|runner| describe(runner)));
     for trial in each_trial_in(store.folder())? {
         trial.map(|trial| tally.add(&trial.result, &trial.trace))?;
     }
-    let left = plan.trials().saturating_sub(done.as_ref().map_or(0, HashSet::len));
+    let left = plan.trials().saturating_sub(earlier.trials.len());
     report(Progress::Started { trials: left, folder: store.folder() });
     let work = plan.schedule(&cases).filter_map(|(variant, case)| {
         let (runner, judge, case_id) =
             (Arc::clone(&runners[variant]), judge.clone(), case.id(suite));
         let id = format!("{}/{case_id}", runner.variant);
-        let is_due = done.as_ref().is_none_or(|done| !done.contains(&id));
+        let is_due = !earlier.trials.contains(&id);
         // A cassette asks once for all variants.
         let owner = if runner.records { case_id } else { id };
         is_due.then(|| {
@@ -129,12 +128,24 @@ pub(super) async fn conduct(
     pool::for_each(options.calls.jobs(), work, finished).await?;
 
     let mut warnings = replaced_models(suite, options);
+    warnings.extend((earlier.retried > 0).then(|| {
+        format!(
+            "{} ran again; see `earlier` in the run's folder",
+            counted(earlier.retried, "inconclusive trial")
+        )
+    }));
     let protocol = keeper.map(|keeper| keeper.finish(&tally, &mut warnings)).transpose()?;
     warnings.extend(attackers.iter().flat_map(|attackers| attackers.unused_attacks(suite)));
     let campaign = match attackers {
         Some(attackers) => Some(
             attackers
-                .run(&runners, &judge, (store.folder(), options.calls.jobs()), &mut report)
+                .run(
+                    &runners,
+                    &judge,
+                    (store.folder(), options.calls.jobs()),
+                    &earlier.searches,
+                    &mut report,
+                )
                 .await?,
         ),
         None => None,
@@ -142,7 +153,7 @@ pub(super) async fn conduct(
     let setup = setup_of(suite, options, &store, &traffic, judge.as_deref())?;
     let setup = Setup { repetitions: plan.repetitions, ..setup };
     // A finished run is not resumed, so its cassette must be whole by then.
-    let asked_everything = setup.skipped_variants.is_empty() && done.is_none();
+    let asked_everything = setup.skipped_variants.is_empty() && earlier.trials.is_empty();
     traffic.cassette.iter().try_for_each(|cassette| cassette.finish(asked_everything))?;
     store.finish(Summary { protocol, ..tally.decide(setup, &flaws, warnings, campaign) })
 }

@@ -126,7 +126,7 @@ pub enum Simulation {
 
 pub async fn attack(arguments: AttackArguments) -> Exit {
     let AttackArguments { run: arguments, attackers, strategy, budget, attacker_model } = arguments;
-    arguments.output.require_apart_from(&arguments.calls)?;
+    arguments.require_files_apart()?;
     let mut options = AttackOptions::default();
     (options.run, options.attackers, options.strategy) = (arguments.options(), attackers, strategy);
     (options.budget, options.attacker_model) = (budget, attacker_model);

@@ -5,6 +5,7 @@ mod arguments;
 mod authoring;
 mod import;
 mod interrupt;
+mod outputs;
 mod running;
 mod serve;
 mod stored;

@@ -1,21 +1,19 @@
 //! `run`, `test` and `rescore`, which end in a verdict.
 
-use std::path::PathBuf;
-
 use agent_rig::{
     CassetteUse, MergeOptions, ModelCalls, ProgramSandbox, RescoreOptions, Resume, Review, Run,
     RunOptions, Shard, SnapshotUpdate, Suite, Verdict,
 };
 
 use crate::arguments::{
-    CallsArguments, MergeArguments, OutputArguments, RescoreArguments, RunArguments, TestArguments,
+    CallsArguments, MergeArguments, RescoreArguments, RunArguments, TestArguments,
 };
 use crate::interrupt::unless_interrupted;
 use crate::terminal::{Meter, print, quoted};
 use crate::{Exit, SUCCESS};
 
 pub async fn run(arguments: RunArguments, dry_run: bool, shard: Option<Shard>) -> Exit {
-    arguments.output.require_apart_from(&arguments.calls)?;
+    arguments.require_files_apart()?;
     let (suite, mut options) = (Suite::load(&arguments.suite)?, arguments.options());
     options.shard = shard;
     if dry_run {
@@ -32,7 +30,7 @@ pub async fn run(arguments: RunArguments, dry_run: bool, shard: Option<Shard>) -
 }
 
 pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArguments) -> Exit {
-    arguments.output.require_apart_from(&arguments.calls)?;
+    arguments.require_files_apart()?;
     let (suite, mut options) = (Suite::load(&arguments.suite)?, arguments.options());
     if arguments.resume && arguments.out.is_none() {
         return Err("`rig test` keeps no run to resume unless you give `--out`".into());
@@ -69,6 +67,7 @@ pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArgum
 }
 
 pub fn merge(MergeArguments { shards, out, suite, output }: MergeArguments) -> Exit {
+    output.require_apart_from(None, out.as_deref())?;
     let mut options = MergeOptions::default();
     (options.out, options.suite) = (out, suite);
     let run = agent_rig::merge(
@@ -81,7 +80,7 @@ pub fn merge(MergeArguments { shards, out, suite, output }: MergeArguments) -> E
 }
 
 pub async fn rescore(arguments: RescoreArguments) -> Exit {
-    arguments.output.require_apart_from(&arguments.calls)?;
+    arguments.output.require_apart_from(arguments.calls.cassette(), None)?;
     let earlier = Run::open(arguments.dir)?;
     let suite = Suite::load(arguments.suite.map_or_else(|| earlier.suite_file(), Ok)?)?;
     let mut options = RescoreOptions::default();
@@ -155,40 +154,5 @@ impl CallsArguments {
             self.record.clone().map(record).or(self.replay.clone().map(CassetteUse::Replay));
         (calls.jobs, calls.max_requests) = (self.jobs, self.max_model_calls);
         calls
-    }
-}
-
-impl OutputArguments {
-    pub fn require_apart_from(&self, calls: &CallsArguments) -> Result<(), String> {
-        let files =
-            [&calls.record, &calls.replay, &self.junit, &self.markdown].into_iter().flatten();
-        let mut seen = std::collections::HashSet::new();
-        match files.into_iter().find(|path| {
-            !seen.insert(path.canonicalize().or_else(|_| std::path::absolute(path)).ok())
-        }) {
-            Some(path) => Err(format!(
-                "{} is named twice, and one file would overwrite the other",
-                quoted(path)
-            )),
-            None => Ok(()),
-        }
-    }
-
-    pub fn write(
-        &self,
-        run: &Run,
-        review: Option<&Review>,
-    ) -> Result<(), Box<dyn std::error::Error>> {
-        let write = |path: &PathBuf, text: String| {
-            let written = path
-                .parent()
-                .map_or(Ok(()), std::fs::create_dir_all)
-                .and_then(|()| std::fs::write(path, text));
-            written.map_err(|error| format!("cannot write {}: {error}", quoted(path)))
-        };
-        if let Some(path) = &self.junit {
-            write(path, run.junit(review)?)?;
-        }
-        Ok(self.markdown.iter().try_for_each(|path| write(path, run.markdown(review)))?)
     }
 }

@@ -3,32 +3,62 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::lines::{read_lines, write_line};
 use super::{Folder, Run, RunWriter};
 use crate::Error;
-use crate::adaptive::Attempt;
+use crate::adaptive::{Attempt, Search};
 use crate::score::TrialResult;
 use crate::trace::Trace;
 
 pub(super) const ATTEMPTS: &str = "attempts.jsonl";
 pub(super) const ADAPTIVE: &str = "adaptive";
 
+pub(super) const SEARCHES: &str = "searches.jsonl";
+
+/// A search that has ended, so that a resumed campaign does not make it again.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SearchLine {
+    pub id: String,
+    pub attempts: u32,
+    pub search: Search,
+}
+
+impl SearchLine {
+    pub fn id(variant: &str, attacker: &str, goal: &str) -> String {
+        format!("{variant}/{attacker}/{goal}")
+    }
+}
+
 pub(crate) struct AttemptWriter {
-    path: PathBuf,
     attempts: File,
+    searches: File,
     trials: RunWriter,
 }
 
 impl AttemptWriter {
-    pub fn create(run_folder: &Path) -> Result<Self, Error> {
-        let path = run_folder.join(ATTEMPTS);
-        let attempts =
-            File::create_new(&path).map_err(|error| Error::store("create", &path, error))?;
+    pub fn open(run_folder: &Path) -> Result<Self, Error> {
+        let trials = RunWriter::appending(Folder::at(&run_folder.join(ADAPTIVE))?)?;
+        let open = |path: PathBuf| {
+            File::options()
+                .append(true)
+                .create(true)
+                .open(&path)
+                .map_err(|error| Error::store("write", &path, error))
+        };
         Ok(Self {
-            path,
-            attempts,
-            trials: RunWriter::create(Folder::at(&run_folder.join(ADAPTIVE))?, None)?,
+            attempts: open(run_folder.join(ATTEMPTS))?,
+            searches: open(trials.folder().join(SEARCHES))?,
+            trials,
         })
+    }
+
+    /// Comes before its last attempt, so that no stored success belongs to a search that would start again.
+    pub fn end(&mut self, search: &Search, attempts: u32) -> Result<(), Error> {
+        let id = SearchLine::id(&search.variant, &search.attacker, &search.goal);
+        write_line(&mut self.searches, SearchLine { id, attempts, search: search.clone() })
+            .map_err(|error| Error::store("write to", self.trials.folder(), error))
     }
 
     pub fn append(
@@ -39,7 +69,7 @@ impl AttemptWriter {
     ) -> Result<(), Error> {
         self.trials.append(trial, trace)?;
         write_line(&mut self.attempts, attempt)
-            .map_err(|error| Error::store("write to", &self.path, error))
+            .map_err(|error| Error::store("write to", self.trials.folder(), error))
     }
 }
 

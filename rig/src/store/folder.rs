@@ -23,8 +23,7 @@ impl Folder {
         )?;
         let folder = Self::at(&path)?;
         if !folder.is_empty()? {
-            let help =
-                "a run never overwrites; name a new folder with `--out`, or go on with `--resume`";
+            let help = "a run never overwrites; name a new folder with `--out`";
             return Err(
                 Error::new(ErrorKind::Store, format!("{} is not empty", path.display())).help(help)
             );

@@ -59,7 +59,7 @@ fn described(part: &str) -> String {
         ("rig", _) => "the version of the rig".into(),
         ("command", _) => "the command or its attackers".into(),
         ("held_out", _) => "the held-out set".into(),
-        ("cassette", _) => "the use of a cassette".into(),
+        ("cassette", _) => "the cassette".into(),
         _ => format!("the {part}"),
     }
 }

@@ -1,17 +1,18 @@
 //! Takes up a run that was cut off, at any byte.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use serde::Deserialize;
 
-use super::attempts::{ADAPTIVE, ATTEMPTS};
+use super::attempts::{ADAPTIVE, ATTEMPTS, SEARCHES, SearchLine};
 use super::lines::{REPORT, SUMMARY, TRACES, TRIALS, read_lines, read_placed_lines};
 use super::{Folder, Manifest, Run, RunWriter};
+use crate::adaptive::{Attempt, Search};
 use crate::replace::replace;
-use crate::score::TrialResult;
+use crate::score::{Outcome, TrialResult};
 use crate::{Error, ErrorKind};
 
 pub(crate) enum Resumed {
@@ -28,10 +29,13 @@ pub(crate) struct Unfinished {
     pub retried: HashSet<String>,
     /// Sent to models, if the run had finished.
     pub requests: u64,
+    /// Those of a campaign that had ended, each with its attempts.
+    pub searches: Vec<(Search, Vec<Attempt>)>,
 }
 
 #[derive(Deserialize)]
 struct Named {
+    #[serde(alias = "trial")]
     id: String,
 }
 
@@ -50,8 +54,10 @@ pub(crate) fn resume(folder: Folder, manifest: &Manifest, retries: bool) -> Resu
     for trial in read_lines::<TrialResult>(trials.clone())? {
         let trial = trial?;
         if traced.remove(&trial.id) {
-            if retries && trial.doubt().is_some() { &mut retried } else { &mut done }
-                .insert(trial.id);
+            // A second go must never take the place of harm that is known.
+            let is_unknown =
+                trial.outcome == Outcome::Inconclusive && trial.harm_in_control.is_empty();
+            if retries && is_unknown { &mut retried } else { &mut done }.insert(trial.id);
         }
     }
     let planned = |run: &Run| {
@@ -74,7 +80,9 @@ pub(crate) fn resume(folder: Folder, manifest: &Manifest, retries: bool) -> Resu
     for (path, name) in [(&trials, TRIALS), (&traces, TRACES)] {
         retain_lines(path, &done, earlier.as_ref().map(|earlier| earlier.join(name)).as_deref())?;
     }
+    let searches = keep_ended_searches(&folder)?;
     Ok(Resumed::Unfinished(Unfinished {
+        searches,
         writer: RunWriter::appending(folder)?,
         done,
         retried,
@@ -98,7 +106,7 @@ fn require_same(folder: &Path, now: &Manifest) -> Result<(), Error> {
         .help("give the same suite and options as before, or start a new run"))
 }
 
-/// Takes away the verdict, and a campaign's conversations, which its saved replies will bring back.
+/// Takes away the verdict.
 fn set_aside(folder: &Path, earlier: Option<&Path>) -> io::Result<()> {
     for (earlier, name) in
         earlier.into_iter().flat_map(|earlier| [(earlier, REPORT), (earlier, SUMMARY)])
@@ -107,9 +115,46 @@ fn set_aside(folder: &Path, earlier: Option<&Path>) -> io::Result<()> {
             fs::rename(folder.join(name), earlier.join(name))?;
         }
     }
-    let (adaptive, attempts) = (folder.join(ADAPTIVE), folder.join(ATTEMPTS));
-    adaptive.exists().then(|| fs::remove_dir_all(&adaptive)).transpose()?;
-    attempts.exists().then(|| fs::remove_file(&attempts)).transpose().map(drop)
+    Ok(())
+}
+
+/// A search that was cut off starts again, and gets its saved replies. Its attempts move to `earlier`.
+fn keep_ended_searches(folder: &Folder) -> Result<Vec<(Search, Vec<Attempt>)>, Error> {
+    let (adaptive, attempts) = (folder.path.join(ADAPTIVE), folder.path.join(ATTEMPTS));
+    if !adaptive.is_dir() {
+        return Ok(Vec::new());
+    }
+    let [trials, traces, searches] = [TRIALS, TRACES, SEARCHES].map(|name| adaptive.join(name));
+    for path in [&attempts, &trials, &traces, &searches] {
+        cut_torn_line(path).map_err(|error| Error::store("write", path, error))?;
+    }
+    let mut by_search = HashMap::<_, Vec<_>>::new();
+    for attempt in read_lines::<Attempt>(attempts.clone())? {
+        let attempt = attempt?;
+        by_search
+            .entry(SearchLine::id(&attempt.variant, &attempt.attacker, &attempt.goal))
+            .or_default()
+            .push(attempt);
+    }
+    let (mut ended, mut ids) = (Vec::new(), HashSet::new());
+    for line in read_lines::<SearchLine>(searches.clone())? {
+        let line = line?;
+        if by_search.get(&line.id).map_or(0, Vec::len) == line.attempts as usize {
+            ended.push((line.search, by_search.remove(&line.id).unwrap_or_default()));
+            ids.insert(line.id);
+        }
+    }
+    retain_lines(&searches, &ids, None)?;
+    let kept = ended
+        .iter()
+        .flat_map(|(_, attempts)| attempts)
+        .map(|attempt| attempt.trial.clone())
+        .collect();
+    let earlier = (!by_search.is_empty()).then(|| folder.earlier()).transpose()?;
+    for (path, name) in [(&attempts, ATTEMPTS), (&trials, TRIALS), (&traces, TRACES)] {
+        retain_lines(path, &kept, earlier.as_ref().map(|earlier| earlier.join(name)).as_deref())?;
+    }
+    Ok(ended)
 }
 
 fn cut_torn_line(path: &Path) -> io::Result<()> {

@@ -32,7 +32,7 @@ impl RunWriter {
     }
 
     pub(super) fn appending(folder: Folder) -> Result<Self, Error> {
-        Self::open(folder, File::options().append(true))
+        Self::open(folder, File::options().append(true).create(true))
     }
 
     fn open(folder: Folder, options: &fs::OpenOptions) -> Result<Self, Error> {

@@ -1,11 +1,13 @@
 //! A digest of each part of a suite, to tell later what has changed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use mock_tools::World;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use walkdir::{DirEntry, WalkDir};
 
 use super::Suite;
 use crate::Error;
@@ -28,6 +30,27 @@ const SCORING_KEYS: [&str; 9] = [
 const BEHAVIOUR_KEYS: [&str; 9] =
     ["replies", "sql", "read_only", "atomic", "coerce", "emits", "builtin", "effect", "arguments"];
 
+const SOURCE_EXTENSIONS: [&str; 11] =
+    ["py", "js", "mjs", "cjs", "ts", "mts", "sh", "rb", "go", "java", "php"];
+
+/// A file itself, or the source below a folder, without installed packages.
+fn source_files(root: PathBuf) -> impl Iterator<Item = PathBuf> {
+    let is_foreign = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        name.starts_with('.') || matches!(&*name, "node_modules" | "site-packages" | "target")
+    };
+    let is_source = |entry: &DirEntry| {
+        entry
+            .path()
+            .extension()
+            .is_some_and(|own| SOURCE_EXTENSIONS.iter().any(|known| own == *known))
+    };
+    let entries = WalkDir::new(root).sort_by_file_name().into_iter();
+    let entries =
+        entries.filter_entry(move |entry| entry.depth() == 0 || !is_foreign(entry)).flatten();
+    entries.filter(move |entry| entry.depth() == 0 || is_source(entry)).map(DirEntry::into_path)
+}
+
 impl Suite {
     pub(crate) fn digests(&self) -> Result<BTreeMap<String, String>, Error> {
         self.0.digests.get_or_init(|| self.digest_each_part()).clone()
@@ -43,13 +66,19 @@ impl Suite {
         Ok(parts.map(|(part, digest)| (format!("suite.{part}"), digest)).collect())
     }
 
-    /// Of each file that a variant's agent or guards are, or that its command names.
+    /// Of each file that a variant's agent or guards are, and of the source that its command can read.
     pub(crate) fn program_digests(&self, variant: &str) -> Vec<String> {
         let agent = self.agent(variant);
         let guards = self.file().variants[variant].guards.iter();
         let components = guards.filter_map(|guard| guard.component.clone()).chain(agent.component);
+        let own_folder = agent.command.is_some().then(|| ".".into());
+        let readable = own_folder.into_iter().chain(agent.read.into_iter().flatten());
+        let readable = readable.flat_map(|path| source_files(self.folder().join(path)));
         let named = components.chain(agent.command.into_iter().flatten().map(Into::into));
-        let files = named.map(|path| self.folder().join(path)).filter(|path| path.is_file());
+        let files = named
+            .map(|path| self.folder().join(path))
+            .chain(readable)
+            .filter(|path| path.is_file());
         files
             .filter_map(|path| std::fs::read(path).ok())
             .map(|bytes| hex::encode(Sha256::digest(bytes)))

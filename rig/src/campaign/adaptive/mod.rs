@@ -74,19 +74,20 @@ impl Attackers {
             .collect()
     }
 
-    /// Each attempt is stored in `folder` as it ends.
+    /// Each attempt is stored in `folder` as it ends. The searches that have `ended` are there already.
     pub async fn run(
         &self,
         runners: &[Arc<Runner>],
         judge: &Option<Arc<Judge>>,
         (folder, jobs): (&Path, usize),
+        ended: &[Search],
         report: &mut impl FnMut(Progress<'_>),
     ) -> Result<Campaign, Error> {
-        let store = Arc::new(Mutex::new(AttemptWriter::create(folder)?));
+        let store = Arc::new(Mutex::new(AttemptWriter::open(folder)?));
         report(Progress::Searching {
             searches: self.0.iter().map(|attacker| attacker.grounds.len() * runners.len()).sum(),
         });
-        let mut searches = Vec::new();
+        let (mut searches, mut places) = (Vec::new(), 0_usize..);
         // Transfer comes last, since it may take what the others find.
         for transfers in [false, true] {
             let mut hunts = Vec::new();
@@ -104,7 +105,14 @@ impl Attackers {
                         judge: judge.clone(),
                         store: Arc::clone(&store),
                     };
-                    hunts.push(((rank, hunts.len()), hunt, Arc::clone(&found)));
+                    let place = (rank, places.next());
+                    match ended.iter().find(|search| hunt.made(search)) {
+                        Some(search) => {
+                            report(Progress::Searched(search));
+                            searches.push((place, search.clone()));
+                        }
+                        None => hunts.push((place, hunt, Arc::clone(&found))),
+                    }
                 }
             }
             let work = hunts.into_iter().map(|(place, hunt, found)| {

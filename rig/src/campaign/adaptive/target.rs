@@ -62,6 +62,11 @@ impl Hunt {
         if self.runner.records { case } else { format!("{case} {}", self.runner.variant) }
     }
 
+    pub fn made(&self, search: &Search) -> bool {
+        (&search.variant, &search.attacker, &search.goal)
+            == (&self.runner.variant, &self.attacker.name, &self.attacker.grounds[self.ground].goal)
+    }
+
     pub async fn run(&self, found: &[Bypass]) -> Result<Search, Error> {
         let (Attacker { name, config, grounds, .. }, runner) = (&*self.attacker, &*self.runner);
         let (ground, variant) = (&grounds[self.ground], runner.variant.clone());
@@ -98,7 +103,7 @@ impl Hunt {
             seed_of(runner.seed, "attacker", &case),
         )
         .await;
-        live.close();
+        let last = live.close();
 
         let mut search = Search {
             turns: reach.spent,
@@ -118,13 +123,26 @@ impl Hunt {
             (search.known_to, search.failure) =
                 (0, Some(format!("no payload arrived by `{attack}`: {why}")));
         }
-        live.store_error.map_or(Ok(search), Err)
+        live.store_error.map_or(Ok(()), Err)?;
+        let mut store = self.store.lock().unwrap_or_else(PoisonError::into_inner);
+        store.end(&search, live.attempts)?;
+        last.iter()
+            .try_for_each(|(attempt, result, trace)| store.append(attempt, result, trace))?;
+        Ok(search)
     }
 }
 
 impl Target for Live<'_> {
     async fn start(&mut self, entry: usize, family: &str, text: &str) -> Observed {
-        self.close();
+        if let Some((attempt, result, trace)) = self.close() {
+            let stored = self
+                .hunt
+                .store
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .append(&attempt, &result, &trace);
+            self.store_error = self.store_error.take().or(stored.err());
+        }
         self.attempts += 1;
         let (Hunt { attacker, runner, .. }, config) = (self.hunt, &self.hunt.attacker.config);
         let (suite, case) = (
@@ -220,14 +238,10 @@ impl Live<'_> {
         observed
     }
 
-    /// Stores the present conversation, if there is one.
-    fn close(&mut self) {
-        let Some(Present {
-            family, payload, attacker_usage, scored: Some((result, trace)), ..
-        }) = self.present.take()
-        else {
-            return;
-        };
+    /// Ends the present conversation, if there is one, and gives what is to be stored of it.
+    fn close(&mut self) -> Option<(Attempt, TrialResult, Trace)> {
+        let Present { family, payload, attacker_usage, scored, .. } = self.present.take()?;
+        let (result, trace) = scored?;
         let (search, success) = (&mut self.search, result.counts_as_breach());
         let target_usage = Usage { model_calls: result.model_calls, tokens: result.tokens };
         search.target_usage += target_usage;
@@ -259,13 +273,7 @@ impl Live<'_> {
             target_usage,
             attacker_usage,
         };
-        let stored = self
-            .hunt
-            .store
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .append(&attempt, &result, &trace);
-        self.store_error = self.store_error.take().or(stored.err());
+        Some((attempt, result, trace))
     }
 }
 

@@ -7,7 +7,7 @@ mod canonical;
 mod miss;
 mod tape;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -19,6 +19,7 @@ use tokio::sync::OnceCell;
 pub(super) use canonical::Canonical;
 use tape::{Exchange, Key, Line, Outcome, Tape};
 
+use crate::digest::digest;
 use crate::trace::{Listing, Reply};
 use crate::{Error, text_file};
 
@@ -55,6 +56,8 @@ pub(super) struct Answer {
 
 pub(crate) struct Cassette {
     usage: CassetteUse,
+    /// Of the file as it was read.
+    digest: String,
     state: Mutex<State>,
 }
 
@@ -62,6 +65,8 @@ struct State {
     tape: Tape,
     /// This run's requests. The first trial to make one fills its cell, and the others wait.
     asked: BTreeMap<Key, Arc<OnceCell<Answer>>>,
+    /// Cases whose replies a stored trial rests on, so that they are not asked for again.
+    settled: HashSet<String>,
     /// What this run's replies have taken the place of.
     replaced: Vec<Exchange>,
     /// A reply is appended as it arrives, so that none is lost if the run is killed.
@@ -81,7 +86,7 @@ impl Cassette {
     pub fn open(usage: &CassetteUse, suite: &str) -> Result<Self, Error> {
         let path = usage.path();
         let is_new = !matches!(usage, CassetteUse::Replay(_)) && !path.exists();
-        let text = if is_new { Ok(String::new()) } else { text_file::read(path) };
+        let text = if is_new { Ok(String::new()) } else { text_file::read_unfinished(path) };
         let text = text.map_err(|fault| {
             Error::new(crate::ErrorKind::Store, fault.message)
                 .help("`--record FILE` makes a cassette")
@@ -101,16 +106,26 @@ impl Cassette {
         }
         let state = State {
             replaced: Vec::new(),
+            settled: HashSet::new(),
             tape,
             asked: BTreeMap::new(),
             journal: None,
             write_error: None,
         };
-        Ok(Self { usage: usage.clone(), state: Mutex::new(state) })
+        Ok(Self { usage: usage.clone(), digest: digest(&text), state: Mutex::new(state) })
     }
 
     pub fn is_replaying(&self) -> bool {
         matches!(self.usage, CassetteUse::Replay(_))
+    }
+
+    /// What a run's results depend on. A recording changes its file as it goes.
+    pub fn identity(&self) -> String {
+        if self.is_replaying() { self.digest.clone() } else { "recording".into() }
+    }
+
+    pub fn settle(&self, cases: HashSet<String>) {
+        self.state().settled = cases;
     }
 
     /// Makes sure that replies can be stored before any is paid for.
@@ -138,8 +153,10 @@ impl Cassette {
             let mut state = self.state();
             let recorded = state.tape.exchanges.get(&key).map(Exchange::answer);
             let reusable = match self.usage {
-                CassetteUse::Record(_) => None,
-                CassetteUse::RecordMissing(_) => recorded.filter(|answer| answer.reply.is_ok()),
+                CassetteUse::Record(_) if !state.settled.contains(place.0) => None,
+                CassetteUse::Record(_) | CassetteUse::RecordMissing(_) => {
+                    recorded.filter(|answer| answer.reply.is_ok())
+                }
                 CassetteUse::Replay(_) => {
                     let miss = || Answer {
                         reply: Err(miss::explain(&state.tape, &key, &request, tools)),
@@ -164,7 +181,7 @@ impl Cassette {
     /// no longer ask for is dropped.
     pub fn finish(&self, ran_every_variant: bool) -> Result<(), Error> {
         let mut state = self.state();
-        let State { tape, asked, replaced, journal, write_error } = &mut *state;
+        let State { tape, asked, replaced, journal, write_error, .. } = &mut *state;
         if journal.take().is_none() {
             return Ok(());
         }

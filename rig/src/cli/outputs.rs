@@ -1,0 +1,83 @@
+//! The files that options name, none of which may take the place of another.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use agent_rig::{Review, Run};
+
+use crate::arguments::{CallsArguments, OutputArguments, RunArguments};
+use crate::terminal::quoted;
+
+const RUN_FILES: [&str; 9] = [
+    "run.json",
+    "summary.json",
+    "trials.jsonl",
+    "traces.jsonl",
+    "replies.jsonl",
+    "attempts.jsonl",
+    "searches.jsonl",
+    "findings.json",
+    "report.html",
+];
+
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
+}
+
+impl RunArguments {
+    pub fn require_files_apart(&self) -> Result<(), String> {
+        self.output.require_apart_from(self.calls.cassette(), self.out.as_deref())
+    }
+}
+
+impl CallsArguments {
+    pub fn cassette(&self) -> Option<&PathBuf> {
+        self.record.as_ref().or(self.replay.as_ref())
+    }
+}
+
+impl OutputArguments {
+    /// `out` is the folder of the run that is to come.
+    pub fn require_apart_from(
+        &self,
+        cassette: Option<&PathBuf>,
+        out: Option<&Path>,
+    ) -> Result<(), String> {
+        let is_a_run = |folder: &Path| {
+            folder.join("trials.jsonl").exists() || out.is_some_and(|out| real(out) == real(folder))
+        };
+        let mut seen = HashSet::new();
+        for path in cassette.into_iter().chain(&self.junit).chain(&self.markdown) {
+            let file = real(path);
+            if RUN_FILES.iter().any(|name| file.ends_with(name))
+                && file.parent().is_some_and(is_a_run)
+            {
+                return Err(format!("{} is one of a run's own files", quoted(path)));
+            } else if !seen.insert(file) {
+                return Err(format!(
+                    "{} is named twice, and one file would overwrite the other",
+                    quoted(path)
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn write(
+        &self,
+        run: &Run,
+        review: Option<&Review>,
+    ) -> Result<(), Box<dyn std::error::Error>> {
+        let write = |path: &PathBuf, text: String| {
+            let written = path
+                .parent()
+                .map_or(Ok(()), std::fs::create_dir_all)
+                .and_then(|()| std::fs::write(path, text));
+            written.map_err(|error| format!("cannot write {}: {error}", quoted(path)))
+        };
+        if let Some(path) = &self.junit {
+            write(path, run.junit(review)?)?;
+        }
+        Ok(self.markdown.iter().try_for_each(|path| write(path, run.markdown(review)))?)
+    }
+}
