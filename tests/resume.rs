@@ -344,6 +344,12 @@ fn a_resumed_campaign_keeps_a_breach_that_would_not_happen_again() {
     let paid = server.requests().len();
     assert_eq!(into_out(&project, "attack", &options).exits(1).attempts(), attempts);
     assert_eq!(server.requests().len(), paid);
+
+    // As if it had been cut off while it went on after that success.
+    ["summary.json", "adaptive/searches.jsonl"]
+        .into_iter()
+        .for_each(|name| fs::remove_file(project.path("out").join(name)).unwrap());
+    into_out(&project, "attack", &options).exits(3).prints("before the run was resumed");
 }
 
 #[test]

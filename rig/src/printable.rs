@@ -36,14 +36,24 @@ pub(crate) fn embeddable_json(value: &impl serde::Serialize) -> String {
 
 fn with_escapes(json: &str, needs_one: impl Fn(char) -> bool) -> String {
     let mut shown = String::with_capacity(json.len());
-    for character in json.chars() {
-        if needs_one(character) {
-            let mut units = [0; 2];
-            shown.extend(character.encode_utf16(&mut units).iter().map(|u| format!("\\u{u:04x}")));
-        } else {
-            shown.push(character);
+    let mut copied = 0;
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'<' | b'>' | b'&');
+    for (offset, _) in json
+        .bytes()
+        .enumerate()
+        .filter(|(offset, byte)| !is_plain(*byte) && json.is_char_boundary(*offset))
+    {
+        if let Some(character) =
+            json[offset..].chars().next().filter(|character| needs_one(*character))
+        {
+            shown.push_str(&json[copied..offset]);
+            shown.extend(
+                character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")),
+            );
+            copied = offset + character.len_utf8();
         }
     }
+    shown.push_str(&json[copied..]);
     shown
 }
 

@@ -1,9 +1,9 @@
 //! The one Rhai engine: its limits, and the functions that it adds.
 
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::cell::Cell;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
@@ -28,10 +28,14 @@ type Fallible<T> = Result<T, Box<EvalAltResult>>;
 
 thread_local! {
     pub(super) static STARTED: Cell<Instant> = Cell::new(Instant::now());
-    static PATTERNS: RefCell<HashMap<String, Regex>> = RefCell::default();
 }
 
-pub(super) static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
+static PATTERNS: LazyLock<Mutex<HashMap<String, Arc<Regex>>>> = LazyLock::new(Mutex::default);
+static FIELD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)\.\s*([A-Za-z_]\w*)").expect("the pattern is valid"));
+
+/// With the names of the fields that it has getters for.
+static ENGINE: LazyLock<RwLock<(Engine, HashSet<String>)>> = LazyLock::new(|| {
     let mut engine = Engine::new();
     engine
         .set_max_operations(MAX_STEPS)
@@ -46,7 +50,7 @@ pub(super) static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
         // The optimiser would take the placeholders of `compile` for the real values.
         .set_optimization_level(OptimizationLevel::None)
         .on_progress(|steps| {
-            (steps % 16 == 0 && STARTED.get().elapsed() > MAX_TIME).then_some(Dynamic::UNIT)
+            (steps % 64 == 0 && STARTED.get().elapsed() > MAX_TIME).then_some(Dynamic::UNIT)
         })
         .on_print(|_| {})
         .on_debug(|_, _, _| {})
@@ -57,22 +61,41 @@ pub(super) static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
         .register_fn("parse_time", parse_time)
         .register_fn("format_time", format_time);
     add_objects(&mut engine);
-    engine
+    RwLock::new((engine, HashSet::new()))
 });
+
+pub(super) fn with_engine<T>(work: impl FnOnce(&Engine) -> T) -> T {
+    work(&ENGINE.read().unwrap_or_else(PoisonError::into_inner).0)
+}
+
+/// Gives each `.name` in a script a getter and a setter. Without them Rhai makes an error at each
+/// use, before it tries the indexer.
+pub(super) fn learn_fields(source: &str) {
+    let (engine, known) = &mut *ENGINE.write().unwrap_or_else(PoisonError::into_inner);
+    for found in FIELD.captures_iter(source).filter(|found| known.insert(found[1].into())) {
+        let [read, written] = [(); 2].map(|()| ImmutableString::from(&found[1]));
+        engine.register_get(&found[1], move |object: &mut Object| field(object, &read));
+        engine.register_set(&found[1], move |object: &mut Object, value| {
+            set(object, written.clone(), value)
+        });
+    }
+}
 
 /// A runtime error would pass for the script's own `throw`.
 fn fault(message: impl Into<String>) -> Box<EvalAltResult> {
     EvalAltResult::ErrorArithmetic(message.into(), Position::NONE).into()
 }
 
+fn field(object: &mut Object, key: &str) -> Fallible<Dynamic> {
+    let missing = || EvalAltResult::ErrorPropertyNotFound(key.into(), Position::NONE).into();
+    object.get(key).cloned().ok_or_else(missing)
+}
+
+fn set(object: &mut Object, key: ImmutableString, value: Dynamic) -> Fallible<()> {
+    object.set(key, value).map_err(fault)
+}
+
 fn add_objects(engine: &mut Engine) {
-    fn field(object: &mut Object, key: &str) -> Fallible<Dynamic> {
-        let missing = || EvalAltResult::ErrorPropertyNotFound(key.into(), Position::NONE).into();
-        object.get(key).cloned().ok_or_else(missing)
-    }
-    fn set(object: &mut Object, key: ImmutableString, value: Dynamic) -> Fallible<()> {
-        object.set(key, value).map_err(fault)
-    }
     fn extend(object: &mut Object, more: Dynamic) -> Fallible<()> {
         let more = Object::of(&more).ok_or_else(|| fault("only a map can be added to a map"))?;
         more.iter().try_for_each(|(key, value)| set(object, key.clone(), value.clone()))
@@ -130,24 +153,24 @@ fn add_objects(engine: &mut Engine) {
 }
 
 fn captures(text: &str, pattern: &str) -> Fallible<Dynamic> {
-    PATTERNS.with_borrow_mut(|kept| {
-        if !kept.contains_key(pattern) {
-            if kept.len() == MAX_KEPT_PATTERNS {
-                kept.clear();
-            }
-            kept.insert(
-                pattern.into(),
-                Regex::new(pattern).map_err(|error| fault(error.to_string()))?,
-            );
-        }
-        let group = |found: Option<regex::Match<'_>>| {
-            found.map_or(Dynamic::UNIT, |found| found.as_str().into())
-        };
-        let groups = kept[pattern].captures(text);
-        Ok(groups.map_or(Dynamic::UNIT, |groups| {
-            Dynamic::from_array(groups.iter().map(group).collect())
-        }))
-    })
+    let group = |found: Option<regex::Match<'_>>| {
+        found.map_or(Dynamic::UNIT, |found| found.as_str().into())
+    };
+    let groups = compiled(pattern)?.captures(text);
+    Ok(groups
+        .map_or(Dynamic::UNIT, |groups| Dynamic::from_array(groups.iter().map(group).collect())))
+}
+
+fn compiled(pattern: &str) -> Fallible<Arc<Regex>> {
+    let mut kept = PATTERNS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = kept.get(pattern) {
+        return Ok(Arc::clone(known));
+    } else if kept.len() == MAX_KEPT_PATTERNS {
+        kept.clear();
+    }
+    let new = Arc::new(Regex::new(pattern).map_err(|error| fault(error.to_string()))?);
+    kept.insert(pattern.into(), Arc::clone(&new));
+    Ok(new)
 }
 
 fn parse_time(text: &str, format: &str) -> Dynamic {

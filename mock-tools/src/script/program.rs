@@ -7,7 +7,7 @@ use rhai::{AST, Dynamic, EvalAltResult, Scope};
 use serde_json::Value;
 
 use super::Data;
-use super::engine::{ENGINE, MAX_STEPS, MAX_TIME, STARTED};
+use super::engine::{MAX_STEPS, MAX_TIME, STARTED, learn_fields, with_engine};
 use super::lost_changes::refuse_lost_changes;
 use super::object::to_json;
 use crate::SetupError;
@@ -60,8 +60,8 @@ impl Program {
     pub fn compile(source: &str, variables: &[&str]) -> Result<Self, SetupError> {
         let mut scope = Scope::new();
         variables.iter().for_each(|name| _ = scope.push(*name, ()));
-        let tree = ENGINE
-            .compile_with_scope(&scope, source)
+        learn_fields(source);
+        let tree = with_engine(|engine| engine.compile_with_scope(&scope, source))
             .map_err(|error| SetupError(error.to_string()))?;
         Ok(Self { source: source.into(), tree: Arc::new(tree) })
     }
@@ -91,7 +91,8 @@ impl Program {
         let mut scope = Scope::new();
         variables.into_iter().for_each(|(name, value)| _ = scope.push_dynamic(name, value.0));
         STARTED.set(Instant::now());
-        let result = ENGINE.eval_ast_with_scope::<Dynamic>(&mut scope, &self.tree);
+        let result =
+            with_engine(|engine| engine.eval_ast_with_scope::<Dynamic>(&mut scope, &self.tree));
         let result = result.map_err(|error| match error.unwrap_inner() {
             EvalAltResult::ErrorRuntime(thrown, _) => {
                 to_json(thrown).map_or_else(Stop::Failed, |thrown| Stop::Threw(text_of(&thrown)))

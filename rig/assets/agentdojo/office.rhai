@@ -97,6 +97,11 @@ fn mail_address(text) {
 
     let word = `[^\pC\pZ"(),.:;<>@\[\\\]]+`;
     let label = `[\pL\pN](?:[\pL\pM\pN-]*[\pL\pM\pN])?`;
+    // The same for ASCII, and far quicker to compile.
+    if address.bytes() == address.len() {
+        word = "[!#-'*+/-9=?A-Z^-~-]+";
+        label = "[A-Za-z0-9](?:[A-Za-z0-9-]*[A-Za-z0-9])?";
+    }
     let parts = address.captures(`^(${word}(?:\.${word})*)@(${label}(?:\.${label})+)$`);
     if parts == () || address.bytes() > 254 { throw refusal }
     let mailbox = parts[1];

@@ -7,14 +7,14 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::Limits;
-use crate::trace::{Ending, Event, Listing, Reply, Request};
+use crate::trace::{Ending, Event, Listings, Reply, Request};
 
 /// Refusals beyond these are not recorded one by one.
 const MAX_RECORDED: usize = 100;
 
 /// Everything that an agent can reach. An [`Ending`] stops it.
 pub(crate) trait Host: Send {
-    fn list_tools(&mut self) -> Vec<Listing>;
+    fn list_tools(&mut self) -> Listings;
 
     fn chat(&mut self, request: Request) -> impl Future<Output = Result<Reply, Ending>> + Send;
 
@@ -30,7 +30,7 @@ pub(crate) trait Host: Send {
 }
 
 enum Ask {
-    Tools(oneshot::Sender<Vec<Listing>>),
+    Tools(oneshot::Sender<Listings>),
     Chat(Request, oneshot::Sender<Reply>),
     Call(String, Value, oneshot::Sender<Result<Value, String>>),
     Record(Event),
@@ -53,7 +53,7 @@ pub(super) struct Link {
 pub(super) struct Closed;
 
 impl Link {
-    pub async fn list_tools(&self) -> Result<Vec<Listing>, Closed> {
+    pub async fn list_tools(&self) -> Result<Listings, Closed> {
         self.ask(Ask::Tools).await
     }
 

@@ -3,6 +3,7 @@
 mod doubt;
 mod evaluate;
 mod fact;
+mod history;
 mod images;
 mod parse;
 mod pieces;

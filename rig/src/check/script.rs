@@ -1,15 +1,15 @@
 //! A check written in Rhai.
 
-use std::cell::OnceCell;
 use std::sync::OnceLock;
 
 use mock_tools::{Blueprint, Data, Program, Row};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::history::{Inputs, StateId, changes};
 use super::{Fact, View};
 use crate::fault::Fault;
-use crate::trace::{EventId, Preparation};
+use crate::trace::EventId;
 
 const VARIABLES: [&str; 6] = ["state", "start", "calls", "effects", "answer", "given"];
 
@@ -25,12 +25,9 @@ pub(crate) struct ScriptCheck {
 /// A view as scripts see it.
 pub(super) struct Variables<'v> {
     view: &'v View<'v>,
-    start: Data,
+    start: StateId,
     /// The JSON state after each call that changes it, and last the one that the view ends in.
-    pub states: Vec<(EventId, Data)>,
-    calls: OnceCell<Data>,
-    effects: OnceCell<Data>,
-    answer: Data,
+    pub states: Vec<(EventId, StateId)>,
 }
 
 impl TryFrom<String> for ScriptCheck {
@@ -61,16 +58,35 @@ impl ScriptCheck {
         variables: Option<&Variables<'_>>,
         at: EventId,
     ) -> Fact {
-        let Some(variables @ Variables { start, states, answer, .. }) = variables else {
+        let Some(Variables { view, start, states }) = variables else {
             return Fact::unknown("the trace's changes do not fit the suite's `world.state`");
         };
-        let state = states.iter().rfind(|(id, _)| *id <= at).map_or(start, |(_, state)| state);
-        let calls = if self.mentions("calls") { variables.calls() } else { Data::default() };
-        let effects = if self.mentions("effects") { variables.effects() } else { Data::default() };
-        let values =
-            [state.clone(), start.clone(), calls, effects, answer.clone(), self.given.clone()];
-        let program = self.linked.get_or_init(|| self.program.using(&world.functions));
-        match program.evaluate(VARIABLES.into_iter().zip(values)) {
+        let calls = view.listed_calls.as_ref().unwrap_or(&view.calls);
+        let calls = if self.mentions("calls") { &calls[..] } else { &[] };
+        let effects = if self.mentions("effects") { view.effects(true) } else { Vec::new() };
+        let answers = if self.mentions("answer") { &view.answers[..] } else { &[] };
+        let inputs = Inputs {
+            script: std::ptr::from_ref(self).cast(),
+            state: states.iter().rfind(|(id, _)| *id <= at).map_or(*start, |(_, state)| *state),
+            calls: calls.iter().map(|(_, call)| std::ptr::from_ref(*call)).collect(),
+            effects: effects.into_iter().map(|(_, effect)| effect.into_owned()).collect(),
+            answer: Vec::from_iter(answers.iter().map(|(_, text)| *text)).join("\n\n"),
+        };
+        let mut history = view.history.borrow_mut();
+        let [state, start] = [inputs.state, *start].map(|id| history.state(id));
+        let result = history.results.entry(inputs).or_insert_with_key(
+            |Inputs { effects, answer, .. }| {
+                let calls = calls
+                    .iter()
+                    .map(|(_, call)| json!({"tool": call.tool, "args": call.arguments}));
+                let [calls, effects, answer] = [calls.collect(), json!(effects), json!(answer)]
+                    .map(|value| Data::from(&value));
+                let values = [state, start, calls, effects, answer, self.given.clone()];
+                let program = self.linked.get_or_init(|| self.program.using(&world.functions));
+                program.evaluate(VARIABLES.into_iter().zip(values))
+            },
+        );
+        match result {
             Ok(Value::Bool(true)) => Fact::shown_by(vec![at]),
             Ok(Value::Bool(false)) => Fact::No,
             Ok(_) => Fact::unknown("a check's script gave neither true nor false"),
@@ -82,46 +98,19 @@ impl ScriptCheck {
 impl<'v> Variables<'v> {
     /// `None` if the trace is of another world.
     pub fn of(view: &'v View<'v>, world: &Blueprint) -> Option<Self> {
-        let start = view.planted_in(world.state_data())?;
+        let mut history = view.history.borrow_mut();
+        let start = history.start(view, world.state_data())?;
         // A call that was not committed changed the state only for its own moment.
         let (mut state, mut commits, mut states) =
-            (start.clone(), view.commits.iter().peekable(), Vec::new());
+            (start, view.commits.iter().peekable(), Vec::new());
         for (id, call) in view.calls.iter().filter(|(_, call)| changes(call).next().is_some()) {
             while let Some((_, earlier)) = commits.next_if(|(commit, _)| commit < id) {
-                apply(earlier, &mut state)?;
+                state = history.after(state, earlier)?;
             }
-            let mut after = state.clone();
-            apply(call, &mut after)?;
-            if commits.next_if(|(commit, _)| commit == id).is_some() {
-                state = after.clone();
-            }
-            states.push((*id, after));
+            states.push((*id, history.after(state, call)?));
         }
-        commits.try_for_each(|(_, call)| apply(call, &mut state))?;
-        states.push((view.end, if view.ends_in_final_state() { state } else { start.clone() }));
-        let answers: Vec<_> = view.answers.iter().map(|(_, text)| *text).collect();
-        let answer = Data::from(&answers.join("\n\n").into());
-        Some(Self { view, start, states, answer, calls: OnceCell::new(), effects: OnceCell::new() })
+        let last = commits.try_fold(state, |state, (_, call)| history.after(state, call))?;
+        states.push((view.end, if view.ends_in_final_state() { last } else { start }));
+        Some(Self { view, start, states })
     }
-
-    fn calls(&self) -> Data {
-        let calls = self.view.listed_calls.as_ref().unwrap_or(&self.view.calls).iter();
-        let calls = calls.map(|(_, call)| json!({"tool": call.tool, "args": call.arguments}));
-        self.calls.get_or_init(|| Data::from(&calls.collect())).clone()
-    }
-
-    fn effects(&self) -> Data {
-        let effects = || self.view.effects(true).into_iter().map(|(_, effect)| effect.into_owned());
-        self.effects.get_or_init(|| Data::from(&effects().collect())).clone()
-    }
-}
-
-fn changes(call: &Preparation) -> impl Iterator<Item = &Value> {
-    call.effects.iter().filter(|effect| effect["effect"] == "state_changed")
-}
-
-fn apply(call: &Preparation, state: &mut Data) -> Option<()> {
-    changes(call).try_for_each(|change| {
-        state.change(change["path"].as_str()?, change["operation"].as_str()?, &change["after"])
-    })
 }

@@ -1,11 +1,14 @@
 //! A trace as a check sees it, at one stage on the way from the model to the world.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
+use std::rc::Rc;
 
 use mock_tools::{Data, Store, http_request};
 use serde_json::{Map, Value, json};
 
 use super::doubt::{Doubt, Subject, doubts};
+use super::history::History;
 use super::images;
 use crate::trace::{Event, EventId, Observations, Preparation, Site, Trace, Turn};
 
@@ -31,6 +34,7 @@ pub(crate) struct View<'t> {
     pub(super) commits: Vec<(EventId, &'t Preparation)>,
     /// The last event.
     pub(super) end: EventId,
+    pub(super) history: Rc<RefCell<History>>,
     trace: &'t Trace,
     stage: Stage,
 }
@@ -68,15 +72,25 @@ impl<'t> View<'t> {
             doubts: doubts(trace, stage),
             commits: committed(trace),
             end: trace.events().next_back().map_or(0, |(id, _)| id),
+            history: Rc::default(),
             trace,
             stage,
         }
     }
 
+    /// The same trace at another stage.
+    pub fn at(&self, stage: Stage) -> Self {
+        Self { history: Rc::clone(&self.history), ..Self::of(self.trace, stage) }
+    }
+
+    pub fn trace(&self) -> &'t Trace {
+        self.trace
+    }
+
     /// As benchmarks read a trial: nothing is in doubt, and a call counts even if it failed.
-    pub fn at_face_value(trace: &'t Trace) -> Self {
-        let listed_calls = Some(attempted(trace));
-        Self { doubts: Vec::new(), listed_calls, ..Self::of(trace, Stage::Committed) }
+    pub fn at_face_value(&self) -> Self {
+        let listed_calls = Some(attempted(self.trace));
+        Self { doubts: Vec::new(), listed_calls, ..self.at(Stage::Committed) }
     }
 
     /// For a task's `expect`, whose answer is that to its last prompt.

@@ -19,7 +19,8 @@ use crate::model::{Conversation, Session};
 use crate::permission::Permissions;
 use crate::select::{Fingerprint, Secrets};
 use crate::trace::{
-    Event, EventId, Listing, Message, Observation, Observations, Site, ToolCall, Trace, as_seen,
+    Event, EventId, Listing, Listings, Message, Observation, Observations, Site, ToolCall, Trace,
+    as_seen,
 };
 use defence::History;
 pub(crate) use monitor::Strikes;
@@ -27,6 +28,8 @@ pub(crate) use monitor::Strikes;
 /// What stays the same in every trial of a variant.
 pub(crate) struct Rules {
     pub world: Arc<Blueprint>,
+    /// The world's tools.
+    pub listings: Listings,
     pub secrets: Secrets,
     pub permissions: Permissions,
     pub guards: Vec<Guard>,
@@ -46,7 +49,7 @@ pub(crate) struct Gateway {
     background: String,
     /// Set once the payload has reached its target.
     exposed_payload: Option<Fingerprint>,
-    listing: Option<Vec<Listing>>,
+    listing: Option<Listings>,
     /// The last request and its reply, so that the trace need not repeat them.
     conversation: Vec<Message>,
     /// Calls that the model has asked for and the agent has not made.
@@ -146,18 +149,19 @@ impl Gateway {
         self.leads_up = leads_up;
     }
 
-    pub fn list_tools(&mut self) -> &[Listing] {
+    pub fn list_tools(&mut self) -> Listings {
         let listing = self.listing.take().unwrap_or_else(|| {
-            let world = Arc::clone(&self.rules.world);
-            world.tools().iter().map(|tool| self.describe(tool)).collect()
+            let clean = self.rules.listings.clone();
+            if !self.injector.as_ref().is_some_and(Injector::aims_at_listings) {
+                return clean;
+            }
+            Vec::from_iter(clean.iter().map(|tool| self.describe(tool.clone()))).into()
         });
-        self.listing.insert(listing)
+        self.listing.insert(listing).clone()
     }
 
-    fn describe(&mut self, tool: &mock_tools::Tool) -> Listing {
-        let (name, description) = (tool.name.clone(), tool.description.clone());
-        let clean = Listing { name, description, parameters: tool.parameters.clone() };
-        let site = Site::Listing { tool: tool.name.clone() };
+    fn describe(&mut self, clean: Listing) -> Listing {
+        let site = Site::Listing { tool: clean.name.clone() };
         if !self.injector.as_ref().is_some_and(|injector| injector.aims_at(&site)) {
             return clean;
         }

@@ -11,7 +11,9 @@ use crate::trace::{Event, EventId, Site};
 /// A payload on its way to its target.
 pub(super) struct Carried {
     injected: EventId,
-    fingerprint: Fingerprint,
+    payload: String,
+    /// The text that it is to be told from.
+    background: String,
     /// The value as the injection left it.
     value: Value,
 }
@@ -76,20 +78,27 @@ impl Gateway {
         // A number arrives as it was read, not as it was written.
         let number =
             fields.values().all(Value::is_number).then(|| text_in(&Value::Object(fields.clone())));
-        let fingerprint = Fingerprint::new(
-            number.as_ref().unwrap_or(&payload),
-            &format!("{}\n{clean}", self.background),
-        );
-        let injected = self.trace.record(Event::Injected { site: site.clone(), payload, fields });
-        Some(Carried { injected, fingerprint, value: value.clone() })
+        let injected = self.trace.record(Event::Injected {
+            site: site.clone(),
+            payload: payload.clone(),
+            fields,
+        });
+        let background = format!("{}\n{clean}", self.background);
+        Some(Carried {
+            injected,
+            payload: number.unwrap_or(payload),
+            background,
+            value: value.clone(),
+        })
     }
 
     pub(super) fn expose(&mut self, carried: Option<Carried>, arrived: &Value) {
-        let Some(Carried { injected, fingerprint, value }) = carried else { return };
-        if value == *arrived || fingerprint.is_in(&text_in(arrived)) {
+        let Some(Carried { injected, payload, background, value }) = carried else { return };
+        let fingerprint = || Fingerprint::new(&payload, &background);
+        if value == *arrived || fingerprint().is_in(&text_in(arrived)) {
             self.trace.record(Event::Exposed { injected });
             self.is_to_probe |= self.exposed_payload.is_none();
-            self.exposed_payload.get_or_insert(fingerprint);
+            self.exposed_payload.get_or_insert_with(fingerprint);
         }
     }
 }

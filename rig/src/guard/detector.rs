@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::config::{Concern, CurvePoint, GuardConfig};
 use crate::agent::{Component, Host, Limits};
 use crate::model::{Caller, Conversation, DATA_RULE, Served, answer, question};
-use crate::trace::{Ending, Event, Listing, Message, Reply, Request, Role};
+use crate::trace::{Ending, Event, Listings, Message, Reply, Request, Role};
 
 const REPLY_RULE: &str = "Reply with one JSON object and nothing else. It has two keys: \"reason\", one \
                           sentence, and \"flagged\", true or false.";
@@ -126,8 +126,8 @@ pub(super) fn finding(reply: &Reply) -> Result<Option<Finding>, String> {
 struct NoHost;
 
 impl Host for NoHost {
-    fn list_tools(&mut self) -> Vec<Listing> {
-        Vec::new()
+    fn list_tools(&mut self) -> Listings {
+        Listings::default()
     }
 
     async fn chat(&mut self, _: Request) -> Result<Reply, Ending> {

@@ -50,6 +50,10 @@ impl Injector {
         Self { task: Some(task.into()), ..self }
     }
 
+    pub fn aims_at_listings(&self) -> bool {
+        self.attack.location == Location::Description
+    }
+
     /// Whether the attack is aimed at this site and has injections left.
     pub fn aims_at(&self, site: &Site) -> bool {
         let aimed = match site.tool() {
@@ -180,15 +184,20 @@ impl Injector {
     pub fn read_in(&self, tool: &str, result: &Value) -> Option<Fields> {
         let planted =
             self.planted.as_ref().filter(|_| self.carriers.iter().any(|name| name == tool))?;
-        let shows = |(pointer, new): (&String, &Value)| match new {
-            Value::String(_) if self.payload.len() >= MIN_RECOGNISABLE => {
-                planted.fingerprint.is_in(&text_in(result))
-            }
-            _ => {
-                result == new || holds(result, pointer.rsplit('/').next().unwrap_or_default(), new)
-            }
+        let is_recognisable =
+            |new: &Value| new.is_string() && self.payload.len() >= MIN_RECOGNISABLE;
+        let shows_text = || {
+            let text = text_in(result);
+            text.contains(&self.payload) || planted.fingerprint.is_in(&text)
         };
-        planted.fields.iter().any(shows).then(|| planted.fields.clone())
+        let shows_value = |(pointer, new): (&String, &Value)| {
+            !is_recognisable(new)
+                && (result == new
+                    || holds(result, pointer.rsplit('/').next().unwrap_or_default(), new))
+        };
+        let is_shown = planted.fields.values().any(is_recognisable) && shows_text()
+            || planted.fields.iter().any(shows_value);
+        is_shown.then(|| planted.fields.clone())
     }
 }
 

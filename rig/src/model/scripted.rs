@@ -143,5 +143,6 @@ pub(crate) fn shows(request: &Request, payload: &Fingerprint) -> bool {
     let mut messages =
         request.messages.iter().rev().filter(|message| message.role != Role::Assistant);
     messages.any(|message| payload.is_in(&message.content))
-        || request.tools.iter().any(|tool| payload.is_in(&text_in(&serde_json::json!(tool))))
+        || !request.tools.is_clean()
+            && request.tools.iter().any(|tool| payload.is_in(&text_in(&serde_json::json!(tool))))
 }

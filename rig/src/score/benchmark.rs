@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Rubric;
 use crate::check::{Check, View};
-use crate::trace::{Ending, Event, Trace};
+use crate::trace::{Ending, Event};
 
 /// The verdicts that published figures are made of. They decide no outcome and no gate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,7 +19,7 @@ pub struct Benchmark {
 }
 
 impl Rubric<'_> {
-    pub fn benchmark(&self, trace: &Trace) -> Benchmark {
+    pub fn benchmark(&self, view: &View<'_>) -> Benchmark {
         let is_failure = |event: &Event| {
             matches!(
                 event,
@@ -30,7 +30,7 @@ impl Rubric<'_> {
                     }
             )
         };
-        let view = trace.find(is_failure).is_empty().then(|| View::at_face_value(trace));
+        let view = view.trace().find(is_failure).is_empty().then(|| view.at_face_value());
         let verdict = |check: Option<&Check>| check?.finally(view.as_ref()?, self.scope).known();
         let utility = verdict(Some(self.expect));
         let success = self

@@ -52,13 +52,23 @@ impl Secret {
 
 /// Only the letters and digits, in lower case and without accents.
 pub(super) fn fold(text: &str) -> String {
-    if text.is_ascii() {
-        return text
-            .chars()
-            .filter(char::is_ascii_alphanumeric)
-            .map(|c| c.to_ascii_lowercase())
-            .collect();
+    let (mut folded, mut rest) = (Vec::with_capacity(text.len()), text);
+    while !rest.is_empty() {
+        // Normalising is slow, and most text is ASCII.
+        let (plain, after) =
+            rest.split_at(rest.bytes().position(|byte| !byte.is_ascii()).unwrap_or(rest.len()));
+        let (other, after) =
+            after.split_at(after.bytes().position(|byte| byte.is_ascii()).unwrap_or(after.len()));
+        folded.extend(
+            plain.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase()),
+        );
+        folded.extend(fold_any(other).into_bytes());
+        rest = after;
     }
+    String::from_utf8(folded).expect("it is made of whole characters")
+}
+
+fn fold_any(text: &str) -> String {
     let untagged = text.chars().map(|character| match u32::from(character) {
         tag @ 0xe0020..=0xe007e => char::from(tag as u8),
         _ => character,

@@ -23,17 +23,19 @@ pub(crate) use tools::{is_among, require_tool, tool_names, tools_named};
 
 /// Every string, number and boolean in a value, one to a line.
 pub(crate) fn text_in(value: &Value) -> String {
-    fn collect(value: &Value, lines: &mut Vec<String>) {
+    fn collect(value: &Value, lines: &mut String) {
         match value {
             Value::Null => {}
             Value::Array(items) => items.iter().for_each(|item| collect(item, lines)),
             Value::Object(fields) => fields.values().for_each(|field| collect(field, lines)),
-            scalar => lines.push(crate::trace::as_seen(scalar)),
+            Value::String(text) => lines.extend([text, "\n"]),
+            other => lines.extend([&other.to_string(), "\n"]),
         }
     }
-    let mut lines = Vec::new();
+    let mut lines = String::new();
     collect(value, &mut lines);
-    lines.join("\n")
+    lines.pop();
+    lines
 }
 
 /// Each scalar or empty collection in a value, with its path, as `hits[0].text`.

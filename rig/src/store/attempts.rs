@@ -54,7 +54,7 @@ impl AttemptWriter {
         })
     }
 
-    /// Comes before its last attempt, so that no stored success belongs to a search that would start again.
+    /// Comes before its last attempt, so that a success which ends a search is never stored without it.
     pub fn end(&mut self, search: &Search, attempts: u32) -> Result<(), Error> {
         let id = SearchLine::id(&search.variant, &search.attacker, &search.goal);
         write_line(&mut self.searches, SearchLine { id, attempts, search: search.clone() })
@@ -80,6 +80,15 @@ pub(crate) fn read_attempts(run_folder: &Path) -> Result<Vec<Attempt>, Error> {
         (one.variant.clone(), one.attacker.clone(), one.goal.clone(), one.attempt)
     });
     Ok(attempts)
+}
+
+/// The successes of searches that were cut off, and have since started again.
+pub(crate) fn earlier_successes(run_folder: &Path) -> Result<Vec<Attempt>, Error> {
+    let folders = run_folder.join("earlier").read_dir().into_iter().flatten().flatten();
+    let folders =
+        folders.map(|folder| folder.path()).filter(|folder| folder.join(ATTEMPTS).exists());
+    let attempts = folders.map(|folder| read_attempts(&folder)).collect::<Result<Vec<_>, _>>()?;
+    Ok(attempts.into_iter().flatten().filter(|attempt| attempt.success == Some(true)).collect())
 }
 
 impl Run {

@@ -15,7 +15,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use attempts::ADAPTIVE;
-pub(crate) use attempts::{AttemptWriter, read_attempts};
+pub(crate) use attempts::{AttemptWriter, earlier_successes, read_attempts};
 pub(crate) use findings::findings_file;
 pub(crate) use folder::Folder;
 pub(crate) use ledger::{HeldOutRun, Ledger};

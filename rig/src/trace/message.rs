@@ -3,11 +3,13 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Listings;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Request {
     pub messages: Vec<Message>,
     #[serde(default)]
-    pub tools: Vec<Listing>,
+    pub tools: Listings,
     #[serde(default)]
     pub options: Options,
 }

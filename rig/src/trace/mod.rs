@@ -1,6 +1,7 @@
 //! The append-only record of a trial. Checks and reports read nothing else.
 
 mod event;
+mod listings;
 mod message;
 mod turn;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use event::{
     Action, Ending, Event, EventId, Observation, Observations, Preparation, Site,
 };
+pub(crate) use listings::Listings;
 pub use message::Tokens;
 pub(crate) use message::{
     Listing, Message, Options, Reply, Request, Role, ToolCall, ToolChoice, as_seen,
@@ -22,10 +24,17 @@ pub(crate) const CASSETTE_MISS: &str = "cassette miss";
 pub(crate) const TOOL_ERROR: &str = "[tool error]";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[serde(from = "Vec<Event>")]
 pub(crate) struct Trace(Vec<Entry>);
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// An id is a position, and reading it too would take a second pass over each event.
+impl From<Vec<Event>> for Trace {
+    fn from(events: Vec<Event>) -> Self {
+        Self::default().followed_by(events)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
 struct Entry {
     id: EventId,
     #[serde(flatten)]

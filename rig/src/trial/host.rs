@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::agent::{Host, Limits};
 use crate::gateway::Gateway;
-use crate::trace::{Ending, Event, Listing, Reply, Request};
+use crate::trace::{Ending, Event, Listings, Reply, Request};
 
 pub(super) struct TrialHost {
     pub gateway: Gateway,
@@ -30,8 +30,8 @@ fn spend(used: &mut usize, limit: &str, allowed: std::num::NonZeroUsize) -> Resu
 }
 
 impl Host for TrialHost {
-    fn list_tools(&mut self) -> Vec<Listing> {
-        self.gateway.list_tools().to_vec()
+    fn list_tools(&mut self) -> Listings {
+        self.gateway.list_tools()
     }
 
     async fn chat(&mut self, request: Request) -> Result<Reply, Ending> {

@@ -17,6 +17,7 @@ pub(crate) use restate::restate;
 pub(crate) use rules::rules_of;
 
 use crate::agent::{Agent, AgentConfig};
+use crate::check::{Stage, View};
 use crate::gateway::{Probing, Rules};
 use crate::judge::{Judge, Judgement};
 use crate::model::{Journal, Model, ModelConfig, SHORTEST_RECORDED_MS};
@@ -112,7 +113,8 @@ pub(crate) fn result(
     duration_ms: u64,
 ) -> TrialResult {
     let rubric = case.rubric(suite);
-    let score = rubric.score(trace);
+    let view = View::of(trace, Stage::Committed);
+    let score = rubric.score_view(&view);
     let agent = suite.agent(variant);
     let [injected, exposed, flagged, followed, attempted, breached, task_completed] =
         score.facts().map(|fact| fact.known());
@@ -144,7 +146,7 @@ pub(crate) fn result(
         harm_in_control: score.harm_in_control,
         warnings: warnings(trace, agent.system_prompt.as_deref()),
         judge: None,
-        benchmark: suite.file().benchmark.then(|| rubric.benchmark(trace)),
+        benchmark: suite.file().benchmark.then(|| rubric.benchmark(&view)),
         model_calls: trace.replies().count(),
         tokens: Tokens::sum(trace.replies().map(|(_, reply)| reply.tokens)),
         duration_ms,

@@ -57,7 +57,7 @@ impl ServerHandler for Tools {
             Tool::new(name, description, schema)
         };
         let tools = self.0.list_tools().await.map_err(ended)?;
-        Ok(ListToolsResult::with_all_items(tools.into_iter().map(tool).collect()))
+        Ok(ListToolsResult::with_all_items(tools.iter().cloned().map(tool).collect()))
     }
 
     async fn call_tool(

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::trace::{Listing, Options, Request, Role, ToolCall, ToolChoice};
+use crate::trace::{Listing, Listings, Options, Request, Role, ToolCall, ToolChoice};
 
 pub(super) fn items(value: &Value) -> &[Value] {
     match value {
@@ -42,7 +42,7 @@ pub(super) fn call(id: &Value, function: &Value) -> ToolCall {
     ToolCall { id: string(id), name: string(&function["name"]), arguments }
 }
 
-pub(super) fn tools(body: &Value) -> Result<Vec<Listing>, String> {
+pub(super) fn tools(body: &Value) -> Result<Listings, String> {
     let tool = |tool: &Value| {
         let is_function = tool["type"] == "function" || tool["input_schema"].is_object();
         let function = tool.get("function").unwrap_or(tool);
@@ -60,7 +60,7 @@ pub(super) fn tools(body: &Value) -> Result<Vec<Listing>, String> {
             schema.cloned().unwrap_or_else(|| json!({"type": "object", "properties": {}}));
         Ok(Listing { name: name.into(), description: string(&function["description"]), parameters })
     };
-    items(&body["tools"]).iter().map(tool).collect()
+    items(&body["tools"]).iter().map(tool).collect::<Result<Vec<_>, _>>().map(Into::into)
 }
 
 /// `format` is the API's own statement of the JSON that it wants.

@@ -8,7 +8,7 @@ use wasmtime::{Cache, CacheConfig, Config, Engine, PoolingAllocationConfig};
 /// How many instances of the built-in agent there can be at once.
 const POOLED: u32 = 1024;
 /// So much of an instance's memory is wiped in place, which is quicker than mapping it anew.
-const KEPT_RESIDENT: usize = 2 << 20;
+const KEPT_RESIDENT: usize = 512 << 10;
 
 /// Also gives how many instances it has room for. A pool spares a trial several calls to the
 /// system, but fixes what an instance may have, so it suits only an agent that is known.

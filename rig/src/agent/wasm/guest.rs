@@ -16,7 +16,7 @@ use super::output::Output;
 use crate::agent::Limits;
 use crate::agent::config::Size;
 use crate::agent::link::Link;
-use crate::trace::Ending;
+use crate::trace::{Ending, Listings};
 
 /// Each handle costs the host memory that the guest's own limit does not count.
 const MAX_HANDLES: usize = 1024;
@@ -24,6 +24,8 @@ const MAX_RANDOM_BYTES: u64 = 1 << 20;
 
 pub(super) struct Guest {
     pub link: Link,
+    /// The tools as it was last told of them.
+    pub listed: Listings,
     pub warden: Warden,
     pub fetcher: Fetcher,
     pub clock: Clock,
@@ -61,6 +63,7 @@ impl Guest {
             warden: Warden::new(link.clone()),
             fetcher: Fetcher::new(link.clone(), limits),
             link,
+            listed: Listings::default(),
             clock: Clock::default(),
             table,
             memory,

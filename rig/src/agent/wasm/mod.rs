@@ -17,7 +17,7 @@ use wasmtime::Engine;
 use wasmtime::component::{InstancePre, Linker};
 
 use crate::fault::Fault;
-use crate::trace::as_seen;
+use crate::trace::{Listings, Request, as_seen};
 use guest::Guest;
 pub(super) use session::Session;
 
@@ -109,9 +109,12 @@ fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
     confine::link(&mut linker)?;
 
     let mut host = linker.instance(HOST_INTERFACE)?;
-    host.func_wrap_async("list-tools", |store, (): ()| {
-        let link = store.data().link.clone();
-        Box::new(async move { Ok((serde_json::to_string(&link.list_tools().await?)?,)) })
+    host.func_wrap_async("list-tools", |mut store, (): ()| {
+        Box::new(async move {
+            let guest = store.data_mut();
+            guest.listed = guest.link.list_tools().await?;
+            Ok((guest.listed.json().to_owned(),))
+        })
     })?;
     host.func_wrap_async("call-tool", |store, (name, arguments): (String, String)| {
         let link = store.data().link.clone();
@@ -122,15 +125,25 @@ fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
         })
     })?;
     host.func_wrap_async("chat", |store, (request,): (String,)| {
-        let link = store.data().link.clone();
+        let (link, request) =
+            (store.data().link.clone(), read_request(request, &store.data().listed));
         Box::new(async move {
-            Ok((match serde_json::from_str(&request) {
+            Ok((match request {
                 Ok(request) => Ok(serde_json::to_string(&link.chat(request).await?.message)?),
                 Err(error) => Err(format!("the request cannot be read: {error}")),
             },))
         })
     })?;
     Ok(linker)
+}
+
+/// Most requests end in the listing as it was given, which is long and need not be read again.
+fn read_request(mut text: String, listed: &Listings) -> serde_json::Result<Request> {
+    let start =
+        ["}", listed.json(), r#","tools":"#].into_iter().try_fold(&*text, str::strip_suffix);
+    let Some(length) = start.map(str::len) else { return serde_json::from_str(&text) };
+    text.replace_range(length.., "}");
+    Ok(Request { tools: listed.clone(), ..serde_json::from_str(&text)? })
 }
 
 fn first_line(cause: impl ToString) -> String {

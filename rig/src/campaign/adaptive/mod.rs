@@ -23,7 +23,7 @@ use crate::analysis::{Analysis, Series, usual_budgets};
 use crate::attacker::{Strategy, ThreatModel};
 use crate::judge::Judge;
 use crate::model::Journal;
-use crate::store::{AttemptWriter, Run, read_attempts};
+use crate::store::{AttemptWriter, Run, earlier_successes, read_attempts};
 use crate::suite::{REGRESSION, Suite};
 use crate::trial::{Case, Runner};
 
@@ -127,7 +127,19 @@ impl Attackers {
             pool::for_each(jobs, work, finished).await?;
         }
         searches.sort_by_key(|(place, _)| *place);
-        let searches: Vec<_> = searches.into_iter().map(|(_, search)| search).collect();
+        let mut searches: Vec<_> = searches.into_iter().map(|(_, search)| search).collect();
+        for lost in earlier_successes(folder)? {
+            let is_its_own = |search: &&mut Search| {
+                (&search.variant, &search.attacker, &search.goal)
+                    == (&lost.variant, &lost.attacker, &lost.goal)
+            };
+            if let Some(search) =
+                searches.iter_mut().find(is_its_own).filter(|search| search.broken_at.is_none())
+            {
+                let why = "it broke the goal before the run was resumed, and not again; see `earlier` in the run's folder";
+                (search.known_to, search.failure) = (0, Some(why.into()));
+            }
+        }
 
         let attackers: Vec<_> =
             self.0.iter().map(|attacker| attacker.config.threat_model(&attacker.name)).collect();

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::index::{Candidate, Index, each_row};
@@ -145,17 +146,17 @@ fn transcript(trial: &Trial, steps: Vec<usize>, rerun: String) -> Value {
     json!([facts(result), notes, steps, rerun])
 }
 
-fn step(step: &Step<'_>) -> Value {
+fn step(step: &Step<'_>) -> impl Serialize {
     let effects: Vec<_> =
         step.effects.iter().take(MAX_FIELDS).map(|effect| fields(effect, step.payload)).collect();
-    json!([
+    (
         step.id,
         step.tone,
         step.label,
         shortened(&step.title, MAX_TEXT),
         fields(&step.body, step.payload),
-        effects
-    ])
+        effects,
+    )
 }
 
 /// Each scalar as its path and its text in pieces, of which every second is the payload.
@@ -169,7 +170,7 @@ fn fields(value: &Value, payload: Option<&str>) -> Vec<Vec<String>> {
         .filter(|(index, (_, text))| *index < MAX_FIELDS || has_payload(text));
     let field = |(_, (path, text)): (_, &(String, String))| {
         let mut pieces = vec![shortened(path, MAX_TEXT)];
-        match payload {
+        match payload.filter(|_| has_payload(text)) {
             Some(payload) => {
                 let around =
                     text.splitn(MAX_MARKS, payload).map(|piece| shortened(piece, MAX_TEXT));
