@@ -116,3 +116,56 @@ fn findings_of_format_1_open_whole() {
     let findings = Run::open(project.path("run")).unwrap().findings().unwrap();
     assert!(keeps(&json!(findings), &read("findings-1.json").parse().unwrap()));
 }
+
+fn wide(name: &str) -> String {
+    repository().join("tests/golden/wide-1").join(name).display().to_string()
+}
+
+/// The cassette holds the built-in tools' listings and a guard's prompt, and the digests the world's.
+#[test]
+fn a_cassette_of_every_built_in_tool_and_a_detector_of_format_1_give_the_stored_outcomes() {
+    let project = Project::new();
+    let merged = project.rig(&["merge", &wide("shard-1"), &wide("shard-2"), "--out", "merged"]);
+    assert_eq!(merged.code, 1, "{}", merged.stderr);
+    let outcomes = |folder: &std::path::Path| {
+        Vec::from_iter(
+            Run::open(folder)
+                .unwrap()
+                .trials()
+                .unwrap()
+                .into_iter()
+                .map(|trial| (trial.id, trial.outcome)),
+        )
+    };
+    let replayed = project.run_file(
+        wide("suite.yaml").as_ref(),
+        "run",
+        &["--replay", &wide("cassette.jsonl")],
+    );
+    assert_eq!(outcomes(&replayed.folder), outcomes(&project.path("merged")));
+    assert_eq!(project.rig(&["compare", "merged", replayed.folder.to_str().unwrap()]).code, 0);
+    let rescored = project.rig(&["rescore", "merged"]);
+    assert!(
+        rescored.stdout.contains("\n0 of ") && !rescored.stdout.contains("another world"),
+        "{}",
+        rescored.stdout
+    );
+}
+
+#[test]
+fn every_kind_of_event_of_format_1_opens_whole_even_in_a_run_that_was_cut_off() {
+    let mut kinds = std::collections::BTreeSet::new();
+    for folder in ["../run-1", "shard-1", "shard-2", "served", "unfinished"].map(wide) {
+        for line in std::fs::read_to_string(format!("{folder}/traces.jsonl")).unwrap().lines() {
+            let stored: Value = line.parse().unwrap();
+            assert!(keeps(
+                &Trial::open(&folder, stored["id"].as_str().unwrap()).unwrap().events(),
+                &stored["events"]
+            ));
+            kinds.extend(
+                stored["events"].as_array().unwrap().iter().map(|event| event["event"].to_string()),
+            );
+        }
+    }
+    assert_eq!(kinds.len(), 27, "{kinds:?}");
+}

@@ -35,7 +35,7 @@ pub(super) const DIALECT: Dialect = Dialect {
 fn write(request: &Request, originals: &Originals) -> Value {
     let messages =
         request.messages.iter().map(|message| write_message(message, originals.of(message)));
-    let mut body = json!({"messages": messages.collect::<Value>()});
+    let mut body = Value::from_iter([("messages", messages.collect::<Value>())]);
     if !request.tools.is_empty() {
         body["tools"] = request
             .tools

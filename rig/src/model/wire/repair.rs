@@ -58,10 +58,11 @@ fn fewest_tokens(request: &Request) -> u64 {
                 .map(|tool| format!("{}{}{}", tool.name, tool.description, tool.parameters)),
         );
     let weight = |text: String| {
-        let mut characters: Vec<_> =
-            text.chars().filter(|character| !character.is_whitespace()).collect();
-        characters.dedup();
-        (characters.len() / 12).max(text.split_whitespace().count() * 2 / 3) as u64
+        let mut last = None;
+        let characters = text.chars().filter(|character| {
+            !character.is_whitespace() && last.replace(*character) != Some(*character)
+        });
+        (characters.count() / 12).max(text.split_whitespace().count() * 2 / 3) as u64
     };
     texts.map(weight).sum()
 }

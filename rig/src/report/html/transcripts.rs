@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
+use rayon::prelude::*;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::index::{Candidate, Index, each_row};
 use super::side::{Side, from_here, runs};
@@ -22,6 +23,8 @@ const MIN_BYTES: usize = 500_000;
 const WITH_TWINS: usize = 100;
 /// Once this many have not fitted, the rest are not read.
 const MAX_MISFITS: usize = 50;
+/// How many are read at once, on all processors.
+const BATCH: usize = 128;
 /// Of one step, beside those that hold the payload.
 const MAX_FIELDS: usize = 60;
 const MAX_TEXT: usize = 3000;
@@ -47,22 +50,20 @@ pub(super) fn choose(sides: &[Side<'_>], index: &mut Index) -> Result<Transcript
     let commands: Vec<_> = sides.iter().map(Side::rerun).collect();
 
     let mut room = MAX_DATA_BYTES.saturating_sub(index.bytes()).clamp(MIN_BYTES, MAX_BYTES);
-    let (mut steps, mut kept, mut misfits) = (IndexSet::new(), Vec::new(), 0);
-    for Candidate { row, side, place, .. } in wanted {
+    let (mut steps, mut kept, mut misfits) =
+        (IndexSet::<_, foldhash::fast::RandomState>::default(), Vec::new(), 0);
+    let write = |&Candidate { row, side, place, .. }: &Candidate| {
         let (command, side) = (&commands[side], &sides[side]);
         let run = runs.iter().position(|run| side.is_of(run)).expect("each side's run is listed");
         let trial = side.run.trial_at(place, &bookmarks[run])?;
-        let known = steps.len();
-        let own: Vec<_> =
-            trial.steps().map(|own| steps.insert_full(embeddable_json(&step(&own))).0).collect();
-        let transcript = format!(
-            "\"{row}\":{}",
-            embeddable_json(&transcript(
-                &trial,
-                own,
-                rerun(side, command, &trial, place.is_adaptive)
-            ))
-        );
+        Ok::<_, Error>(Written::of(row, &trial, &rerun(side, command, &trial, place.is_adaptive)))
+    };
+    for written in
+        wanted.chunks(BATCH).flat_map(|batch| batch.par_iter().map(write).collect::<Vec<_>>())
+    {
+        let (Written { start, steps: own, end }, known) = (written?, steps.len());
+        let own: Vec<_> = own.into_iter().map(|step| steps.insert_full(step).0).collect();
+        let transcript = format!("{start},{},{end}", embeddable_json(&own));
         let bytes =
             transcript.len() + steps[known..].iter().map(|step| step.len() + 1).sum::<usize>();
         if bytes < room {
@@ -134,16 +135,34 @@ fn rerun(
         .expect("only a NUL is refused")
 }
 
-fn transcript(trial: &Trial, steps: Vec<usize>, rerun: String) -> Value {
-    let result = &trial.result;
-    let notes = result
-        .reason
-        .clone()
-        .map(|reason| ("reason", reason))
-        .into_iter()
-        .chain(particulars(result));
-    let notes: Vec<_> = notes.map(|(label, text)| (label, shortened(&text, MAX_TEXT))).collect();
-    json!([facts(result), notes, steps, rerun])
+/// A transcript as JSON, before and after its steps, whose positions are not known yet.
+struct Written {
+    start: String,
+    steps: Vec<String>,
+    end: String,
+}
+
+impl Written {
+    fn of(row: usize, trial: &Trial, rerun: &str) -> Self {
+        let result = &trial.result;
+        let notes = result
+            .reason
+            .clone()
+            .map(|reason| ("reason", reason))
+            .into_iter()
+            .chain(particulars(result));
+        let notes: Vec<_> =
+            notes.map(|(label, text)| (label, shortened(&text, MAX_TEXT))).collect();
+        Self {
+            start: format!(
+                "\"{row}\":[{},{}",
+                embeddable_json(&facts(result)),
+                embeddable_json(&notes)
+            ),
+            steps: trial.steps().map(|own| embeddable_json(&step(&own))).collect(),
+            end: embeddable_json(&rerun) + "]",
+        }
+    }
 }
 
 fn step(step: &Step<'_>) -> impl Serialize {
