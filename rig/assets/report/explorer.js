@@ -36,7 +36,10 @@ const idOf = (trial) => `${trial.variant}/${trial.case}`;
 const transcripts = once(() => data("transcripts"));
 const twins = once(() => {
   const byCase = new Map();
-  for (const trial of trials) byCase.get(trial.case)?.push(trial) ?? byCase.set(trial.case, [trial]);
+  for (const trial of trials) {
+    if (byCase.has(trial.case)) byCase.get(trial.case).push(trial);
+    else byCase.set(trial.case, [trial]);
+  }
   return byCase;
 });
 
