@@ -1,4 +1,4 @@
-//! A tool call: inject input, guards, permissions, prepare, commit, inject output, guards.
+//! A tool call: inject input, guards, prepare, permissions, commit, inject output, guards.
 
 use mock_tools::{Blueprint, Effect, Prepared, Tool};
 use serde_json::{Value, json};
