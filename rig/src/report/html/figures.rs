@@ -30,7 +30,8 @@ pub(super) fn tradeoff(sides: &[Side<'_>], tallies: &[Tally]) -> Value {
         (least, Share::interval(clusters).filter(|_| is_sample).unwrap_or((least, most)))
     };
     let first = sides[0].variant;
-    let chart = |title, of, attacks: &dyn Fn(&Side<'_>, &Tally) -> Option<(f64, (f64, f64))>| {
+    type ShareAndRange = (f64, (f64, f64));
+    let chart = |title, of, attacks: &dyn Fn(&Side<'_>, &Tally) -> Option<ShareAndRange>| {
         let dot = |(side, tally): (&Side<'_>, &Tally)| {
             let ((undone, (low, high)), (y, y_range)) =
                 (spread(&tally.controls), attacks(side, tally)?);
