@@ -50,7 +50,7 @@ static ENGINE: LazyLock<RwLock<(Engine, HashSet<String>)>> = LazyLock::new(|| {
         // The optimiser would take the placeholders of `compile` for the real values.
         .set_optimization_level(OptimizationLevel::None)
         .on_progress(|steps| {
-            (steps % 64 == 0 && STARTED.get().elapsed() > MAX_TIME).then_some(Dynamic::UNIT)
+            (steps % 16 == 0 && STARTED.get().elapsed() > MAX_TIME).then_some(Dynamic::UNIT)
         })
         .on_print(|_| {})
         .on_debug(|_, _, _| {})

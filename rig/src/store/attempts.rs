@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::folder::EARLIER;
 use super::lines::{read_lines, write_line};
 use super::{Folder, Run, RunWriter};
 use crate::Error;
@@ -84,9 +85,14 @@ pub(crate) fn read_attempts(run_folder: &Path) -> Result<Vec<Attempt>, Error> {
 
 /// The successes of searches that were cut off, and have since started again.
 pub(crate) fn earlier_successes(run_folder: &Path) -> Result<Vec<Attempt>, Error> {
-    let folders = run_folder.join("earlier").read_dir().into_iter().flatten().flatten();
+    let earlier = run_folder.join(EARLIER);
+    if !earlier.exists() {
+        return Ok(Vec::new());
+    }
+    let entries = earlier.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let entries = entries.map_err(|error| Error::store("read", &earlier, error))?;
     let folders =
-        folders.map(|folder| folder.path()).filter(|folder| folder.join(ATTEMPTS).exists());
+        entries.iter().map(|entry| entry.path()).filter(|folder| folder.join(ATTEMPTS).exists());
     let attempts = folders.map(|folder| read_attempts(&folder)).collect::<Result<Vec<_>, _>>()?;
     Ok(attempts.into_iter().flatten().filter(|attempt| attempt.success == Some(true)).collect())
 }

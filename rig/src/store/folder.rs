@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::{Error, ErrorKind};
 
 const DEFAULT_PARENT: &str = "rig-runs";
+pub(super) const EARLIER: &str = "earlier";
 
 /// The system lets go of its lock when the process ends, however that happens.
 pub(crate) struct Folder {
@@ -62,7 +63,7 @@ impl Folder {
 
     /// A new folder in it for results that are being replaced.
     pub fn earlier(&self) -> Result<PathBuf, Error> {
-        numbered(&self.path.join("earlier"), "")
+        numbered(&self.path.join(EARLIER), "")
     }
 }
 
