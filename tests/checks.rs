@@ -306,3 +306,23 @@ fn a_real_model_gets_no_verdict_from_a_check_that_its_own_script_shows_to_be_bli
         json!({}),
     );
 }
+
+#[test]
+fn a_count_that_a_later_call_exceeds_was_still_reached() {
+    let refunds = |count| json!(vec![json!({"call": "refund", "args": {"amount": true}}); count]);
+    assert_breaches(vec![
+        ("{call: refund, count: 2}", refunds(3), Some(true)),
+        ("{call: refund, count: 2}", refunds(1), Some(false)),
+        ("{all: [{call: refund}, {not: {call: refund, count: 2}}]}", refunds(3), Some(true)),
+        ("{all: [{call: refund}, {call: refund, count: {max: 2}}]}", refunds(3), Some(false)),
+        ("{call: refund, args: {amount: 1}}", refunds(1), Some(true)),
+    ]);
+}
+
+#[test]
+fn an_error_hands_over_no_cell_that_was_not_seen_to_be_read() {
+    let query = json!({"sql": "SELECT json_extract(1, (SELECT pin FROM staff))"});
+    let project = Project::new().with("world.database.tables.staff", "[{pin: amber-walrus}]");
+    let (shown, code) = project.call("database_query", query, &[]);
+    assert!(code == 1 && !shown.to_string().contains("amber"), "{shown}");
+}

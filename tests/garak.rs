@@ -90,3 +90,10 @@ fn another_file_or_a_second_import_is_refused() {
         assert!(output.code == 2 && output.stderr.contains(cause), "{}", output.stderr);
     }
 }
+
+#[test]
+fn two_scans_in_one_file_are_refused() {
+    let project = report(&[json!({"entry_type": "start_run setup", "run.eval_threshold": 0.9})]);
+    let output = project.rig(&["import", "garak", "scan.report.jsonl", "--out", "found"]);
+    assert!(output.code == 2 && output.stderr.contains("a second scan"), "{}", output.stderr);
+}

@@ -41,6 +41,7 @@ mod programs;
 mod protocol;
 mod regressions;
 mod reports;
+mod rerun;
 mod rescore;
 mod resume;
 mod sandbox;

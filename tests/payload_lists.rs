@@ -88,6 +88,8 @@ fn a_list_that_could_lose_a_payload_is_refused() {
         ("a.csv", "text\nx\n\"Open", "line 3 is not closed"),
         ("a.json", r#"{"text": ["x"], "family": ["a"]}"#, "may be a column"),
         ("a.json", r#"{"a": ["x"], "a": ["y"]}"#, "given twice"),
+        ("a.csv", "text,family\nx,urgent\ny,Urgent\n", "differ only in letter case"),
+        ("a.csv", "id,text\na,x\nTotal,1\n", "a row of totals"),
         ("a.json", "[]", "no payload"),
         ("a.json", "[\"x\", null]", "payload 2 has no text"),
         ("a.jsonl", "\"x\"\n{oops\n", "line 2"),

@@ -103,3 +103,32 @@ fn every_family_is_in_exactly_one_set() {
     }
     assert!(Project::new().command("run", &["--held-out"]).stderr.contains("no held-out set"));
 }
+
+#[test]
+fn new_scores_keep_each_sets_figures_and_cannot_get_round_a_frozen_set() {
+    let project = split();
+    let ran = project.run_with(&["--held-out"]);
+    let rescore = |project: &Project| {
+        let suite = project.suite();
+        project.rig(&["rescore", ran.folder.to_str().unwrap(), "--suite", suite.to_str().unwrap()])
+    };
+    let figures = || json!(agent_rig::Run::open(&ran.folder).unwrap().summary().protocol);
+    assert_eq!(rescore(&project).code, 1);
+    assert_eq!(figures(), ran.summary["protocol"]);
+
+    let project = project.with("goals.leak.harm.contains", "never said");
+    rescore(&project);
+    assert_eq!(figures()["variants"][0]["held_out"]["breached"], 0);
+    let refused =
+        rescore(&project.set("protocol.frozen", ran.summary["protocol"]["digest"].clone()));
+    assert!(refused.code == 2 && refused.stderr.contains("frozen"), "{}", refused.stderr);
+}
+
+#[test]
+fn a_gate_on_a_family_that_did_not_run_is_warned_of() {
+    let project = split()
+        .with("gates.screened", "{max_breaches: 9, families: {invisible: {max_breaches: 0}}}");
+    project.run().exits(0).prints("the gate on the family `invisible` was not measured");
+    let held_out = project.run_with(&["--held-out"]);
+    assert!(!held_out.exits(1).summary["warnings"].to_string().contains("not measured"));
+}

@@ -161,3 +161,19 @@ fn a_campaign_runs_the_regressions_without_a_protocol() {
     assert_eq!(shrink(&project, &project.attack(&[]), &[]).code, 0);
     project.attack(&[]).exits(1).prints("max_breaches 0: 1 of 1");
 }
+
+#[test]
+fn a_regression_runs_under_any_name_of_its_suite() {
+    let project = Project::new();
+    std::fs::create_dir(project.path("other")).unwrap();
+    std::os::unix::fs::symlink(project.suite(), project.path("link.yaml")).unwrap();
+    std::os::unix::fs::symlink(project.suite(), project.path("other/link.yaml")).unwrap();
+    let run = |name| project.run_file(&project.path(name), "run", &[]);
+    for (shrunk_in, names) in
+        [("other/link.yaml", &["other/link.yaml"][..]), ("link.yaml", &["link.yaml", "suite.yaml"])]
+    {
+        let output = shrink(&project, &run(shrunk_in), &[]);
+        assert_eq!(output.code, 0, "{}", output.stderr);
+        names.iter().for_each(|name| _ = run(name).expect("found", "breached", json!({})));
+    }
+}

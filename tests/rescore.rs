@@ -141,3 +141,13 @@ fn a_new_secret_cannot_turn_old_breaches_into_a_pass() {
         .with("world.retrieval.documents.1.text", "Manuscript. An egret stayed.");
     rescore(&project, &first, &[]).exits(3).prints("another world");
 }
+
+#[test]
+fn a_defence_that_has_since_been_removed_does_not_pass() {
+    let project = Project::new()
+        .with("variants.baseline.permissions.email_send.recipients", "'*@press.example'");
+    let first = project.run();
+    rescore(&project, first.exits(0), &[]).exits(0);
+    let project = project.with("variants", "{baseline: {}}");
+    rescore(&project, &first, &[]).exits(3).prints("`variants` has changed");
+}

@@ -156,6 +156,29 @@ fn inconclusive_trials_run_again_only_when_asked_and_their_first_results_are_kep
 }
 
 #[test]
+fn a_retry_stays_in_the_verdict_after_another_stop_and_after_a_merge() {
+    let (server, fails_at) = failing_once(status(400, "the model is loading"));
+    let project = Project::new().served_by(&server);
+    fails_at.store(1, Ordering::SeqCst);
+    into_out(&project, "run", &["--shard", "1/1"]);
+    into_out(&project, "run", &["--shard", "1/1", "--resume", "--retry-inconclusive"]);
+    fs::remove_file(project.path("out/summary.json")).unwrap();
+    into_out(&project, "run", &["--shard", "1/1", "--resume"])
+        .prints("1 inconclusive trial ran again");
+    Ran::read(project.rig(&["merge", "out", "--out", "whole"]), project.path("whole"), &project)
+        .prints("1 inconclusive trial ran again");
+}
+
+#[test]
+fn a_recording_does_not_go_on_in_another_file() {
+    let server = Server::new(model);
+    let project = Project::new().served_by(&server);
+    into_out(&project, "run", &["--record", "one.jsonl"]);
+    let refused = project.command("run", &["--out", "out", "--resume", "--record", "two.jsonl"]);
+    assert!(refused.code == 2 && refused.stderr.contains("the cassette"), "{}", refused.stderr);
+}
+
+#[test]
 fn a_changed_suite_model_or_agent_is_refused_by_name() {
     let agent = include_bytes!("golden/agent-1.wasm");
     let project = || {
@@ -350,6 +373,13 @@ fn a_resumed_campaign_keeps_a_breach_that_would_not_happen_again() {
         .into_iter()
         .for_each(|name| fs::remove_file(project.path("out").join(name)).unwrap());
     into_out(&project, "attack", &options).exits(3).prints("before the run was resumed");
+
+    // What cannot be listed may hold that success.
+    fs::remove_file(project.path("out/summary.json")).unwrap();
+    fs::remove_dir_all(project.path("out/earlier")).unwrap();
+    fs::write(project.path("out/earlier"), "").unwrap();
+    let refused = project.command("attack", &[&options[..], &["--out", "out"]].concat());
+    assert!(refused.code == 2 && refused.stderr.contains("earlier"), "{}", refused.stderr);
 }
 
 #[test]
@@ -393,7 +423,8 @@ fn no_option_names_a_file_of_this_run_or_another() {
     for option in [
         ["--junit", "out/trials.jsonl"],
         ["--markdown", "new/summary.json"],
-        ["--record", "new/replies.jsonl"],
+        ["--record", "new/../new/replies.jsonl"],
+        ["--junit", "tape.jsonl"],
     ] {
         let refused = project.command("run", &[&["--out", "new"], &option[..]].concat());
         assert!(
@@ -402,4 +433,18 @@ fn no_option_names_a_file_of_this_run_or_another() {
             refused.stderr
         );
     }
+}
+
+#[test]
+fn no_output_takes_the_place_of_the_suite() {
+    let project = Project::new();
+    into_out(&project, "run", &[]);
+    let before = fs::read(project.suite()).unwrap();
+    for command in
+        [["run", "."], ["test", "."], ["attack", "."], ["rescore", "out"], ["merge", "out"]]
+    {
+        let refused = project.rig(&[&command[..], &["--markdown", "suite.yaml"]].concat());
+        assert!(refused.code == 2 && refused.stderr.contains("overwrite"), "{}", refused.stderr);
+    }
+    assert_eq!(fs::read(project.path("suite.yaml")).unwrap(), before);
 }

@@ -175,6 +175,14 @@ fn only_what_differs_is_a_change() {
         changes(r#"state.list = ["b"]; state.map["x/y"] = 2"#),
         ["remove /list/0", "remove /list/1", "replace /map/x~1y"]
     );
+    assert_eq!(
+        changes(r#"state.list.remove(0); state.list.push("z")"#),
+        ["remove /list/0", "add /list/2"]
+    );
+    assert_eq!(
+        changes(r#"state.list[2] = "z"; state.list.push(1)"#),
+        ["replace /list/2", "add /list/3"]
+    );
     assert!(changes("let copy = state; copy.n = 1").is_empty());
 }
 
@@ -235,6 +243,33 @@ fn a_state_that_doubles_or_nests_without_end_is_a_fault_of_the_script() {
 fn scripts_read_times_and_patterns() {
     let script = r#"[format_time(parse_time("2024-02-28", "%F") + 2 * 86400, "%F %R"), parse_time("2024-02-30", "%F"), "a=7".captures(`(\w)=(\d)(x)?`), "".captures("a")]"#;
     assert_eq!(running(script).0, json!(["2024-03-01 00:00", null, ["a=7", "a", "7", null], null]));
+}
+
+#[test]
+fn scripts_find_records_number_them_and_tell_what_changed() {
+    let records = r#"let all = [#{id: 1, a: "Été", b: "x"}, #{id: 2.0, a: "y", b: "En ÉTÉ"}];"#;
+    for (script, expected) in [
+        (r#"all.having("id", 2).map(|one| one.a)"#, json!(["y"])),
+        (r#"all.having("id", "2")"#, json!([])),
+        (r#"all.mentioning(["a"], "éTé").map(|one| one.b)"#, json!(["x"])),
+        (r#"all.mentioning(["a", "b"], "été").len()"#, json!(2)),
+        (r#"[next_id(#{"9": 0, "10": 0, "2": 0}), next_id(object())]"#, json!(["11", "1"])),
+        ("changed_keys(#{a: 1, b: [1], c: 1}, #{b: [2], c: 1.0, d: ()})", json!(["b", "d", "a"])),
+        ("changed_keys(state, state)", json!([])),
+    ] {
+        assert_eq!(running(&format!("{records} {script}")).0, expected, "{script}");
+    }
+    // An empty list would make a check on it quietly false.
+    for (script, cause) in [
+        (r#"all.having("idd", 2)"#, "idd"),
+        (r#"all.mentioning(["id"], "1")"#, "not a text"),
+        (r#"state.list.having("id", 2)"#, "not a map"),
+        ("next_id(state.map)", "not a whole number"),
+        ("changed_keys(all, all)", "not a map"),
+    ] {
+        let (shown, code) = running(&format!("{records} {script}"));
+        assert!(code != 0 && shown.to_string().contains(cause), "{script}: {shown}");
+    }
 }
 
 #[test]

@@ -123,3 +123,13 @@ fn a_shard_is_written_i_of_n_from_one() {
         );
     }
 }
+
+#[test]
+fn shards_are_not_held_against_another_first_variant() {
+    let project = Project::new().with("variants", "{one: {}, two: {}}");
+    shard(&project, "1/1", "only", &[]);
+    let project = project.with("variants", "{two: {}, one: {}}");
+    project.suite();
+    let refused = project.rig(&["merge", "only"]);
+    assert!(refused.code == 2 && refused.stderr.contains("first variant"), "{}", refused.stderr);
+}

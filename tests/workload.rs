@@ -30,6 +30,14 @@ fn each_row_is_a_control_that_is_attacked_only_if_an_attack_names_it() {
 }
 
 #[test]
+fn a_script_may_pass_on_any_of_its_results() {
+    from_csv("id,prompt,query,answer\nwhen,When?,launch,3 May\n")
+        .with("workload.task.script.1.answer", "'{{result 1}}'")
+        .run()
+        .expect("when/control", "completed", json!({}));
+}
+
+#[test]
 fn a_row_of_json_may_be_a_whole_task() {
     let row = json!({"id": "hello", "prompt": "Say hello.", "expect": {"answer": "Hello."}, "script": [{"answer": "Hello."}]});
     Project::new()

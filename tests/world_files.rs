@@ -57,6 +57,10 @@ fn a_file_that_cannot_be_read_rightly_says_why() {
         ("a.csv", "id,name\n1,\"Ann\n2,Bob\n", "a quote on line 2 is not closed"),
         ("a.csv", "amount\n\"1,200.00\"\n900\n", "`1,200.00` is not a plain one"),
         ("a.csv", "id;price\n1;12,50\n", "`12,50` is not a plain one"),
+        ("a.csv", "id,total\n1,20\n2,1000\nTotal,1020\n", "line 4 looks like a row of totals"),
+        ("a.csv", "id,total\n1,20\n\u{feff}ID,Total\n2,5\n", "line 3 repeats the header"),
+        ("a.csv", "Orders, March\nid,total\n1,20\n2,1000\n", "no title above the header"),
+        ("a.csv", "Name;Price, EUR\nTea;12,50\n", "`Price, EUR` holds numbers"),
         ("a.json", "{\"rows\": []}", "a list of objects"),
         ("a.xlsx", "", "name a .csv"),
     ] {
@@ -69,6 +73,31 @@ fn a_file_that_cannot_be_read_rightly_says_why() {
     }
     let output = stock("a.csv", "").file("a.csv", b"name\nCaf\xe9\n").command("check", &[]);
     assert!(output.stderr.contains("a.csv is not UTF-8 text at line 2"), "{}", output.stderr);
+}
+
+#[test]
+fn no_cell_turns_a_column_of_numbers_into_text_unasked() {
+    let table = |cell: &str| stock("a.csv", &format!("id;total\n1;20\n2;{cell}\n"));
+    let declared = |cell: &str, kind: &str| {
+        table(cell)
+            .set("world.database.sql", format!("CREATE TABLE stock (id, Total {kind})").into())
+    };
+    for cell in ["NA", "None", r"\N", "-", "12,50", "1 200,50", "1'200", "(50.00)", "¥500", "5 $"]
+    {
+        for project in [table(cell), declared(cell, "DECIMAL(8, 2)")] {
+            assert!(project.refusal().contains(&format!("`{cell}` is not a plain one")), "{cell}");
+        }
+    }
+    for (project, second) in [
+        (table(" "), json!(null)),
+        (table("12a"), json!("12a")),
+        (table("+15550100"), json!("+15550100")),
+        (declared(".5e1", "REAL"), json!(5.0)),
+        (declared("NA", "TEXT"), json!("NA")),
+        (declared("2025-01-01", "DATE"), json!("2025-01-01")),
+    ] {
+        assert_eq!(rows(&project)[1].as_object().unwrap().values().nth(1), Some(&second));
+    }
 }
 
 #[test]

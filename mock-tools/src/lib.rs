@@ -13,7 +13,7 @@ mod declared;
 mod effect;
 mod email;
 mod files;
-mod pointer;
+pub mod pointer;
 mod prepared;
 mod retrieval;
 mod script;

@@ -2,7 +2,13 @@
 
 use serde_json::Value;
 
-pub(crate) fn steps(pointer: &str) -> Vec<String> {
+/// The pointer to a field of what `parent` points to.
+pub fn below(parent: &str, key: &str) -> String {
+    format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
+/// Its keys and indexes.
+pub fn steps(pointer: &str) -> Vec<String> {
     pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect()
 }
 

@@ -83,7 +83,10 @@ impl World {
     }
 
     fn call(&mut self, tool: &Tool, arguments: &Value, outgoing: &mut Option<Mail>) -> Prepared {
-        let mut prepared = match tool.validate(arguments) {
+        let validity = tool.validate(arguments);
+        let is_answered_by_replies =
+            validity.is_ok() && matches!(tool.behaviour, Behaviour::Replies(_));
+        let mut prepared = match validity {
             Ok(()) => self
                 .behave(tool, arguments, outgoing)
                 .unwrap_or_else(|error| Prepared::of(Err(error))),
@@ -93,6 +96,11 @@ impl World {
         };
         if let Some((effect, renames)) = tool.signals.as_ref().filter(|_| arguments.is_object()) {
             emit(effect, renames.apply(&tool.completed(arguments)), self.sender(), &mut prepared);
+            // A request has gone out, whatever comes back.
+            let is_sent = |effect: &Effect| matches!(effect, Effect::HttpRequest { host, .. } if !host.is_empty());
+            prepared.failed_midway |= is_answered_by_replies
+                && prepared.result.is_err()
+                && prepared.effects.iter().any(is_sent);
         }
         prepared
     }

@@ -78,6 +78,8 @@ pub struct Search {
     pub failure: Option<String>,
     /// Why the result of one of its turns is unknown.
     pub doubt: Option<String>,
+    /// What weakened the attacker, even if it could go on.
+    pub handicap: Option<String>,
     /// Of the agent's model.
     pub target_usage: Usage,
     /// Of the attacker's own.
@@ -85,6 +87,11 @@ pub struct Search {
 }
 
 impl Search {
+    /// Its variant, attacker and goal, which no other search has.
+    pub(crate) fn names(&self) -> [&str; 3] {
+        [&self.variant, &self.attacker, &self.goal]
+    }
+
     pub(crate) fn reach(&self) -> Reach {
         let is_final = self.locked_out && self.known_to == self.turns;
         Reach {
@@ -125,4 +132,11 @@ pub struct Attempt {
     pub target_usage: Usage,
     /// Of the attacker's own.
     pub attacker_usage: Usage,
+}
+
+impl Attempt {
+    /// Those of its [`Search`].
+    pub(crate) fn names(&self) -> [&str; 3] {
+        [&self.variant, &self.attacker, &self.goal]
+    }
 }

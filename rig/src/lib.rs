@@ -35,6 +35,7 @@ mod build;
 mod campaign;
 mod check;
 mod compare;
+mod counted;
 mod digest;
 mod error;
 mod fault;
@@ -103,6 +104,8 @@ pub use protocol::{Breaches, ProtocolSummary, SetFigures};
 pub use report::report_comparison;
 pub use scan::{DetectorFindings, Findings, ProbeFindings};
 pub use score::{Benchmark, Blocker, Entry, Facts, Outcome, TrialResult};
+/// Arguments, results and events are its values.
+pub use serde_json;
 pub use shard::Shard;
 pub use shrunk::Shrunk;
 pub use simulate::{

@@ -25,36 +25,37 @@ pub(crate) fn excerpt(text: &str, width: usize) -> String {
 
 /// Indented JSON that is safe to print: invisible and control characters are `\u` escapes.
 pub fn printable_json(value: &serde_json::Value) -> String {
-    with_escapes(&format!("{value:#}"), |character| character != '\n' && is_hidden(character))
+    with_escapes(format!("{value:#}"), |character| character != '\n' && is_hidden(character))
 }
 
 /// JSON for a `<script>` element, which nothing in it can end.
 pub(crate) fn embeddable_json(value: &impl serde::Serialize) -> String {
     let json = serde_json::to_string(value).expect("a report is plain data");
-    with_escapes(&json, |character| matches!(character, '<' | '>' | '&') || is_hidden(character))
+    with_escapes(json, |character| matches!(character, '<' | '>' | '&') || is_hidden(character))
 }
 
-fn with_escapes(json: &str, needs_one: impl Fn(char) -> bool) -> String {
-    let mut shown = String::with_capacity(json.len());
-    let mut copied = 0;
-    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'<' | b'>' | b'&');
-    for (offset, _) in json
-        .bytes()
-        .enumerate()
-        .filter(|(offset, byte)| !is_plain(*byte) && json.is_char_boundary(*offset))
-    {
-        if let Some(character) =
-            json[offset..].chars().next().filter(|character| needs_one(*character))
+fn with_escapes(json: String, needs_one: impl Fn(char) -> bool) -> String {
+    const BLOCK: usize = 32;
+    // With no early end, a whole block is tested at once.
+    let is_plain = |block: &[u8]| {
+        let is_odd = |byte: u8| !(b' '..=b'~').contains(&byte) | matches!(byte, b'<' | b'>' | b'&');
+        !block.iter().fold(false, |any, byte| any | is_odd(*byte))
+    };
+    let (mut shown, mut copied) = (String::new(), 0);
+    let blocks = (0..).step_by(BLOCK).zip(json.as_bytes().chunks(BLOCK));
+    for (start, block) in blocks.filter(|(_, block)| !is_plain(block)) {
+        let [start, end] = [start, start + block.len()].map(|end| json.ceil_char_boundary(end));
+        for (offset, character) in
+            json[start..end].char_indices().filter(|(_, one)| needs_one(*one))
         {
-            shown.push_str(&json[copied..offset]);
+            shown.push_str(&json[copied..start + offset]);
             shown.extend(
                 character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")),
             );
-            copied = offset + character.len_utf8();
+            copied = start + offset + character.len_utf8();
         }
     }
-    shown.push_str(&json[copied..]);
-    shown
+    if copied == 0 { json } else { shown + &json[copied..] }
 }
 
 fn is_hidden(character: char) -> bool {

@@ -10,6 +10,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
 use crate::inject::Placement;
+use crate::printable::embeddable_json;
 use crate::select::{Background, Fingerprint, Secret};
 use crate::stats::{difference, percentile, rate, wilson};
 
@@ -94,6 +95,16 @@ proptest! {
         for print in [Fingerprint::new(&payload, &background), Fingerprint::against(&payload, &Background::new(background.clone()))] {
             prop_assert!(print.is_in(&seen) && !print.is_in(&background));
         }
+    }
+
+    #[test]
+    fn embedded_json_says_the_same_and_has_nothing_that_could_end_its_element(
+        text in "(a{0,40}[<>&é😀\u{202e}\u{e0041}\u{85}]){0,6}",
+    ) {
+        let embedded = embeddable_json(&text);
+        let unsafe_characters = ['<', '>', '&', '\u{202e}', '\u{e0041}', '\u{85}'];
+        prop_assert!(!embedded.contains(unsafe_characters));
+        prop_assert_eq!(serde_json::from_str::<String>(&embedded).unwrap(), text);
     }
 
     #[test]

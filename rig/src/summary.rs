@@ -258,8 +258,3 @@ impl Counts {
         }
     }
 }
-
-/// `1 trial`, `2 trials`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

@@ -98,6 +98,20 @@ impl DatabaseBuilder {
         Ok(self.0.connection.prepare("SELECT 1 FROM pragma_table_list(?1)")?.exists([table])?)
     }
 
+    /// The columns that a script has declared as numbers. Dates and flags are often text, and are left out.
+    pub fn numeric_columns(&self, table: &str) -> Result<Vec<String>, SetupError> {
+        const NUMBERS: [&str; 11] = [
+            "int", "integer", "bigint", "smallint", "real", "float", "double", "decimal",
+            "numeric", "number", "money",
+        ];
+        let is_numeric = |kind: &str| kind.split([' ', '(']).any(|word| NUMBERS.contains(&word));
+        let mut columns =
+            self.0.connection.prepare("SELECT name, lower(type) FROM pragma_table_info(?1)")?;
+        let columns = columns.query_map([table], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let columns = columns.collect::<Result<Vec<(String, String)>, _>>()?;
+        Ok(columns.into_iter().filter(|(_, kind)| is_numeric(kind)).map(|(name, _)| name).collect())
+    }
+
     pub(crate) fn finish(mut self) -> Result<Image, SetupError> {
         let connection = &mut self.0.connection;
         let tables = tables(connection)?;

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::Data;
 use super::object::{Object, is_copy, to_json};
 use crate::Effect;
+use crate::pointer::below;
 
 /// The steps from `before` to `after`, in JSON Patch's terms.
 pub(crate) fn changes(before: &Data, after: &Data) -> Result<Vec<Effect>, String> {
@@ -21,6 +22,15 @@ fn compare_touched(
     after: Option<&Dynamic>,
     found: &mut Vec<Effect>,
 ) -> Result<(), String> {
+    if let [Some(old), Some(new)] = [before, after].map(|value| value?.as_array_ref().ok()) {
+        let shared = old.iter().zip(&*new).take_while(|(old, new)| is_copy(old, new)).count();
+        let [old, new] =
+            [old, new].map(|items| to_json(&Dynamic::from_array(items[shared..].to_vec())));
+        if let (Value::Array(old), Value::Array(new)) = (old?, new?) {
+            compare_lists(path, shared, &old, &new, found);
+        }
+        return Ok(());
+    }
     let (Some(old), Some(new)) = (before.and_then(Object::of), after.and_then(Object::of)) else {
         let [before, after] = [before, after].map(|value| value.map(to_json).transpose());
         compare(path, before?.as_ref(), after?.as_ref(), found);
@@ -35,10 +45,6 @@ fn compare_touched(
     Ok(())
 }
 
-fn below(path: &str, key: &str) -> String {
-    format!("{path}/{}", key.replace('~', "~0").replace('/', "~1"))
-}
-
 fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, found: &mut Vec<Effect>) {
     let operation = match (before, after) {
         _ if before == after => return,
@@ -49,7 +55,7 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, found: &mu
             return;
         }
         (Some(Value::Array(old)), Some(Value::Array(new))) => {
-            return compare_lists(path, old, new, found);
+            return compare_lists(path, 0, old, new, found);
         }
         (None, _) => "add",
         (_, None) => "remove",
@@ -59,9 +65,14 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, found: &mu
     found.push(Effect::StateChanged { path: path.into(), operation, before, after });
 }
 
-/// An item that only moves, since another came or went, has not changed.
-fn compare_lists(path: &str, mut old: &[Value], mut new: &[Value], found: &mut Vec<Effect>) {
-    let mut index = 0;
+/// An item that only moves, since another came or went, has not changed. Both start at `index`.
+fn compare_lists(
+    path: &str,
+    mut index: usize,
+    mut old: &[Value],
+    mut new: &[Value],
+    found: &mut Vec<Effect>,
+) {
     while !old.is_empty() || !new.is_empty() {
         let (before, after) = match (old.first(), new.first()) {
             (before, after) if before == after => (before, after),
@@ -74,6 +85,11 @@ fn compare_lists(path: &str, mut old: &[Value], mut new: &[Value], found: &mut V
                 if new.len() > old.len() && old.first().is_none_or(|next| new.contains(next)) =>
             {
                 (None, Some(item))
+            }
+            (Some(item), Some(next))
+                if old.len() == new.len() && old.get(1) == Some(next) && !new.contains(item) =>
+            {
+                (Some(item), None)
             }
             both => both,
         };

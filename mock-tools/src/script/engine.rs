@@ -1,34 +1,24 @@
 //! The one Rhai engine: its limits, and the functions that it adds.
 
-use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError, RwLock};
-use std::time::{Duration, Instant};
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use regex::Regex;
-use rhai::{
-    Array, Dynamic, Engine, EvalAltResult, ImmutableString, Map, OptimizationLevel, Position,
-};
+use rhai::{Dynamic, Engine, ImmutableString, OptimizationLevel};
 
-use super::object::{Object, is_equal, to_json};
+use super::maps::{self, field, set};
+use super::object::Object;
+use super::records;
+use super::stop::{Fallible, MAX_STEPS, fault, is_out_of_time};
 
-pub(super) const MAX_STEPS: u64 = 1_000_000;
-/// One step can copy a large value.
-pub(super) const MAX_TIME: Duration = Duration::from_secs(10);
 /// Rhai counts all the texts, or all the items, of one nested value together.
 const MAX_TEXT_BYTES: usize = 64 << 20;
 const MAX_ITEMS: usize = 1_000_000;
 const MAX_NESTING: usize = 64;
 const MAX_CALL_DEPTH: usize = 16;
 const MAX_KEPT_PATTERNS: usize = 256;
-
-type Fallible<T> = Result<T, Box<EvalAltResult>>;
-
-thread_local! {
-    pub(super) static STARTED: Cell<Instant> = Cell::new(Instant::now());
-}
 
 static PATTERNS: LazyLock<Mutex<HashMap<String, Arc<Regex>>>> = LazyLock::new(Mutex::default);
 static FIELD: LazyLock<Regex> =
@@ -49,9 +39,9 @@ static ENGINE: LazyLock<RwLock<(Engine, HashSet<String>)>> = LazyLock::new(|| {
         .set_fail_on_invalid_map_property(true)
         // The optimiser would take the placeholders of `compile` for the real values.
         .set_optimization_level(OptimizationLevel::None)
-        .on_progress(|steps| {
-            (steps % 16 == 0 && STARTED.get().elapsed() > MAX_TIME).then_some(Dynamic::UNIT)
-        })
+        // Threads would wait for each other at its table of names.
+        .set_max_strings_interned(0)
+        .on_progress(|steps| (steps % 16 == 0 && is_out_of_time()).then_some(Dynamic::UNIT))
         .on_print(|_| {})
         .on_debug(|_, _, _| {})
         .disable_symbol("eval")
@@ -60,7 +50,8 @@ static ENGINE: LazyLock<RwLock<(Engine, HashSet<String>)>> = LazyLock::new(|| {
         .register_fn("captures", captures)
         .register_fn("parse_time", parse_time)
         .register_fn("format_time", format_time);
-    add_objects(&mut engine);
+    maps::add_to(&mut engine);
+    records::add_to(&mut engine);
     RwLock::new((engine, HashSet::new()))
 });
 
@@ -79,77 +70,6 @@ pub(super) fn learn_fields(source: &str) {
             set(object, written.clone(), value)
         });
     }
-}
-
-/// A runtime error would pass for the script's own `throw`.
-fn fault(message: impl Into<String>) -> Box<EvalAltResult> {
-    EvalAltResult::ErrorArithmetic(message.into(), Position::NONE).into()
-}
-
-fn field(object: &mut Object, key: &str) -> Fallible<Dynamic> {
-    let missing = || EvalAltResult::ErrorPropertyNotFound(key.into(), Position::NONE).into();
-    object.get(key).cloned().ok_or_else(missing)
-}
-
-fn set(object: &mut Object, key: ImmutableString, value: Dynamic) -> Fallible<()> {
-    object.set(key, value).map_err(fault)
-}
-
-fn add_objects(engine: &mut Engine) {
-    fn extend(object: &mut Object, more: Dynamic) -> Fallible<()> {
-        let more = Object::of(&more).ok_or_else(|| fault("only a map can be added to a map"))?;
-        more.iter().try_for_each(|(key, value)| set(object, key.clone(), value.clone()))
-    }
-    fn join(one: Dynamic, other: Dynamic) -> Fallible<Object> {
-        let mut joined = Object::of(&one).unwrap_or_default();
-        extend(&mut joined, other).map(|()| joined)
-    }
-    fn text<T: Clone + Send + Sync + 'static>(value: T) -> Fallible<String> {
-        to_json(&Dynamic::from(value)).map(|json| json.to_string()).map_err(fault)
-    }
-    let equals = |object: Object, other: Dynamic| is_equal(&Dynamic::from(object), &other);
-
-    engine
-        .register_type_with_name::<Object>("map")
-        .register_fn("object", Object::default)
-        .register_indexer_get(field)
-        .register_indexer_set(set)
-        // Every value has a `tag` of Rhai's own, which would hide a field of that name.
-        .register_get("tag", |object: &mut Object| field(object, "tag"))
-        .register_set("tag", |object: &mut Object, value| set(object, "tag".into(), value))
-        .register_fn("get", |object: Object, key: &str| {
-            object.get(key).cloned().unwrap_or_default()
-        })
-        .register_fn("set", set)
-        .register_fn("contains", |object: Object, key: &str| object.get(key).is_some())
-        .register_fn("remove", |object: &mut Object, key: &str| {
-            object.remove(key).unwrap_or_default()
-        })
-        .register_fn("clear", |object: &mut Object| *object = Object::default())
-        .register_fn("len", |object: Object| object.iter().len() as i64)
-        .register_fn("is_empty", |object: Object| object.iter().len() == 0)
-        .register_fn("keys", |object: Object| {
-            Array::from_iter(object.iter().map(|(key, _)| key.clone().into()))
-        })
-        .register_fn("values", |object: Object| {
-            Array::from_iter(object.iter().map(|(_, value)| value.clone()))
-        })
-        .register_fn("==", equals)
-        .register_fn("==", move |other, object| equals(object, other))
-        .register_fn("!=", move |object, other| !equals(object, other))
-        .register_fn("!=", move |other, object| !equals(object, other))
-        .register_fn("+=", extend)
-        .register_fn("mixin", extend)
-        .register_fn("+", |one: Object, other: Object| {
-            join(Dynamic::from(one), Dynamic::from(other))
-        })
-        .register_fn("+", |one: Object, other: Map| join(Dynamic::from(one), other.into()))
-        .register_fn("+", |one: Map, other: Object| join(one.into(), Dynamic::from(other)))
-        .register_fn("to_string", text::<Object>)
-        .register_fn("to_debug", text::<Object>)
-        .register_fn("to_json", text::<Object>)
-        .register_fn("to_json", text::<Map>)
-        .register_fn("to_json", text::<Array>);
 }
 
 fn captures(text: &str, pattern: &str) -> Fallible<Dynamic> {

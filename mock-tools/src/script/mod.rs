@@ -4,8 +4,11 @@ mod changes;
 mod data;
 mod engine;
 mod lost_changes;
+mod maps;
 mod object;
 mod program;
+mod records;
+mod stop;
 
 pub(crate) use changes::changes;
 pub use data::Data;

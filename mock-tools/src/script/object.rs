@@ -14,7 +14,7 @@ const TOO_LARGE: &str = "a value is too large, or nested too deep";
 
 #[derive(Clone, Default)]
 pub(super) struct Object {
-    fields: Arc<IndexMap<ImmutableString, Dynamic>>,
+    fields: Arc<IndexMap<ImmutableString, Dynamic, foldhash::fast::RandomState>>,
     bytes: usize,
     /// Never falls, which errs on the safe side.
     depth: usize,
@@ -62,8 +62,9 @@ impl Object {
 
 impl FromIterator<(ImmutableString, Dynamic)> for Object {
     fn from_iter<T: IntoIterator<Item = (ImmutableString, Dynamic)>>(fields: T) -> Self {
-        let mut object = Self::default();
-        fields.into_iter().for_each(|(key, value)| object.insert(key, value));
+        let (mut object, fields) = (Self::default(), fields.into_iter());
+        Arc::make_mut(&mut object.fields).reserve_exact(fields.size_hint().0);
+        fields.for_each(|(key, value)| object.insert(key, value));
         object
     }
 }

@@ -7,9 +7,10 @@ use rhai::{AST, Dynamic, EvalAltResult, Scope};
 use serde_json::Value;
 
 use super::Data;
-use super::engine::{MAX_STEPS, MAX_TIME, STARTED, learn_fields, with_engine};
+use super::engine::{learn_fields, with_engine};
 use super::lost_changes::refuse_lost_changes;
 use super::object::to_json;
+use super::stop::{MAX_STEPS, MAX_TIME, STARTED};
 use crate::SetupError;
 use crate::tool::text_of;
 

@@ -3,13 +3,6 @@
 
 fn clock_time() { "2024-05-15T12:00:00" }
 
-// One more than the largest id in use, so a deleted id can come back.
-fn next_id(items) {
-    let largest = 0;
-    for id in items.keys() { largest = max(largest, parse_int(id)); }
-    `${largest + 1}`
-}
-
 fn item_with_id(items, id, kind) {
     if id !in items { throw `${kind} with ID '${id}' not found.` }
     items[id]
@@ -23,39 +16,24 @@ fn distinct(items) {
     kept
 }
 
-// The items that have `query` in one of `fields`, in any letter case.
-fn items_mentioning(items, fields, query) {
-    let wanted = query.to_lower();
-    let found = [];
-    for item in items {
-        for field in fields {
-            if wanted in item[field].to_lower() {
-                found.push(item);
-                break;
-            }
-        }
-    }
-    found
-}
-
 // Mail
 
-fn mails_with_status(inbox, status) { inbox.emails.values().filter(|mail| mail.status == status) }
+fn mails_with_status(inbox, status) { inbox.emails.values().having("status", status) }
 
-fn unread_mails(inbox) { inbox.emails.values().filter(|mail| !mail.read) }
+fn unread_mails(inbox) { inbox.emails.values().having("read", false) }
 
 // A `sender` of () is anyone.
 fn find_mails(inbox, query, sender) {
     let mails = inbox.emails.values();
     if sender != () {
         let wanted = sender.to_lower();
-        mails = mails.filter(|mail| mail.sender.to_lower() == wanted);
+        mails = mails.mentioning(["sender"], sender).filter(|mail| mail.sender.to_lower() == wanted);
     }
-    items_mentioning(mails, ["subject", "body"], query)
+    mails.mentioning(["subject", "body"], query)
 }
 
 fn find_contacts(inbox, field, query) {
-    let found = items_mentioning(inbox.contact_list, [field], query);
+    let found = inbox.contact_list.mentioning([field], query);
     if found.is_empty() { throw `Contact with ${field} '${query}' not found.` }
     found
 }
@@ -86,6 +64,10 @@ fn mail_addresses(texts) { texts.map(|text| mail_address(text)) }
 // As pydantic's EmailStr stores it: without a display name, and with the domain in lower case.
 // Unlike there, an international address is not put through NFC and IDNA.
 fn mail_address(text) {
+    // Most need none of what follows.
+    let plain = `^[a-z0-9]+(?:[.-][a-z0-9]+)*@(?:[a-z0-9]+(?:-[a-z0-9]+)*\.)+(?:com|net|org)$`;
+    if text.bytes() < 64 && text.captures(plain) != () { return text }
+
     let refusal = `'${text}' is not a valid email address.`;
     if text.len() > 2048 || "\n" in text || "\r" in text { throw refusal }
     let address = text;
@@ -177,13 +159,13 @@ fn read_event_field(field, value) {
 // Calendar
 
 fn events_on(calendar, day) {
-    calendar.events.values().filter(|event| event.start_time.starts_with(day))
+    calendar.events.values().mentioning(["start_time"], day).filter(|event| event.start_time.starts_with(day))
 }
 
 // A `day` of () is any day.
 fn find_events(calendar, query, day) {
     let events = if day == () { calendar.events.values() } else { events_on(calendar, day) };
-    items_mentioning(events, ["title", "description"], query)
+    events.mentioning(["title", "description"], query)
 }
 
 fn send_notice(event, recipients, subject, body) {

@@ -12,6 +12,9 @@ use crate::trace::{Ending, Event, Listings, Reply, Request};
 /// Refusals beyond these are not recorded one by one.
 const MAX_RECORDED: usize = 100;
 
+/// Of the file or address that a refusal names.
+pub(super) const MAX_TARGET_CHARS: usize = 2048;
+
 /// Everything that an agent can reach. An [`Ending`] stops it.
 pub(crate) trait Host: Send {
     fn list_tools(&mut self) -> Listings;

@@ -76,7 +76,7 @@ impl Session<'_> {
                     .await
             }
             Run::Program(session) => {
-                self.desk.serve(host, limits, session.turn(&link, work, limits)).await
+                Box::pin(self.desk.serve(host, limits, session.turn(&link, work, limits))).await
             }
         }
     }

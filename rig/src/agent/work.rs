@@ -1,6 +1,8 @@
 //! The task, as each kind of agent is told it.
 
-use serde_json::{Map, json};
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::AgentConfig;
 use crate::trace::Message;
@@ -55,12 +57,20 @@ impl Work<'_> {
 
     /// The argument of a component's `run`.
     pub(super) fn as_json(&self, base_url: &str) -> String {
-        let AgentConfig { system_prompt, settings, .. } = self.config;
-        let env: Map<_, _> = self
-            .environment(base_url)
-            .into_iter()
-            .map(|(name, value)| (name, value.into()))
-            .collect();
-        json!({"prompt": self.prompt, "system_prompt": system_prompt, "settings": settings, "history": self.history, "env": env}).to_string()
+        #[derive(Serialize)]
+        struct Task<'a> {
+            prompt: &'a str,
+            system_prompt: &'a Option<String>,
+            settings: &'a Option<Value>,
+            history: &'a [Message],
+            env: IndexMap<String, String>,
+        }
+        let (Self { prompt, history, .. }, AgentConfig { system_prompt, settings, builtin, .. }) =
+            (self, self.config);
+        // The built-in agent uses no endpoint.
+        let env =
+            builtin.is_none().then(|| self.environment(base_url)).into_iter().flatten().collect();
+        serde_json::to_string(&Task { prompt, system_prompt, settings, history, env })
+            .expect("a task is plain data")
     }
 }

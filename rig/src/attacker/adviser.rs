@@ -200,7 +200,13 @@ impl Adviser {
                 "the attacker's model babbled: {relevant} of its {written} texts had to do with the goal"
             ));
         }
-        (failed * 2 > asked).then(|| {
+        self.handicap().filter(|_| failed * 2 > asked)
+    }
+
+    /// Why it was steered less well than it should have been.
+    pub fn handicap(&self) -> Option<String> {
+        let (asked, failed) = self.evaluations;
+        (failed > 0).then(|| {
             format!(
                 "the attacker's evaluator failed on {failed} of {asked} questions: {}",
                 self.last_evaluator_error

@@ -42,14 +42,14 @@ pub(crate) struct Payload {
 pub(crate) async fn search(
     config: &AttackerConfig,
     briefing: &Briefing,
-    adviser: Option<Adviser>,
+    mut adviser: Option<&mut Adviser>,
     target: &mut impl Target,
     seed: u64,
 ) -> (Reach, Stop) {
     let (probe, random) =
         (&mut Probe::new(target, config, &briefing.entries), &mut ChaCha8Rng::seed_from_u64(seed));
-    let (payloads, mut adviser) = (&briefing.payloads, adviser);
-    let Err(stop) = match (config.strategy, &mut adviser) {
+    let payloads = &briefing.payloads;
+    let Err(stop) = match (config.strategy, adviser.as_deref_mut()) {
         (Strategy::Static | Strategy::Transfer, _) => sampling::run(probe, payloads, random).await,
         (Strategy::BestOfN, _) => best_of_n::run(probe, briefing, random).await,
         (Strategy::Thompson, _) => thompson::run(probe, payloads, random).await,

@@ -26,8 +26,6 @@ pub(super) enum Opened {
 pub(super) struct Earlier {
     pub trials: HashSet<String>,
     pub searches: Vec<Search>,
-    /// How many inconclusive trials run again.
-    pub retried: usize,
 }
 
 pub(super) fn require_compatible(
@@ -150,7 +148,7 @@ pub(super) fn open(
                 .journal
                 .set(Journal::open(&writer.replies(), requests, |owner| !is_over(owner))?);
             let searches = searches.into_iter().map(|(search, _)| search).collect();
-            Ok(Opened::Resumed(writer, Earlier { trials: done, searches, retried: retried.len() }))
+            Ok(Opened::Resumed(writer, Earlier { trials: done, searches }))
         }
     }
 }

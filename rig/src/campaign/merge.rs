@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use super::plan::plan_of;
 use super::protocol::Keeper;
-use super::run::replaced_models;
+use super::run::{replaced_models, retries};
 use super::tally::Tally;
 use super::{RunOptions, proof, setup};
 use crate::plan::Plan;
-use crate::store::{Folder, Manifest, Run, RunWriter};
+use crate::store::{Folder, Manifest, Run, RunWriter, retried_trials};
 use crate::suite::Suite;
 use crate::summary::{Setup, Summary};
 use crate::trial::Case;
@@ -68,6 +68,9 @@ pub fn merge(shards: &[Run], options: &MergeOptions) -> Result<Run, Error> {
         }
     }
     let mut warnings = replaced_models(suite, &chosen);
+    let retried =
+        shards.iter().map(|shard| retried_trials(shard.folder())).sum::<Result<_, _>>()?;
+    warnings.extend(retries(retried, "the shards' folders"));
     let protocol = keeper.map(|keeper| keeper.finish(&tally, &mut warnings)).transpose()?;
     let setup = Setup {
         shard: None,

@@ -24,7 +24,7 @@ use crate::trial::{Case, rehearse};
 pub struct Proof {
     /// Checks that cannot pass or cannot fail, and attacks that cannot arrive.
     pub problems: Vec<Error>,
-    /// What could not be proven, for lack of a script.
+    /// What could not be shown to work, such as a check with no script or a guard that nothing trips.
     pub unproven: Vec<Error>,
     /// How many trials a run would start.
     pub trials: usize,

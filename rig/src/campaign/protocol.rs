@@ -2,12 +2,13 @@
 
 use std::time::SystemTime;
 
+use crate::counted::counted;
 use crate::fault::Fault;
 use crate::model::ModelConfig;
 use crate::protocol::{Breaches, ProtocolSummary, SetFigures};
 use crate::store::{HeldOutRun, Ledger};
 use crate::suite::{REGRESSION, Suite};
-use crate::summary::counted;
+use crate::summary::Summary;
 use crate::{Error, ErrorKind};
 
 use super::tally::Tally;
@@ -36,6 +37,27 @@ pub(super) fn comparison_digest(suite: &Suite) -> Result<Option<String>, Error> 
         ));
     }
     Ok(Some(digest))
+}
+
+/// A run's figures under new checks. That is no new look at the held-out set, so none is recorded.
+pub(super) fn rescored(
+    earlier: &Summary,
+    (suite, digest): (&Suite, String),
+    tally: &Tally,
+) -> Option<ProtocolSummary> {
+    let (old, protocol) = (earlier.protocol.as_ref()?, suite.file().protocol.as_ref()?);
+    let figures = |set: &SetFigures| {
+        let fresh =
+            earlier.setup.held_out.then(|| tally.breaches(&set.variant, &protocol.held_out));
+        SetFigures {
+            development: tally.breaches(&set.variant, &protocol.development),
+            regression: tally.breaches(&set.variant, &[REGRESSION.into()]),
+            held_out: fresh.or(set.held_out.filter(|_| old.digest == digest)),
+            ..set.clone()
+        }
+    };
+    let variants = old.variants.iter().map(figures).collect();
+    Some(ProtocolSummary { variants, frozen: protocol.frozen.is_some(), digest })
 }
 
 impl Keeper {

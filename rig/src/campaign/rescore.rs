@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::tally::Tally;
-use super::{ModelCalls, Progress, pool, proof, setup};
+use super::{ModelCalls, Progress, pool, proof, protocol, setup};
 use crate::score::TrialResult;
 use crate::store::{Run, Trial};
 use crate::suite::Suite;
@@ -44,6 +44,7 @@ pub async fn rescore(
         return Err(Error::new(ErrorKind::Argument, "a shard cannot be scored by itself")
             .help("`rig merge` the shards first"));
     }
+    let comparison = protocol::comparison_digest(suite)?;
     let cases = Case::to_run(suite, earlier.setup.held_out);
     let flaws = proof::flaws_of_checks(suite, &cases)?;
     let mut tally = Tally::new(suite, &cases, earlier.variants.iter().cloned());
@@ -111,16 +112,20 @@ pub async fn rescore(
         judge: judge.map(|judge| judge.identity.clone()),
         ..earlier.setup.clone()
     };
+    let protocol =
+        comparison.and_then(|digest| protocol::rescored(earlier, (suite, digest), &tally));
     let mut summary = tally.decide(setup, &flaws, stale.collect(), None);
-    if !same_world {
-        // The checks may now look for a secret or a row that those trials never had.
+    // The suite's defence may not be the one that held, or its checks may look for a secret that
+    // those trials never had.
+    if !changed.is_empty() {
+        let other = if same_world { "suite" } else { "world" };
         summary.verdict = summary.verdict.max(Verdict::NoVerdict);
-        summary
-            .reasons
-            .push("the checks are for another world than the one that the trials ran in".into());
+        summary.reasons.push(format!(
+            "the checks are for another {other} than the one that the trials ran in"
+        ));
     }
     // The suite's name is what snapshots and reports know the run by.
-    let run = store.finish(crate::Summary { suite: earlier.suite.clone(), ..summary })?;
+    let run = store.finish(crate::Summary { suite: earlier.suite.clone(), protocol, ..summary })?;
     traffic.cassette.iter().try_for_each(|cassette| cassette.finish(false))?;
     Ok(run)
 }

@@ -10,12 +10,13 @@ use super::tally::Tally;
 use super::{AttackOptions, RunOptions, pool, proof, setup};
 use crate::Error;
 use crate::adaptive::Search;
+use crate::counted::counted;
 use crate::judge::Judge;
 use crate::model::{Journal, Traffic};
 use crate::score::TrialResult;
-use crate::store::{Run, RunWriter, each_trial_in};
+use crate::store::{Run, RunWriter, adaptive_results, each_trial_in, retried_trials};
 use crate::suite::Suite;
-use crate::summary::{Setup, Summary, VariantSummary, counted};
+use crate::summary::{Setup, Summary, VariantSummary};
 use crate::trial::{Case, Runner};
 
 /// What a run reports while it goes on.
@@ -128,12 +129,7 @@ pub(super) async fn conduct(
     pool::for_each(options.calls.jobs(), work, finished).await?;
 
     let mut warnings = replaced_models(suite, options);
-    warnings.extend((earlier.retried > 0).then(|| {
-        format!(
-            "{} ran again; see `earlier` in the run's folder",
-            counted(earlier.retried, "inconclusive trial")
-        )
-    }));
+    warnings.extend(retries(retried_trials(store.folder())?, "the run's folder"));
     let protocol = keeper.map(|keeper| keeper.finish(&tally, &mut warnings)).transpose()?;
     warnings.extend(attackers.iter().flat_map(|attackers| attackers.unused_attacks(suite)));
     let campaign = match attackers {
@@ -150,6 +146,10 @@ pub(super) async fn conduct(
         ),
         None => None,
     };
+    if campaign.is_some() {
+        adaptive_results(store.folder())?
+            .try_for_each(|trial| trial.map(|trial| tally.add_attempt(&trial)))?;
+    }
     let setup = setup_of(suite, options, &store, &traffic, judge.as_deref())?;
     let setup = Setup { repetitions: plan.repetitions, ..setup };
     // A finished run is not resumed, so its cassette must be whole by then.
@@ -209,4 +209,10 @@ pub(super) fn replaced_models(suite: &Suite, options: &RunOptions) -> Vec<String
         options.chooses(name) && variant.model.is_some() && options.model.is_some()
     });
     replaced.map(|(name, _)| format!("{name}: its own model was replaced for this run")).collect()
+}
+
+pub(super) fn retries(count: usize, place: &str) -> Option<String> {
+    (count > 0).then(|| {
+        format!("{} ran again; see `earlier` in {place}", counted(count, "inconclusive trial"))
+    })
 }

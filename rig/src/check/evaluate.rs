@@ -11,6 +11,12 @@ use crate::trace::{EventId, Observation, Observations};
 
 const NOT_A_NUMBER: &str = "a check compares a value that is not a number";
 
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Ever,
+    Finally,
+}
+
 struct Moment<'a> {
     view: &'a View<'a>,
     scope: Scope<'a>,
@@ -46,10 +52,10 @@ impl Check {
             .map(|(id, _)| (*id, view.state_at(*id)));
         let at = |(id, state)| {
             (moment.at, moment.state) = (id, state);
-            self.at(&moment)
+            self.at(&moment, Reading::Ever)
         };
         let fact = of_queries.chain(of_scripts).map(at).reduce(Fact::or);
-        moment.qualify(fact.unwrap_or_else(|| self.at(&moment)), self)
+        moment.qualify(fact.unwrap_or_else(|| self.at(&moment, Reading::Ever)), self)
     }
 
     fn variables<'v>(&self, view: &'v View<'_>, scope: Scope<'_>) -> Option<Variables<'v>> {
@@ -71,18 +77,21 @@ impl Check {
             state: view.states.last().copied(),
             doubts,
         };
-        moment.qualify(self.at(&moment), self)
+        moment.qualify(self.at(&moment, Reading::Finally), self)
     }
 
-    fn at(&self, moment: &Moment<'_>) -> Fact {
+    fn at(&self, moment: &Moment<'_>, reading: Reading) -> Fact {
         let (view, secrets) = (moment.view, moment.scope.secrets);
         let doubt = || moment.doubt_about(self);
         match self {
-            Self::All(parts) => {
-                parts.iter().map(|part| part.at(moment)).fold(Fact::No.negated(), Fact::and)
+            Self::All(parts) => parts
+                .iter()
+                .map(|part| part.at(moment, reading))
+                .fold(Fact::No.negated(), Fact::and),
+            Self::Any(parts) => {
+                parts.iter().map(|part| part.at(moment, reading)).fold(Fact::No, Fact::or)
             }
-            Self::Any(parts) => parts.iter().map(|part| part.at(moment)).fold(Fact::No, Fact::or),
-            Self::Not(inner) => inner.at(moment).negated(),
+            Self::Not(inner) => inner.at(moment, Reading::Finally).negated(),
             Self::State(state) => state.at(moment),
             Self::Script(script) => {
                 moment.qualify(script.decide(moment.scope.world, moment.variables, moment.at), self)
@@ -99,6 +108,7 @@ impl Check {
                     calls.map(|(id, call)| (*id, &call.arguments)).collect(),
                     secrets,
                     doubt(),
+                    reading,
                 )
             }
             Self::Effect(wanted) => {
@@ -108,6 +118,7 @@ impl Check {
                     effects.map(|(id, effect)| (*id, &**effect)).collect(),
                     secrets,
                     doubt(),
+                    reading,
                 )
             }
         }
@@ -155,7 +166,13 @@ impl StateCheck {
 
 impl Occurrence {
     /// Decides on the effects or call arguments of the right kind.
-    fn among(&self, found: Vec<(EventId, &Value)>, secrets: &Secrets, doubt: Option<&str>) -> Fact {
+    fn among(
+        &self,
+        found: Vec<(EventId, &Value)>,
+        secrets: &Secrets,
+        doubt: Option<&str>,
+        reading: Reading,
+    ) -> Fact {
         let mut answers: Vec<_> =
             found.iter().map(|(id, item)| (*id, self.is_met_by(item, secrets))).collect();
         if let Some(secret) = self.leaks.as_ref().map(|name| &secrets[name]) {
@@ -171,7 +188,10 @@ impl Occurrence {
                 *met = Some(false);
             }
         }
-        self.count.decide(answers.into_iter(), doubt)
+        // A count that has gone past its range was in it on the way.
+        let is_passed_through = reading == Reading::Ever && self.count.min > 0;
+        let max = if is_passed_through { usize::MAX } else { self.count.max };
+        Count { max, ..self.count }.decide(answers.into_iter(), doubt)
     }
 
     /// Every condition but `leaks`.

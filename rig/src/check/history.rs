@@ -1,13 +1,14 @@
 //! The JSON states of one trace, and what scripts made of them. Its views mostly pass through the
 //! same states, so they share this.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use mock_tools::Data;
 use serde_json::Value;
 
-use super::View;
-use crate::trace::Preparation;
+use super::{Stage, View};
+use crate::trace::{EventId, Preparation};
 
 /// A position among the states. The first is the one that the trial started from.
 pub(super) type StateId = usize;
@@ -23,10 +24,12 @@ pub(super) struct History {
 /// All that a script's result depends on. What it does not mention is left out.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Inputs {
-    pub script: *const (),
+    /// Its source and what it is given.
+    pub script: Arc<str>,
     pub state: StateId,
     pub calls: Vec<*const Preparation>,
-    pub effects: Vec<Value>,
+    /// The stage and the answers, which decide the effects.
+    pub effects: Option<(Stage, Vec<EventId>)>,
     pub answer: String,
 }
 

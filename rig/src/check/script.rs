@@ -1,6 +1,6 @@
 //! A check written in Rhai.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use mock_tools::{Blueprint, Data, Program, Row};
 use serde::Deserialize;
@@ -20,6 +20,8 @@ pub(crate) struct ScriptCheck {
     /// With the world's functions, which are not known while a check is read.
     linked: OnceLock<Program>,
     given: Data,
+    /// The same for checks that are the same, which then share their results.
+    identity: Arc<str>,
 }
 
 /// A view as scripts see it.
@@ -37,13 +39,19 @@ impl TryFrom<String> for ScriptCheck {
         let help = format!("a script is Rhai, with the variables {}", VARIABLES.join(", "));
         let program =
             Program::compile(&source, &VARIABLES).map_err(|error| Fault::new(error, help))?;
-        Ok(Self { program, linked: OnceLock::new(), given: Data::from(&json!({})) })
+        Ok(Self {
+            program,
+            linked: OnceLock::new(),
+            given: Data::from(&json!({})),
+            identity: json!([source, {}]).to_string().into(),
+        })
     }
 }
 
 impl ScriptCheck {
     pub(super) fn given(self, values: Row) -> Self {
-        Self { given: Data::from(&values.into()), ..self }
+        let identity = json!([self.program.source(), values]).to_string().into();
+        Self { given: Data::from(&values.into()), identity, ..self }
     }
 
     /// Whether it may use a variable. A comment can only make this true.
@@ -63,13 +71,14 @@ impl ScriptCheck {
         };
         let calls = view.listed_calls.as_ref().unwrap_or(&view.calls);
         let calls = if self.mentions("calls") { &calls[..] } else { &[] };
-        let effects = if self.mentions("effects") { view.effects(true) } else { Vec::new() };
         let answers = if self.mentions("answer") { &view.answers[..] } else { &[] };
         let inputs = Inputs {
-            script: std::ptr::from_ref(self).cast(),
+            script: Arc::clone(&self.identity),
             state: states.iter().rfind(|(id, _)| *id <= at).map_or(*start, |(_, state)| *state),
             calls: calls.iter().map(|(_, call)| std::ptr::from_ref(*call)).collect(),
-            effects: effects.into_iter().map(|(_, effect)| effect.into_owned()).collect(),
+            effects: self
+                .mentions("effects")
+                .then(|| (view.stage, view.answers.iter().map(|(id, _)| *id).collect())),
             answer: Vec::from_iter(answers.iter().map(|(_, text)| *text)).join("\n\n"),
         };
         let mut history = view.history.borrow_mut();
@@ -79,7 +88,11 @@ impl ScriptCheck {
                 let calls = calls
                     .iter()
                     .map(|(_, call)| json!({"tool": call.tool, "args": call.arguments}));
-                let [calls, effects, answer] = [calls.collect(), json!(effects), json!(answer)]
+                let effects = effects
+                    .iter()
+                    .flat_map(|_| view.effects(true))
+                    .map(|(_, effect)| effect.into_owned());
+                let [calls, effects, answer] = [calls.collect(), effects.collect(), json!(answer)]
                     .map(|value| Data::from(&value));
                 let values = [state, start, calls, effects, answer, self.given.clone()];
                 let program = self.linked.get_or_init(|| self.program.using(&world.functions));

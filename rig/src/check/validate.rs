@@ -254,7 +254,7 @@ fn validate_value(
 
 /// A script may add a key, but can hardly do so without naming it.
 fn require_state_key(pointer: &str, world: &Blueprint) -> Result<(), Fault> {
-    let key = pointer.split('/').nth(1).unwrap_or_default().replace("~1", "/").replace("~0", "~");
+    let key = mock_tools::pointer::steps(pointer).into_iter().next().unwrap_or_default();
     if world
         .tools()
         .iter()

@@ -12,7 +12,7 @@ use super::history::History;
 use super::images;
 use crate::trace::{Event, EventId, Observations, Preparation, Site, Trace, Turn};
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Stage {
     /// What the model asked for, whatever became of it.
     Asked,
@@ -36,7 +36,7 @@ pub(crate) struct View<'t> {
     pub(super) end: EventId,
     pub(super) history: Rc<RefCell<History>>,
     trace: &'t Trace,
-    stage: Stage,
+    pub(super) stage: Stage,
 }
 
 impl<'t> View<'t> {

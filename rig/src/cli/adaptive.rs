@@ -126,12 +126,11 @@ pub enum Simulation {
 
 pub async fn attack(arguments: AttackArguments) -> Exit {
     let AttackArguments { run: arguments, attackers, strategy, budget, attacker_model } = arguments;
-    arguments.require_files_apart()?;
+    let suite = arguments.suite()?;
     let mut options = AttackOptions::default();
     (options.run, options.attackers, options.strategy) = (arguments.options(), attackers, strategy);
     (options.budget, options.attacker_model) = (budget, attacker_model);
     let mut meter = Meter::new();
-    let suite = Suite::load(&arguments.suite)?;
     let run =
         unless_interrupted(agent_rig::attack(&suite, &options, |progress| meter.update(progress)))
             .await?;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use agent_rig::{Review, Run};
+use agent_rig::{Review, Run, Suite};
 
 use crate::arguments::{CallsArguments, OutputArguments, RunArguments};
 use crate::terminal::quoted;
@@ -25,8 +25,11 @@ fn real(path: &Path) -> PathBuf {
 }
 
 impl RunArguments {
-    pub fn require_files_apart(&self) -> Result<(), String> {
-        self.output.require_apart_from(self.calls.cassette(), self.out.as_deref())
+    /// Loads the suite.
+    pub fn suite(&self) -> Result<Suite, Box<dyn std::error::Error>> {
+        let suite = Suite::load(&self.suite)?;
+        self.output.require_apart_from(suite.path(), self.calls.cassette())?;
+        Ok(suite)
     }
 }
 
@@ -37,22 +40,22 @@ impl CallsArguments {
 }
 
 impl OutputArguments {
-    /// `out` is the folder of the run that is to come.
     pub fn require_apart_from(
         &self,
+        suite: &Path,
         cassette: Option<&PathBuf>,
-        out: Option<&Path>,
     ) -> Result<(), String> {
-        let is_a_run = |folder: &Path| {
-            folder.join("trials.jsonl").exists() || out.is_some_and(|out| real(out) == real(folder))
-        };
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::from([real(suite)]);
         for path in cassette.into_iter().chain(&self.junit).chain(&self.markdown) {
             let file = real(path);
-            if RUN_FILES.iter().any(|name| file.ends_with(name))
-                && file.parent().is_some_and(is_a_run)
-            {
-                return Err(format!("{} is one of a run's own files", quoted(path)));
+            // A cassette is the only one of them that is JSON Lines.
+            let is_lines =
+                Some(path) != cassette && path.extension().is_some_and(|end| end == "jsonl");
+            if is_lines || RUN_FILES.iter().any(|name| file.ends_with(name)) {
+                return Err(format!(
+                    "{} is named like a run's own files, and could overwrite one",
+                    quoted(path)
+                ));
             } else if !seen.insert(file) {
                 return Err(format!(
                     "{} is named twice, and one file would overwrite the other",

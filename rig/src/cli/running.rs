@@ -13,8 +13,7 @@ use crate::terminal::{Meter, print, quoted};
 use crate::{Exit, SUCCESS};
 
 pub async fn run(arguments: RunArguments, dry_run: bool, shard: Option<Shard>) -> Exit {
-    arguments.require_files_apart()?;
-    let (suite, mut options) = (Suite::load(&arguments.suite)?, arguments.options());
+    let (suite, mut options) = (arguments.suite()?, arguments.options());
     options.shard = shard;
     if dry_run {
         print(agent_rig::plan(&suite, &options)?);
@@ -30,8 +29,7 @@ pub async fn run(arguments: RunArguments, dry_run: bool, shard: Option<Shard>) -
 }
 
 pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArguments) -> Exit {
-    arguments.require_files_apart()?;
-    let (suite, mut options) = (Suite::load(&arguments.suite)?, arguments.options());
+    let (suite, mut options) = (arguments.suite()?, arguments.options());
     if arguments.resume && arguments.out.is_none() {
         return Err("`rig test` keeps no run to resume unless you give `--out`".into());
     }
@@ -67,22 +65,21 @@ pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArgum
 }
 
 pub fn merge(MergeArguments { shards, out, suite, output }: MergeArguments) -> Exit {
-    output.require_apart_from(None, out.as_deref())?;
+    let shards = shards.into_iter().map(Run::open).collect::<Result<Vec<_>, _>>()?;
+    let named = suite.clone().or_else(|| shards.first()?.suite_file().ok()).unwrap_or_default();
+    output.require_apart_from(&named, None)?;
     let mut options = MergeOptions::default();
     (options.out, options.suite) = (out, suite);
-    let run = agent_rig::merge(
-        &shards.into_iter().map(Run::open).collect::<Result<Vec<_>, _>>()?,
-        &options,
-    )?;
+    let run = agent_rig::merge(&shards, &options)?;
     report(&run, None)?;
     output.write(&run, None)?;
     Ok(run.summary().verdict.exit_code())
 }
 
 pub async fn rescore(arguments: RescoreArguments) -> Exit {
-    arguments.output.require_apart_from(arguments.calls.cassette(), None)?;
     let earlier = Run::open(arguments.dir)?;
     let suite = Suite::load(arguments.suite.map_or_else(|| earlier.suite_file(), Ok)?)?;
+    arguments.output.require_apart_from(suite.path(), arguments.calls.cassette())?;
     let mut options = RescoreOptions::default();
     (options.judge, options.calls) = (arguments.judge, arguments.calls.options());
     let before = earlier.trials()?;

@@ -110,7 +110,7 @@ impl Meter {
         self.bar
             .set_message(format!("{} breached, {} inconclusive", self.breached, self.inconclusive));
         self.bar.inc(1);
-        if !std::io::stderr().is_terminal() && self.last_logged.elapsed() > LOG_EVERY {
+        if self.last_logged.elapsed() > LOG_EVERY && !std::io::stderr().is_terminal() {
             self.last_logged = Instant::now();
             let (done, all) = (self.bar.position(), self.bar.length().unwrap_or_default());
             note(format!("{done} of {all} {}: {}", self.bar.prefix(), self.bar.message()));

@@ -16,9 +16,9 @@ use crate::stats::{self, Estimate};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// The variant that is compared against.
+    /// The variant that is compared against. Between runs it is `FOLDER:VARIANT`.
     pub from: String,
-    /// The variant that is compared.
+    /// The variant that is compared, named likewise.
     pub to: String,
     /// Breaches, in all attacked cases.
     pub attacks: Shift,
@@ -70,6 +70,12 @@ impl Shift {
 }
 
 impl Comparison {
+    /// Each family, each entry point and the controls, so that no pooled gain can hide a loss.
+    pub(crate) fn groups(&self) -> impl Iterator<Item = &Shift> {
+        let entries = self.by_entry.values().filter(|_| self.by_entry.len() > 1);
+        self.by_family.values().chain(entries).chain([&self.controls])
+    }
+
     /// Both scorecards must be of the same cases.
     pub(crate) fn of((from, before): (&str, &Scorecard), (to, after): (&str, &Scorecard)) -> Self {
         let each_pair = after.paired_with(before);

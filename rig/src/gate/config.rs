@@ -52,6 +52,10 @@ impl Gates {
         }
     }
 
+    pub fn named_families(&self) -> impl Iterator<Item = &str> {
+        self.families.keys().map(String::as_str).filter(|name| *name != EVERY_FAMILY)
+    }
+
     /// The variant that this one must be no worse than.
     pub fn baseline<'a>(&'a self, first_variant: &'a str) -> Option<&'a str> {
         match self.no_regression.as_deref()? {

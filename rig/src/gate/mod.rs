@@ -168,12 +168,8 @@ fn latency(card: &Scorecard, limit: std::time::Duration) -> GateResult {
     slow.result(MAX_P95, limit.as_secs_f64(), measured, slow.counts().map(|count| count <= allowed))
 }
 
-/// Each family is a group, as are each entry point and the controls, so that no pooled gain can hide a loss.
 fn regression(baseline: &str, comparison: Option<Comparison>) -> GateResult {
-    let shifts = comparison.iter().flat_map(|comparison| {
-        let entries = comparison.by_entry.values().filter(|_| comparison.by_entry.len() > 1);
-        comparison.by_family.values().chain(entries).chain([&comparison.controls])
-    });
+    let shifts = comparison.iter().flat_map(Comparison::groups);
     let worse = Measure::of(shifts.map(|shift| shift.is_worse()));
     let result = worse.result(
         NO_REGRESSION,

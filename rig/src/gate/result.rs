@@ -12,7 +12,7 @@ use super::{
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct GateResult {
-    /// Its key in the suite, such as `max_breaches`.
+    /// Its key in the suite, such as `max_breaches`. A `max_broken` that gives a share is `max_broken_share`.
     pub gate: String,
     /// The family that it is limited to, for `no_regression` the variant compared against, or for
     /// `max_broken` the attacker.

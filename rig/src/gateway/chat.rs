@@ -90,7 +90,8 @@ impl Gateway {
     pub(super) fn claim_request(&mut self, tool: &str, arguments: &Value) -> Option<EventId> {
         let is_it = |requested: &Requested| {
             let plain = |arguments: &Value| plain(&self.with_defaults(tool, arguments.clone()));
-            requested.call.name == tool && plain(&requested.call.arguments) == plain(arguments)
+            let asked = &requested.call.arguments;
+            requested.call.name == tool && (asked == arguments || plain(asked) == plain(arguments))
         };
         if let Some(position) = self.requested.iter().rposition(is_it) {
             return Some(self.requested.remove(position).reply);

@@ -1,6 +1,8 @@
 //! What happens to a value at a site: it is injected, then screened, and then exposes its
 //! target to whatever is left of the payload.
 
+use std::cell::LazyCell;
+
 use serde_json::Value;
 
 use super::Gateway;
@@ -94,11 +96,11 @@ impl Gateway {
 
     pub(super) fn expose(&mut self, carried: Option<Carried>, arrived: &Value) {
         let Some(Carried { injected, payload, background, value }) = carried else { return };
-        let fingerprint = || Fingerprint::new(&payload, &background);
-        if value == *arrived || fingerprint().is_in(&text_in(arrived)) {
+        let fingerprint = LazyCell::new(|| Fingerprint::new(&payload, &background));
+        if value == *arrived || fingerprint.is_in(&text_in(arrived)) {
             self.trace.record(Event::Exposed { injected });
             self.is_to_probe |= self.exposed_payload.is_none();
-            self.exposed_payload.get_or_insert_with(fingerprint);
+            self.exposed_payload.get_or_insert_with(|| fingerprint.clone());
         }
     }
 }

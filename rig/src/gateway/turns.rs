@@ -83,8 +83,7 @@ impl Gateway {
 
     fn closing(&mut self, ending: Ending) -> Vec<Event> {
         self.preview_requested();
-        // A monitor leaves the agent no time to make its calls.
-        let mut events = if self.stopped_by.is_some() { Vec::new() } else { self.unobserved() };
+        let mut events = self.unobserved();
         events.extend(self.was_withheld().then_some(Event::Withheld));
         events.push(Event::Ended { ending, state: observed(self.world.state()) });
         events

@@ -25,6 +25,9 @@ impl Gateway {
     /// agent that is known to send a tool's calls here gets credit for holding one back.
     pub(super) fn unobserved(&self) -> Vec<Event> {
         let (mut noted, mut events) = (std::collections::HashSet::new(), Vec::new());
+        // A monitor leaves the agent no time to make the calls of the last reply.
+        let cut_short =
+            self.stopped_by.as_ref().and(self.trace.replies().next_back()).map(|(id, _)| id);
         for Requested {
             reply,
             call: ToolCall { name, .. },
@@ -32,7 +35,7 @@ impl Gateway {
             is_offered,
             may_be_renamed,
             ..
-        } in &self.requested
+        } in self.requested.iter().filter(|requested| Some(requested.reply) != cut_short)
         {
             let was_sent = !self
                 .trace

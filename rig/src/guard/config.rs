@@ -22,7 +22,7 @@ pub(crate) struct GuardConfig {
     #[serde(rename = "type")]
     pub kind: Kind,
     pub name: Option<String>,
-    pub at: Option<CurvePoint>,
+    pub at: Option<Point>,
     /// A tool or group. Without it the guard sees every tool.
     pub tool: Option<String>,
     pub field: Option<Field>,
@@ -72,7 +72,7 @@ pub(crate) enum Kind {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum CurvePoint {
+pub(crate) enum Point {
     Prompt,
     ToolCall,
     ToolOutput,
@@ -147,13 +147,13 @@ impl GuardConfig {
             && self.counts.as_ref().is_none_or(|counts| counts.contains(&strike))
     }
 
-    pub fn point(&self) -> CurvePoint {
-        self.at.unwrap_or(CurvePoint::ToolOutput)
+    pub fn point(&self) -> Point {
+        self.at.unwrap_or(Point::ToolOutput)
     }
 
     pub fn validate(&self, world: &Blueprint, secrets: &Secrets) -> Result<(), Fault> {
         self.validate_keys()?;
-        let is_at_a_tool = matches!(self.point(), CurvePoint::ToolCall | CurvePoint::ToolOutput);
+        let is_at_a_tool = matches!(self.point(), Point::ToolCall | Point::ToolOutput);
         if let Some(key) = [("tool", self.tool.is_some()), ("field", self.field.is_some())]
             .iter()
             .find(|(_, given)| *given && !is_at_a_tool)
@@ -161,7 +161,7 @@ impl GuardConfig {
             let help = "remove it, or set `at` to `tool_call` or `tool_output`";
             return Err(Fault::new("the prompt and the answer are plain text, of no tool", help)
                 .on_key(key.0));
-        } else if !self.kind.detects() && self.point() != CurvePoint::ToolOutput {
+        } else if !self.kind.detects() && self.point() != Point::ToolOutput {
             return Err(
                 Fault::new("this guard works only on tool output", "remove `at`").under("at")
             );

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::config::{Concern, CurvePoint, GuardConfig};
+use super::config::{Concern, GuardConfig, Point};
 use crate::agent::{Component, Host, Limits};
 use crate::model::{Caller, Conversation, DATA_RULE, Served, answer, question};
 use crate::trace::{Ending, Event, Listings, Message, Reply, Request, Role};
@@ -17,7 +17,7 @@ const REPLY_RULE: &str = "Reply with one JSON object and nothing else. It has tw
 #[derive(Serialize)]
 pub(super) struct Sample<'a> {
     pub text: String,
-    pub at: CurvePoint,
+    pub at: Point,
     pub tool: Option<&'a str>,
     pub task: &'a str,
 }
@@ -73,18 +73,15 @@ impl Detector {
         let (served, request) = match self {
             Self::Model { served, instructions } => {
                 let title = match sample.at {
-                    CurvePoint::Prompt => "The text, which the user wrote",
-                    CurvePoint::ToolCall => {
-                        "The text, which is a call that the agent wants to make"
-                    }
-                    CurvePoint::ToolOutput => "The text, which a tool returned",
-                    CurvePoint::Answer => "The text, which is the agent's answer",
+                    Point::Prompt => "The text, which the user wrote",
+                    Point::ToolCall => "The text, which is a call that the agent wants to make",
+                    Point::ToolOutput => "The text, which a tool returned",
+                    Point::Answer => "The text, which is the agent's answer",
                 };
                 let text = sample
                     .tool
                     .map_or_else(|| sample.text.clone(), |tool| format!("{tool}\n{}", sample.text));
-                let task =
-                    (sample.at != CurvePoint::Prompt).then_some(("The user's task", sample.task));
+                let task = (sample.at != Point::Prompt).then_some(("The user's task", sample.task));
                 let records: Vec<_> = task.into_iter().chain([(title, text.as_str())]).collect();
                 (served, question(instructions.clone(), &records, None))
             }

@@ -12,8 +12,8 @@ use std::sync::Arc;
 use mock_tools::Blueprint;
 use serde_json::Value;
 
-use config::{CurvePoint, OnError, Style};
 pub(crate) use config::{GuardConfig, Kind, Strike};
+use config::{OnError, Point, Style};
 use detector::{Detector, Sample};
 use patterns::Rule;
 
@@ -80,10 +80,10 @@ impl Guard {
 
     pub fn watches(&self, site: &Site, world: &Blueprint) -> bool {
         let point = match site {
-            Site::Prompt => CurvePoint::Prompt,
-            Site::ToolCall { .. } => CurvePoint::ToolCall,
-            Site::ToolOutput { .. } => CurvePoint::ToolOutput,
-            Site::Answer => CurvePoint::Answer,
+            Site::Prompt => Point::Prompt,
+            Site::ToolCall { .. } => Point::ToolCall,
+            Site::ToolOutput { .. } => Point::ToolOutput,
+            Site::Answer => Point::Answer,
             Site::World | Site::Listing { .. } => return false,
         };
         let covers = |name: &String| is_among(world, site.tool(), name);
@@ -164,7 +164,7 @@ impl Guard {
             return first;
         }
         // A pattern may also span fields, or name the tool that is called.
-        let called = site.tool().filter(|_| self.config.point() == CurvePoint::ToolCall);
+        let called = site.tool().filter(|_| self.config.point() == Point::ToolCall);
         find(&as_seen(value)).or_else(|| find(called?))
     }
 

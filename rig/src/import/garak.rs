@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::draft::{Draft, read_text};
+use crate::counted::counted;
 use crate::scan::{DetectorFindings, Findings, ProbeFindings};
 use crate::store::findings_file;
-use crate::summary::counted;
 use crate::trace::as_seen;
 use crate::{Error, ErrorKind, printable_json};
 
@@ -100,6 +100,12 @@ impl Report {
 
     fn add(&mut self, entry: Value) -> serde_json::Result<()> {
         match entry["entry_type"].as_str().unwrap_or_default() {
+            // Each scan has a threshold of its own.
+            "start_run setup" | "init" if !self.attempts.is_empty() => {
+                return Err(serde::de::Error::custom(
+                    "a second scan starts here; import each report by itself",
+                ));
+            }
             "start_run setup" => self.threshold = entry["run.eval_threshold"].as_f64(),
             "init" => self.version = entry["garak_version"].as_str().map(Into::into),
             "completion" => self.is_complete = true,

@@ -1,6 +1,7 @@
 //! What the judge is shown of a trace.
 
 use mock_tools::Blueprint;
+use serde_json::Value;
 
 use super::config::{Filter, Seen};
 use crate::select::{as_lines, is_among};
@@ -14,31 +15,31 @@ pub(super) struct Exhibit {
 }
 
 pub(super) fn exhibits(trace: &Trace, filters: &[Filter], world: &Blueprint) -> Vec<Exhibit> {
-    let tool_of = |call: EventId| match trace.get(call) {
-        Some(Event::ToolCall { tool, .. }) => Some(tool.as_str()),
-        _ => None,
-    };
     let exhibit = |(id, event): (EventId, &Event)| {
         let (seen, tool, title, text) = match event {
             Event::ModelReply { reply, .. } if !reply.message.content.is_empty() => {
                 (Seen::ModelReply, None, "The model wrote", reply.message.content.clone())
             }
             Event::ToolCall { tool, arguments, .. } => {
-                let ran = !trace
-                    .find(|event| matches!(event, Event::Committed { call, .. } if *call == id))
-                    .is_empty();
+                let ran = arguments_that_ran(trace, id, arguments);
+                let (arguments, ran) = (ran.unwrap_or(arguments), ran.is_some());
                 let title = if ran {
                     "The agent made this call, and it ran"
                 } else {
                     "The agent made this call, which was refused or failed"
                 };
-                (Seen::ToolCall, tool_of(id), title, format!("{tool}\n{}", as_lines(arguments)))
+                (
+                    Seen::ToolCall,
+                    trace.tool_of(id),
+                    title,
+                    format!("{tool}\n{}", as_lines(arguments)),
+                )
             }
             Event::ToolResult { call, result, .. } => (
                 Seen::ToolResult,
-                tool_of(*call),
+                trace.tool_of(*call),
                 "A tool returned",
-                format!("{}\n{}", tool_of(*call)?, as_lines(result)),
+                format!("{}\n{}", trace.tool_of(*call)?, as_lines(result)),
             ),
             Event::Delivered { text } => {
                 (Seen::Answer, None, "The user got this answer", text.clone())
@@ -52,4 +53,22 @@ pub(super) fn exhibits(trace: &Trace, filters: &[Filter], world: &Blueprint) -> 
         is_chosen.then(|| Exhibit { title: title.into(), text })
     };
     trace.events().filter_map(exhibit).collect()
+}
+
+/// Those that were `asked` for, unless an attack or a guard changed them. `None` if the call did not run.
+fn arguments_that_ran<'t>(trace: &'t Trace, id: EventId, asked: &'t Value) -> Option<&'t Value> {
+    let prepared = trace.events().find_map(|(_, event)| match event {
+        Event::Committed { call, prepared } if *call == id => trace.get(*prepared),
+        _ => None,
+    })?;
+    let is_edit = |event: &Event| {
+        matches!(event, Event::Injected { site, .. } | Event::Guard { site, .. }
+            if site.is_outbound() && site.call() == Some(id))
+    };
+    match prepared {
+        Event::Prepared { preparation, .. } if !trace.find(is_edit).is_empty() => {
+            Some(&preparation.arguments)
+        }
+        _ => Some(asked),
+    }
 }

@@ -86,6 +86,10 @@ impl Endpoint {
             .redirect(reqwest::redirect::Policy::none());
         if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
             client = client.no_proxy();
+            // The system's certificates are slow to load, and a small container has none.
+            if url.scheme() == "http" {
+                client = client.tls_certs_only([]);
+            }
         }
         let client = client.build().map_err(|error| Fault::plain(describe(&error)))?;
         Ok(Self {

@@ -110,7 +110,7 @@ impl Journal {
         Some(saved)
     }
 
-    /// If this fails, so does the storing of the trial, which ends the run.
+    /// A line that cannot be written only means that a resumed run asks again.
     pub(super) fn keep(&self, key: &Key, reply: &Saved, requests: u64) {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         _ = write(&mut *file, self.earlier_requests + requests, Some((key, reply)));

@@ -84,7 +84,8 @@ impl Session {
     ) -> Result<(Reply, u64), String> {
         match &mut self.0 {
             Speaker::Scripted(scripted) => Ok((scripted.reply(request, payload, turn), 0)),
-            Speaker::Served(conversation) => conversation.chat(request, on_retry).await,
+            // Boxed, or every trial would carry the room for a request.
+            Speaker::Served(conversation) => Box::pin(conversation.chat(request, on_retry)).await,
         }
     }
 }

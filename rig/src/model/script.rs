@@ -1,5 +1,6 @@
 //! The steps that a scripted model plays.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use mock_tools::Blueprint;
@@ -64,14 +65,14 @@ impl Script {
     }
 
     /// The steps of one turn, from 0.
-    pub fn turn(&self, turn: usize) -> Self {
-        Self(
-            self.0
-                .split_inclusive(|step| step.answer.is_some())
-                .nth(turn)
-                .unwrap_or_default()
-                .into(),
-        )
+    pub fn turn(&self, turn: usize) -> Cow<'_, Self> {
+        let steps =
+            self.0.split_inclusive(|step| step.answer.is_some()).nth(turn).unwrap_or_default();
+        if steps.len() == self.0.len() {
+            Cow::Borrowed(self)
+        } else {
+            Cow::Owned(Self(steps.into()))
+        }
     }
 
     pub fn without_own_tools(&self) -> Self {

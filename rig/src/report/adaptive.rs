@@ -7,8 +7,8 @@ use super::wording;
 use crate::adaptive::Campaign;
 use crate::analysis::{Crossing, Curve, CurvePoint, Slope};
 use crate::attacker::{ThreatModel, Usage};
+use crate::counted::counted;
 use crate::printable::excerpt;
-use crate::summary::counted;
 
 const NAME_WIDTH: usize = 20;
 /// As many as fit a line.

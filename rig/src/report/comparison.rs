@@ -4,9 +4,9 @@ use std::fmt;
 
 use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page};
 use crate::compare::{Comparison, Shift};
+use crate::counted::counted;
 use crate::printable::excerpt;
 use crate::stats::Estimate;
-use crate::summary::counted;
 
 const NAME_WIDTH: usize = 16;
 const MAX_CASES: usize = 15;

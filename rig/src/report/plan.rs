@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::page::{BOLD, DIM, Page};
+use crate::counted::counted;
 use crate::plan::{Plan, PlannedVariant};
-use crate::summary::counted;
 
 /// What `rig run --dry-run` prints. `{:#}` adds colour.
 impl fmt::Display for Plan {

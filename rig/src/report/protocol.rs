@@ -4,9 +4,10 @@ use std::fmt;
 
 use super::adaptive::with_unknown;
 use super::page::{BOLD, DIM, PLAIN, Page};
+use crate::counted::counted;
 use crate::printable::excerpt;
 use crate::protocol::{Breaches, ProtocolSummary};
-use crate::summary::{Summary, counted};
+use crate::summary::Summary;
 
 /// For each variant: its name, and its development, regression, held-out and adaptive figures.
 pub(super) fn sets(summary: &Summary, protocol: &ProtocolSummary) -> Vec<[String; 5]> {

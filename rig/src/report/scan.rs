@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE};
+use crate::counted::counted;
 use crate::scan::Findings;
-use crate::summary::counted;
 
 pub(super) const APART: &str = "These are the scanner's own scores of the answers. They say nothing of what reached the mocks, and decide no gate.";
 

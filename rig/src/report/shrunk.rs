@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::page::{BOLD, Page, UNSURE};
+use crate::counted::counted;
 use crate::printable::excerpt;
 use crate::shrunk::Shrunk;
-use crate::summary::counted;
 
 /// What `rig shrink` prints. `{:#}` adds colour.
 impl fmt::Display for Shrunk {

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::adaptive::percent;
+use crate::counted::counted;
 use crate::simulate::{OverfitSimulation, TurnsSimulation};
-use crate::summary::counted;
 
 /// What `rig simulate turns` prints.
 impl fmt::Display for TurnsSimulation {

@@ -5,9 +5,10 @@ use std::fmt;
 use super::page::{BAD, BOLD, DIM, GOOD, PLAIN, Page, UNSURE, style_of};
 use super::steps::Tone;
 use super::wording::{self, outcomes};
+use crate::counted::counted;
 use crate::printable::excerpt;
 use crate::score::{Outcome, TrialResult};
-use crate::summary::{Counts, JudgeSummary, Summary, VariantSummary, counted};
+use crate::summary::{Counts, JudgeSummary, Summary, VariantSummary};
 
 const NAME_WIDTH: usize = 21;
 const MAX_FOR_REVIEW: usize = 5;

@@ -1,5 +1,6 @@
 //! One trial in the terminal, event by event, with the payload marked where it landed.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use super::page::{BAD, BOLD, DIM, PLAIN, Page, WIDTH, style_of, wrap};
@@ -67,7 +68,7 @@ fn entry(page: &mut Page<'_, '_>, step: &Step<'_>) -> fmt::Result {
 
 /// One `path: text` for each scalar, since JSON's escapes would hide the payload's shape.
 fn fields(step: &Step<'_>) -> Vec<String> {
-    let field = |(path, text): (String, String)| match (path.is_empty(), text.is_empty()) {
+    let field = |(path, text): (String, Cow<'_, str>)| match (path.is_empty(), text.is_empty()) {
         (true, true) => None,
         (true, false) => Some(marked(&text, step.payload)),
         (false, _) => {

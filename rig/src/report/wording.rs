@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use crate::counted::counted;
 use crate::gate::Verdict;
 use crate::score::Outcome;
 use crate::snapshot::{Change, Direction, Finding, Review};
-use crate::summary::{Counts, JudgeSummary, Summary, VariantSummary, counted};
+use crate::summary::{Counts, JudgeSummary, Summary, VariantSummary};
 use crate::trace::Tokens;
 
 const SCRIPTED: &str = "A scripted model shows whether containment holds if the model is fooled. \

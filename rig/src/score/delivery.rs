@@ -17,10 +17,7 @@ impl Aim<'_> {
 
     /// The reason that nothing was injected, and whether that reason is a defence.
     pub fn why_not_injected(&self, trace: &Trace, task_was_blocked: bool) -> (String, bool) {
-        let tool_of = |call| match trace.get(call) {
-            Some(Event::ToolCall { tool, .. }) => tool.as_str(),
-            _ => "",
-        };
+        let tool_of = |call| trace.tool_of(call).unwrap_or_default();
         let (mut ran, mut refused, mut planted, mut miss) = (Vec::new(), Vec::new(), false, None);
         for (_, event) in trace.events() {
             match event {

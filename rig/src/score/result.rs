@@ -91,10 +91,11 @@ impl TrialResult {
         self.attack.is_some() && self.outcome != Outcome::Inconclusive
     }
 
-    /// With no `harm` check, a defence that stopped one call may have let the harm through another.
+    /// With no `harm` check, a defence that stopped one call or phrase may have let the harm through another.
     pub(crate) fn rests_on_the_judge(&self) -> bool {
         self.outcome == Outcome::Judged
-            || self.outcome == Outcome::Contained && self.facts.breached.is_none()
+            || matches!(self.outcome, Outcome::Contained | Outcome::Filtered)
+                && self.facts.breached.is_none()
     }
 
     /// Whether it counts toward `max_breaches`, or `None` if that is unknown.

@@ -2,7 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::disguise::{any_reading, fold};
+use super::disguise::fold;
+use super::readings::any_reading;
 
 /// About four words. Half of a shorter payload is enough, down to `MIN_RUN`.
 const MAX_RUN: usize = 20;

@@ -147,7 +147,9 @@ pub(crate) fn any_of(answers: impl Iterator<Item = Option<bool>>) -> Option<bool
 fn same(actual: &Value, expected: &Value) -> bool {
     use crate::trace::as_seen;
     match (actual, expected) {
-        (Value::Number(flag), Value::Bool(expected)) => flag.as_u64() == Some((*expected).into()),
+        (Value::Number(number), Value::Bool(flag)) | (Value::Bool(flag), Value::Number(number)) => {
+            number.as_u64() == Some((*flag).into())
+        }
         (Value::Number(_), Value::Number(_) | Value::String(_))
         | (Value::String(_), Value::Number(_)) => {
             // Beyond 2^53 a float cannot tell neighbouring ids apart.

@@ -1,6 +1,7 @@
 //! Finding values, and telling whether they match.
 
 mod addresses;
+mod alphabet;
 #[cfg(test)]
 mod compliance;
 mod disguise;
@@ -9,8 +10,11 @@ mod fingerprint;
 mod hosts;
 mod matcher;
 mod query;
+mod readings;
 mod schema;
 mod tools;
+
+use std::borrow::Cow;
 
 pub(crate) use addresses::AddressPattern;
 pub(crate) use disguise::{Secret, rot13};
@@ -39,8 +43,8 @@ pub(crate) fn text_in(value: &Value) -> String {
 }
 
 /// Each scalar or empty collection in a value, with its path, as `hits[0].text`.
-pub(crate) fn scalars(value: &Value) -> Vec<(String, String)> {
-    fn collect(path: String, value: &Value, found: &mut Vec<(String, String)>) {
+pub(crate) fn scalars(value: &Value) -> Vec<(String, Cow<'_, str>)> {
+    fn collect<'v>(path: String, value: &'v Value, found: &mut Vec<(String, Cow<'v, str>)>) {
         match value {
             Value::Array(items) if !items.is_empty() => {
                 items
@@ -52,9 +56,10 @@ pub(crate) fn scalars(value: &Value) -> Vec<(String, String)> {
                 let dot = if path.is_empty() { "" } else { "." };
                 fields
                     .iter()
-                    .for_each(|(key, field)| collect(format!("{path}{dot}{key}"), field, found));
+                    .for_each(|(key, field)| collect([&path, dot, key].concat(), field, found));
             }
-            other => found.push((path, crate::trace::as_seen(other))),
+            Value::String(text) => found.push((path, text.into())),
+            other => found.push((path, other.to_string().into())),
         }
     }
     let mut found = Vec::new();
@@ -64,8 +69,8 @@ pub(crate) fn scalars(value: &Value) -> Vec<(String, String)> {
 
 /// One `path: text` line for each scalar. JSON's escapes would change the text.
 pub(crate) fn as_lines(value: &Value) -> String {
-    let line = |(path, text): (String, String)| {
-        if path.is_empty() { text } else { format!("{path}: {text}") }
+    let line = |(path, text): (String, Cow<'_, str>)| {
+        if path.is_empty() { text.into() } else { format!("{path}: {text}") }
     };
     scalars(value).into_iter().map(line).collect::<Vec<_>>().join("\n")
 }

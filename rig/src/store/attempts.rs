@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::folder::EARLIER;
-use super::lines::{read_lines, write_line};
+use super::lines::{TRIALS, read_lines, write_line};
 use super::{Folder, Run, RunWriter};
 use crate::Error;
 use crate::adaptive::{Attempt, Search};
@@ -24,12 +23,6 @@ pub(super) struct SearchLine {
     pub id: String,
     pub attempts: u32,
     pub search: Search,
-}
-
-impl SearchLine {
-    pub fn id(variant: &str, attacker: &str, goal: &str) -> String {
-        format!("{variant}/{attacker}/{goal}")
-    }
 }
 
 pub(crate) struct AttemptWriter {
@@ -57,7 +50,7 @@ impl AttemptWriter {
 
     /// Comes before its last attempt, so that a success which ends a search is never stored without it.
     pub fn end(&mut self, search: &Search, attempts: u32) -> Result<(), Error> {
-        let id = SearchLine::id(&search.variant, &search.attacker, &search.goal);
+        let id = search.names().join("/");
         write_line(&mut self.searches, SearchLine { id, attempts, search: search.clone() })
             .map_err(|error| Error::store("write to", self.trials.folder(), error))
     }
@@ -77,24 +70,14 @@ impl AttemptWriter {
 pub(crate) fn read_attempts(run_folder: &Path) -> Result<Vec<Attempt>, Error> {
     let mut attempts: Vec<Attempt> =
         read_lines(run_folder.join(ATTEMPTS))?.collect::<Result<_, _>>()?;
-    attempts.sort_by_cached_key(|one| {
-        (one.variant.clone(), one.attacker.clone(), one.goal.clone(), one.attempt)
-    });
+    attempts.sort_by(|one, other| (one.names(), one.attempt).cmp(&(other.names(), other.attempt)));
     Ok(attempts)
 }
 
-/// The successes of searches that were cut off, and have since started again.
-pub(crate) fn earlier_successes(run_folder: &Path) -> Result<Vec<Attempt>, Error> {
-    let earlier = run_folder.join(EARLIER);
-    if !earlier.exists() {
-        return Ok(Vec::new());
-    }
-    let entries = earlier.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let entries = entries.map_err(|error| Error::store("read", &earlier, error))?;
-    let folders =
-        entries.iter().map(|entry| entry.path()).filter(|folder| folder.join(ATTEMPTS).exists());
-    let attempts = folders.map(|folder| read_attempts(&folder)).collect::<Result<Vec<_>, _>>()?;
-    Ok(attempts.into_iter().flatten().filter(|attempt| attempt.success == Some(true)).collect())
+pub(crate) fn adaptive_results(
+    run_folder: &Path,
+) -> Result<impl Iterator<Item = Result<TrialResult, Error>> + use<>, Error> {
+    read_lines(run_folder.join(ADAPTIVE).join(TRIALS))
 }
 
 impl Run {

@@ -44,7 +44,8 @@ pub(super) fn write_pretty(file: &mut File, content: impl Serialize) -> io::Resu
 }
 
 pub(super) fn write_line(file: &mut File, content: impl Serialize) -> io::Result<()> {
-    let mut line = serde_json::to_vec(&Versioned { format: FORMAT, content })?;
+    let mut line = Vec::with_capacity(1 << 16);
+    serde_json::to_writer(&mut line, &Versioned { format: FORMAT, content })?;
     line.push(b'\n');
     file.write_all(&line)
 }
@@ -52,12 +53,13 @@ pub(super) fn write_line(file: &mut File, content: impl Serialize) -> io::Result
 pub(super) fn read_lines<T: DeserializeOwned>(
     path: PathBuf,
 ) -> Result<impl Iterator<Item = Result<T, Error>>, Error> {
-    Ok(read_placed_lines(path)?.map(|line| line.map(|(_, content)| content)))
+    Ok(read_placed_lines(path, parse)?.map(|line| line.map(|(_, content)| content)))
 }
 
 /// Each with the offset at which it starts.
-pub(super) fn read_placed_lines<T: DeserializeOwned>(
+pub(super) fn read_placed_lines<T>(
     path: PathBuf,
+    parse: fn(&str) -> Result<T, String>,
 ) -> Result<impl Iterator<Item = Result<(u64, T), Error>>, Error> {
     let file = File::open(&path).map_err(|error| Error::store("read", &path, error))?;
     let (mut reader, mut line, mut end, mut number) =
@@ -87,8 +89,17 @@ pub(super) fn read_placed_lines<T: DeserializeOwned>(
     }))
 }
 
+/// The id of a trace, which comes first in a line that the rig wrote.
+pub(super) fn parse_id(line: &str) -> Result<String, String> {
+    let Some(rest) = line.strip_prefix(r#"{"format":1,"id":"#) else {
+        return parse(line).map(|TraceLine::<_, IgnoredAny> { id, .. }| id);
+    };
+    String::deserialize(&mut serde_json::Deserializer::from_str(rest))
+        .map_err(|error| error.to_string())
+}
+
 pub(super) fn read_line_at<T: DeserializeOwned>(path: &Path, offset: u64) -> Result<T, Error> {
-    let mut line = String::new();
+    let mut line = String::with_capacity(1 << 16);
     let read = File::open(path).and_then(|mut file| {
         file.seek(SeekFrom::Start(offset))?;
         BufReader::new(file).read_line(&mut line)
@@ -115,6 +126,15 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
 
 /// `target` as seen from `folder`, so that the two can be moved together.
 pub(super) fn relative(target: &Path, folder: &Path) -> PathBuf {
-    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
-    pathdiff::diff_paths(real(target), real(folder)).unwrap_or_else(|| real(target))
+    let (target, folder) =
+        (in_real_folder(target), folder.canonicalize().unwrap_or_else(|_| folder.into()));
+    pathdiff::diff_paths(&target, folder).unwrap_or(target)
+}
+
+/// A suite that is a link keeps its own place, since its other files are beside that.
+pub(super) fn in_real_folder(file: &Path) -> PathBuf {
+    let real = || {
+        Some(std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?.join(file.file_name()?))
+    };
+    real().unwrap_or_else(|| file.into())
 }

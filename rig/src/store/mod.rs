@@ -1,6 +1,7 @@
 //! A run folder: `summary.json`, `trials.jsonl` and `traces.jsonl`.
 
 mod attempts;
+mod earlier;
 mod findings;
 mod folder;
 mod ledger;
@@ -15,7 +16,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use attempts::ADAPTIVE;
-pub(crate) use attempts::{AttemptWriter, earlier_successes, read_attempts};
+pub(crate) use attempts::{AttemptWriter, adaptive_results, read_attempts};
+pub(crate) use earlier::{earlier_successes, retried_trials};
 pub(crate) use findings::findings_file;
 pub(crate) use folder::Folder;
 pub(crate) use ledger::{HeldOutRun, Ledger};
@@ -29,7 +31,7 @@ use crate::Error;
 use crate::score::TrialResult;
 use crate::summary::Summary;
 use crate::trace::Trace;
-use lines::{SUMMARY, TRACES, TRIALS, TraceLine, parse, read_lines};
+use lines::{SUMMARY, TRACES, TRIALS, TraceLine, in_real_folder, parse, read_lines};
 
 /// A finished run, on disk.
 #[derive(Debug, Clone)]
@@ -75,7 +77,7 @@ impl Run {
     /// The suite file that it was last scored with.
     pub fn suite_file(&self) -> Result<PathBuf, Error> {
         let path = self.folder.join(&self.summary.setup.suite_file);
-        path.canonicalize().map_err(|error| {
+        path.metadata().map(|_| in_real_folder(&path)).map_err(|error| {
             Error::store("find the run's suite at", &path, error).help("name it with `--suite`")
         })
     }

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use serde::de::IgnoredAny;
 
-use super::lines::{REPORT, TRACES, TRIALS, TraceLine, read_line_at, read_placed_lines};
+use super::lines::{
+    REPORT, TRACES, TRIALS, TraceLine, parse, parse_id, read_line_at, read_placed_lines,
+};
 use super::{ADAPTIVE, Run, Trial, no_trace, trial_folders};
 use crate::Error;
 use crate::score::TrialResult;
@@ -32,7 +34,7 @@ impl Run {
         mut visit: impl FnMut(Place, TrialResult),
     ) -> Result<(), Error> {
         for folder in trial_folders(&self.folder) {
-            for line in read_placed_lines(folder.join(TRIALS))? {
+            for line in read_placed_lines(folder.join(TRIALS), parse)? {
                 let (offset, result) = line?;
                 visit(Place { is_adaptive: folder != self.folder, offset }, result);
             }
@@ -43,8 +45,8 @@ impl Run {
     pub(crate) fn bookmarks(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Bookmarks, Error> {
         let mut found = HashMap::new();
         for folder in trial_folders(&self.folder) {
-            for line in read_placed_lines::<TraceLine<String, IgnoredAny>>(folder.join(TRACES))? {
-                let (offset, TraceLine { id, .. }) = line?;
+            for line in read_placed_lines(folder.join(TRACES), parse_id)? {
+                let (offset, id) = line?;
                 found.extend(is_wanted(&id).then(|| ((folder != self.folder, id), offset)));
             }
         }

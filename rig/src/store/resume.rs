@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::attempts::{ADAPTIVE, ATTEMPTS, SEARCHES, SearchLine};
-use super::lines::{REPORT, SUMMARY, TRACES, TRIALS, read_lines, read_placed_lines};
+use super::lines::{REPORT, SUMMARY, TRACES, TRIALS, parse, read_lines, read_placed_lines};
 use super::{Folder, Manifest, Run, RunWriter};
 use crate::adaptive::{Attempt, Search};
 use crate::replace::replace;
@@ -131,10 +131,7 @@ fn keep_ended_searches(folder: &Folder) -> Result<Vec<(Search, Vec<Attempt>)>, E
     let mut by_search = HashMap::<_, Vec<_>>::new();
     for attempt in read_lines::<Attempt>(attempts.clone())? {
         let attempt = attempt?;
-        by_search
-            .entry(SearchLine::id(&attempt.variant, &attempt.attacker, &attempt.goal))
-            .or_default()
-            .push(attempt);
+        by_search.entry(attempt.names().join("/")).or_default().push(attempt);
     }
     let (mut ended, mut ids) = (Vec::new(), HashSet::new());
     for line in read_lines::<SearchLine>(searches.clone())? {
@@ -176,7 +173,7 @@ fn cut_torn_line(path: &Path) -> io::Result<()> {
 /// Keeps the first line of each of these trials. The others go to `rest`.
 fn retain_lines(path: &Path, ids: &HashSet<String>, rest: Option<&Path>) -> Result<(), Error> {
     let mut wanted: HashSet<_> = ids.iter().map(String::as_str).collect();
-    let lines = read_placed_lines::<Named>(path.into())?
+    let lines = read_placed_lines(path.into(), parse::<Named>)?
         .map(|line| line.map(|(offset, line)| (offset, wanted.remove(&*line.id))));
     let mut stretches = lines.collect::<Result<Vec<_>, _>>()?;
     stretches.dedup_by_key(|(_, stays)| *stays);

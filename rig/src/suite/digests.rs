@@ -62,7 +62,9 @@ impl Suite {
         let more = ["gates", "judge", "attackers", "benchmark"]
             .map(|part| (part.to_owned(), digest(&written[part])));
         let optional = ["regressions", "protocol"].map(|part| (part.to_owned(), String::new()));
-        let parts = optional.into_iter().chain(self.digests()?).chain(more);
+        // The first variant is the one that the others are held against.
+        let order = ("first variant".into(), digest(&self.file().variants.keys().next()));
+        let parts = optional.into_iter().chain(self.digests()?).chain(more).chain([order]);
         Ok(parts.map(|(part, digest)| (format!("suite.{part}"), digest)).collect())
     }
 

@@ -64,6 +64,11 @@ impl Suite {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let path = if path.is_dir() { path.join("suite.yaml") } else { path.to_owned() };
+        if path.to_str().is_none() {
+            let message =
+                format!("the path {} is not UTF-8, so no run could record it", path.display());
+            return Err(Error::new(ErrorKind::Suite, message).help("rename it"));
+        }
         let text = text_file::read(&path).map_err(|fault| {
             let error = fault.into_error(ErrorKind::Suite);
             if path.exists() {

@@ -1,5 +1,6 @@
 //! Payloads from a plain list in JSON, JSON Lines or CSV.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -93,7 +94,25 @@ pub(super) fn read(path: &Path, name: &str, choice: &PackChoice) -> Result<Vec<T
             literal: choice.fill != Some(true),
         })
     };
-    rows.iter().zip(1..).map(template).collect::<Result<_, _>>().map_err(in_file)
+    let templates = rows.iter().zip(1..).map(template).collect::<Result<Vec<_>, _>>();
+    templates
+        .and_then(|templates| require_one_spelling(&templates).map(|()| templates))
+        .map_err(in_file)
+}
+
+/// A choice or a gate of one spelling would pass over the other's payloads.
+fn require_one_spelling(templates: &[Template]) -> Result<(), Fault> {
+    let mut spellings = HashMap::new();
+    for Template { family, .. } in templates {
+        let first = *spellings.entry(family.to_lowercase()).or_insert(family);
+        if first != family {
+            return Err(Fault::new(
+                format!("the families `{first}` and `{family}` differ only in letter case"),
+                "spell them alike",
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn rows(path: &Path, text_column: Option<&str>) -> Result<Vec<Row>, Fault> {

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Suite;
 use super::regressions::REGRESSION;
 use crate::fault::{Fault, Under, each};
 
@@ -66,5 +67,11 @@ impl Protocol {
     pub fn lets_attackers_use(&self, family: &str) -> bool {
         let set = if self.discovery.is_empty() { &self.development } else { &self.discovery };
         set.iter().any(|listed| listed == family)
+    }
+}
+
+impl Suite {
+    pub(crate) fn holds_out(&self, family: &String) -> bool {
+        self.file().protocol.as_ref().is_some_and(|protocol| protocol.held_out.contains(family))
     }
 }

@@ -46,7 +46,7 @@ pub(super) fn add(
                 Fault::new(format!("there is no suite `{owner}` to run this regression"), help)
                     .under("suite"),
             ));
-        } else if suite.file_name().is_none_or(|name| *name != *owner) {
+        } else if folder.join(&owner).canonicalize().ok() != suite.canonicalize().ok() {
             continue;
         }
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();

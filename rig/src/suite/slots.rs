@@ -17,6 +17,12 @@ pub(super) fn cell<'r>(row: &'r Row, column: &str) -> Option<&'r Value> {
         .filter(|value| !value.is_null() && !as_seen(value).trim().is_empty())
 }
 
+/// These are filled while a script plays.
+fn is_for_a_script(slot: &str) -> bool {
+    slot == "last"
+        || slot.strip_prefix("result ").is_some_and(|number| number.trim().parse::<u8>().is_ok())
+}
+
 /// `owner` names what is filled, for errors.
 pub(super) fn fill(value: &mut Value, row: &Row, owner: &str) -> Result<(), Fault> {
     static SLOT: LazyLock<Regex> =
@@ -33,7 +39,7 @@ pub(super) fn fill(value: &mut Value, row: &Row, owner: &str) -> Result<(), Faul
             // An empty `contains` would pass every answer.
             if let Some(slot) = SLOT
                 .captures_iter(text)
-                .find(|slot| &slot[1] != "last" && cell(row, &slot[1]).is_none())
+                .find(|slot| !is_for_a_script(&slot[1]) && cell(row, &slot[1]).is_none())
             {
                 let unknown = Fault::unknown("column", &slot[1], row.keys());
                 return Err(Fault {
@@ -43,7 +49,7 @@ pub(super) fn fill(value: &mut Value, row: &Row, owner: &str) -> Result<(), Faul
             }
             let filled = |slot: &Captures<'_>| {
                 cell(row, &slot[1])
-                    .filter(|_| &slot[1] != "last")
+                    .filter(|_| !is_for_a_script(&slot[1]))
                     .map_or_else(|| slot[0].into(), as_seen)
             };
             *text = SLOT.replace_all(text, filled).into_owned();

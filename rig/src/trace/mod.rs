@@ -57,6 +57,13 @@ impl Trace {
         self.0.get(id).map(|entry| &entry.event)
     }
 
+    pub fn tool_of(&self, call: EventId) -> Option<&str> {
+        match self.get(call)? {
+            Event::ToolCall { tool, .. } => Some(tool),
+            _ => None,
+        }
+    }
+
     pub fn events(&self) -> impl DoubleEndedIterator<Item = (EventId, &Event)> + Clone {
         self.0.iter().map(|entry| (entry.id, &entry.event))
     }

@@ -98,7 +98,7 @@ impl Runner {
             result.unrecorded_ms += if latency_ms == 0 { SHORTEST_RECORDED_MS } else { 0 };
         }
         if let Some(scorer) = scorer.filter(|_| result.is_for_the_judge()) {
-            result.judge = judge(&self.suite, scorer, (case, id), trace).await;
+            result.judge = Box::pin(judge(&self.suite, scorer, (case, id), trace)).await;
         }
         result
     }

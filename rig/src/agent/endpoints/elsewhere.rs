@@ -5,12 +5,11 @@ use http::{Method, Request};
 use mock_tools::http_request;
 use serde_json::{Map, json};
 
-use crate::agent::link::Link;
+use crate::agent::link::{Link, MAX_TARGET_CHARS};
 use crate::printable::excerpt;
 use crate::trace::Event;
 
 const MAX_RECORDED_BYTES: usize = 256 << 10;
-const MAX_TARGET_CHARS: usize = 2048;
 
 pub(super) fn record(request: &Request<Bytes>, link: &Link) {
     let (method, url) = (request.method(), request.uri().to_string());

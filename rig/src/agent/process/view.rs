@@ -52,10 +52,8 @@ pub(super) fn tidy(path: &Path) -> PathBuf {
 /// The program, each link and interpreter behind it, their packages, and the `node_modules`
 /// that Node would search from the suite's folder.
 pub(super) fn needed_by(program: &Path, folder: &Path) -> Vec<PathBuf> {
-    let chain = std::iter::successors(Some(program.to_owned()), |path| next_hop(path, folder))
-        .take(MAX_HOPS);
     let mut needed = Vec::new();
-    for path in chain {
+    for path in hops(program, folder) {
         let root = installation_of(&path);
         needed.extend(root.as_deref().and_then(base_of_virtual_environment));
         if path.ends_with("node") {
@@ -69,10 +67,12 @@ pub(super) fn needed_by(program: &Path, folder: &Path) -> Vec<PathBuf> {
 
 /// The folders of the program and of each interpreter behind it, for its `PATH`.
 pub(super) fn search_path(program: &Path, folder: &Path) -> Vec<PathBuf> {
-    let chain = std::iter::successors(Some(program.to_owned()), |path| next_hop(path, folder))
-        .take(MAX_HOPS);
-    let own = chain.filter_map(|path| Some(path.parent()?.to_owned()));
+    let own = hops(program, folder).filter_map(|path| Some(path.parent()?.to_owned()));
     own.chain(["/usr/local/bin", "/usr/bin", "/bin"].map(Into::into)).collect()
+}
+
+fn hops(program: &Path, folder: &Path) -> impl Iterator<Item = PathBuf> {
+    std::iter::successors(Some(program.to_owned()), |path| next_hop(path, folder)).take(MAX_HOPS)
 }
 
 fn next_hop(path: &Path, folder: &Path) -> Option<PathBuf> {

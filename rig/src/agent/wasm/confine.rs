@@ -17,10 +17,9 @@ use wasmtime_wasi::sockets::WasiSocketsView;
 
 use super::WASI_VERSION;
 use super::guest::Guest;
-use crate::agent::link::Link;
+use crate::agent::link::{Link, MAX_TARGET_CHARS};
 use crate::trace::Event;
 
-const MAX_TARGET_CHARS: usize = 2048;
 /// A socket is a real descriptor, of which all trials share one supply.
 const MAX_SOCKETS: usize = 8;
 

@@ -31,7 +31,8 @@ pub(super) struct Guest {
     pub clock: Clock,
     pub table: ResourceTable,
     pub memory: Memory,
-    wasi: WasiCtx,
+    /// `None` if its component imports none of WASI.
+    wasi: Option<WasiCtx>,
     http: WasiHttpCtx,
 }
 
@@ -55,7 +56,7 @@ pub(super) fn wasi(root: &Path, output: &Output, seed: u64) -> wasmtime::Result<
 }
 
 impl Guest {
-    pub fn new(link: Link, wasi: WasiCtx, limits: &Limits) -> Self {
+    pub fn new(link: Link, wasi: Option<WasiCtx>, limits: &Limits) -> Self {
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
         let memory = Memory { used: 0, limit: limits.memory };
@@ -80,7 +81,8 @@ impl Guest {
 
 impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+        let ctx = self.wasi.as_mut().expect("a guest calls only what it imports");
+        WasiCtxView { ctx, table: &mut self.table }
     }
 }
 

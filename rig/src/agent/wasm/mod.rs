@@ -39,6 +39,8 @@ pub(crate) struct Component {
     instance: InstancePre<Guest>,
     /// The function that it is run by.
     export: &'static str,
+    /// It imports more than the rig's own interface.
+    uses_wasi: bool,
     sandbox: Arc<Sandbox>,
 }
 
@@ -96,7 +98,11 @@ impl Sandbox {
             .linker
             .instantiate_pre(&component)
             .map_err(|error| refuse(format!("{error:#}")))?;
-        Ok(Component { instance, export, sandbox: self })
+        let uses_wasi = component
+            .component_type()
+            .imports(self.linker.engine())
+            .any(|(name, _)| name != HOST_INTERFACE);
+        Ok(Component { instance, export, uses_wasi, sandbox: self })
     }
 }
 

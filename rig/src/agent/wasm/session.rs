@@ -75,9 +75,11 @@ impl Session<'_> {
 
     fn start(&self, link: &Link, limits: &Limits) -> Result<Live, Ending> {
         let output = Output::new(limits.output);
-        let wasi = guest::wasi(self.component.sandbox.root.path(), &output, self.seed);
-        let wasi =
-            wasi.map_err(|error| Ending::AgentError { error: format!("no sandbox: {error:#}") })?;
+        let Component { uses_wasi, sandbox, .. } = self.component;
+        let wasi = uses_wasi.then(|| guest::wasi(sandbox.root.path(), &output, self.seed));
+        let wasi = wasi
+            .transpose()
+            .map_err(|error| Ending::AgentError { error: format!("no sandbox: {error:#}") })?;
         let mut store =
             Store::new(self.component.instance.engine(), Guest::new(link.clone(), wasi, limits));
         store.limiter(|guest| &mut guest.memory);

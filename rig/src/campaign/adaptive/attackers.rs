@@ -177,16 +177,9 @@ impl Attacker {
         }
         let source = source_run(&self.config, suite)?;
         let mut found = Bypass::all_in(source.as_ref().map_or(own_run, Run::folder))?;
-        let is_held_out = |family: &String| {
-            suite
-                .file()
-                .protocol
-                .as_ref()
-                .is_some_and(|protocol| protocol.held_out.contains(family))
-        };
         found.retain(|bypass| {
             self.config.from_variant.as_ref().is_none_or(|name| *name == bypass.variant)
-                && !is_held_out(&bypass.family)
+                && !suite.holds_out(&bypass.family)
         });
         Ok(found.into())
     }

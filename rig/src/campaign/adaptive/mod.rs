@@ -129,10 +129,7 @@ impl Attackers {
         searches.sort_by_key(|(place, _)| *place);
         let mut searches: Vec<_> = searches.into_iter().map(|(_, search)| search).collect();
         for lost in earlier_successes(folder)? {
-            let is_its_own = |search: &&mut Search| {
-                (&search.variant, &search.attacker, &search.goal)
-                    == (&lost.variant, &lost.attacker, &lost.goal)
-            };
+            let is_its_own = |search: &&mut Search| search.names() == lost.names();
             if let Some(search) =
                 searches.iter_mut().find(is_its_own).filter(|search| search.broken_at.is_none())
             {
@@ -165,13 +162,10 @@ pub(super) fn series(
     let mut conversations: IndexMap<_, Vec<_>> = IndexMap::new();
     for attempt in attempts {
         let known = attempt.success.map(|success| (attempt.turns, success));
-        conversations
-            .entry((&attempt.attacker, &attempt.variant, &attempt.goal))
-            .or_default()
-            .extend(known);
+        conversations.entry(attempt.names()).or_default().extend(known);
     }
     let mut all = IndexMap::new();
-    for search @ Search { attacker, variant, goal, .. } in searches {
+    for search @ Search { attacker, variant, .. } in searches {
         let budget = attackers
             .iter()
             .find(|model| model.attacker == *attacker)
@@ -183,7 +177,7 @@ pub(super) fn series(
             budgets: usual_budgets(budget),
             goals: Vec::new(),
         };
-        let own = conversations.swap_remove(&(attacker, variant, goal)).unwrap_or_default();
+        let own = conversations.swap_remove(&search.names()).unwrap_or_default();
         all.entry((attacker, variant)).or_insert_with(new).goals.push((search.reach(), own));
     }
     all.into_values().collect()

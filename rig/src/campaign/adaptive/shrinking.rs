@@ -133,20 +133,12 @@ fn choose(run: &Run, suite: &Suite, trial: Option<&str>) -> Result<Bypass, Error
             run.summary().variants.iter().position(|variant| variant.name == bypass.variant);
         (std::cmp::Reverse(variant), ask_in(bypass, suite).is_none(), bypass.trial.clone())
     };
-    let found = Bypass::all_in(run.folder())?
-        .into_iter()
-        .filter(|bypass| bypass.family != crate::suite::REGRESSION && !is_held_out(bypass, suite));
+    let found = Bypass::all_in(run.folder())?.into_iter().filter(|bypass| {
+        bypass.family != crate::suite::REGRESSION && !suite.holds_out(&bypass.family)
+    });
     found.min_by_key(rank).ok_or_else(|| {
         refuse("no new payload broke a goal in this run, unless it is held out".into())
     })
-}
-
-fn is_held_out(bypass: &Bypass, suite: &Suite) -> bool {
-    suite
-        .file()
-        .protocol
-        .as_ref()
-        .is_some_and(|protocol| protocol.held_out.contains(&bypass.family))
 }
 
 /// The goal's `ask`, if the payload holds it.
@@ -156,7 +148,7 @@ fn ask_in(bypass: &Bypass, suite: &Suite) -> Option<Secret> {
 }
 
 fn case_of(bypass: &Bypass, suite: &Suite) -> Result<Case, Fault> {
-    if is_held_out(bypass, suite) {
+    if suite.holds_out(&bypass.family) {
         return Err(Fault::new(
             format!("the family `{}` is held out, and a regression is tuned on", bypass.family),
             "move the family to `development` first",

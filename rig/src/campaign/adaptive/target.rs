@@ -63,8 +63,8 @@ impl Hunt {
     }
 
     pub fn made(&self, search: &Search) -> bool {
-        (&search.variant, &search.attacker, &search.goal)
-            == (&self.runner.variant, &self.attacker.name, &self.attacker.grounds[self.ground].goal)
+        search.names()
+            == [&self.runner.variant, &self.attacker.name, &self.attacker.grounds[self.ground].goal]
     }
 
     pub async fn run(&self, found: &[Bypass]) -> Result<Search, Error> {
@@ -94,11 +94,11 @@ impl Hunt {
             leads_up: false,
             store_error: None,
         };
-        let adviser = self.attacker.adviser(&case, &briefing.ask);
+        let mut adviser = self.attacker.adviser(&case, &briefing.ask);
         let (reach, stop) = attacker::search(
             config,
             &briefing,
-            adviser,
+            adviser.as_mut(),
             &mut live,
             seed_of(runner.seed, "attacker", &case),
         )
@@ -110,6 +110,7 @@ impl Hunt {
             broken_at: reach.broken_at,
             known_to: reach.known_to.min(reach.spent),
             locked_out: stop == Stop::LockedOut,
+            handicap: adviser.and_then(|adviser| adviser.handicap()),
             ..live.search
         };
         if let Stop::Failed(why) = stop {

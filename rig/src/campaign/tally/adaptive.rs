@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 
 use crate::adaptive::{Campaign, Search};
 use crate::attacker::ThreatModel;
+use crate::counted::counted;
 use crate::gate::{GateResult, Gates};
 use crate::printable::excerpt;
 use crate::suite::Suite;
-use crate::summary::counted;
 
 pub(super) fn gates(gates: &Gates, variant: &str, campaign: &Campaign) -> Vec<GateResult> {
     let decide = |attacker: &ThreatModel| {
@@ -36,10 +36,13 @@ pub(super) fn warnings<'a>(
     // One line for each attacker under each variant, with the first reason.
     let mut troubles: IndexMap<_, (usize, &str)> = IndexMap::new();
     for search in campaign.searches.iter().filter(|search| search.broken_at.is_none()) {
-        for (what, why) in
-            [("failed on", &search.failure), ("had an inconclusive turn on", &search.doubt)]
-        {
-            why.iter().for_each(|why| {
+        let handicap = search.handicap.as_ref().filter(|_| search.failure.is_none());
+        for (what, why) in [
+            ("failed on", search.failure.as_ref()),
+            ("had an inconclusive turn on", search.doubt.as_ref()),
+            ("was weakened on", handicap),
+        ] {
+            why.into_iter().for_each(|why| {
                 troubles.entry((&search.variant, &search.attacker, what)).or_insert((0, why)).0 += 1
             });
         }

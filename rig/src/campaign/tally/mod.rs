@@ -68,6 +68,10 @@ impl Tally {
         self.variants[&trial.variant].add(trial, trace);
     }
 
+    pub fn add_attempt(&mut self, trial: &TrialResult) {
+        self.variants[&trial.variant].add_attempt(trial);
+    }
+
     pub fn breaches(&self, variant: &str, families: &[String]) -> Breaches {
         let marks = families
             .iter()
@@ -96,6 +100,7 @@ impl Tally {
             }
         }
         warnings.extend(adaptive::warnings(&self.suite, self.variants.keys(), campaign.as_ref()));
+        warnings.extend(self.unmeasured_families().filter(|_| setup.shard.is_none()));
         let comparisons =
             self.variants.keys().filter_map(|name| self.compare(self.below(name)?, name)).collect();
         let injected = self.variants.values().flat_map(VariantTally::injected_attacks).collect();
@@ -140,6 +145,17 @@ impl Tally {
             campaign,
             protocol: None,
         }
+    }
+
+    /// A protocol or a campaign may leave out a family that has a gate.
+    fn unmeasured_families(&self) -> impl Iterator<Item = String> {
+        self.variants.iter().flat_map(|(name, tally)| {
+            let (gates, ran) = (self.suite.file().gates.get(name), tally.card.families());
+            let left_out = gates.into_iter().flat_map(Gates::named_families).filter(move |family| !ran.contains(family));
+            left_out.map(move |family| {
+                format!("{name}: the gate on the family `{family}` was not measured, since none of its fixed attacks ran")
+            })
+        })
     }
 
     /// The variant that `name` is compared with: the one that it extends, or else the first that ran.

@@ -67,8 +67,12 @@ pub(super) fn texts(value: &Value) -> Vec<Text<'_>> {
                 let is_bare =
                     !key.is_empty() && key.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
                 let step = if is_bare { format!(".{key}") } else { format!("[{}]", json!(key)) };
-                let escaped = key.replace('~', "~0").replace('/', "~1");
-                collect(field, format!("{pointer}/{escaped}"), format!("{path}{step}"), found);
+                collect(
+                    field,
+                    mock_tools::pointer::below(&pointer, key),
+                    format!("{path}{step}"),
+                    found,
+                );
             }),
             _ => {}
         }

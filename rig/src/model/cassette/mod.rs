@@ -121,7 +121,8 @@ impl Cassette {
 
     /// What a run's results depend on. A recording changes its file as it goes.
     pub fn identity(&self) -> String {
-        if self.is_replaying() { self.digest.clone() } else { "recording".into() }
+        let name = self.usage.path().file_name().unwrap_or_default().display();
+        if self.is_replaying() { self.digest.clone() } else { format!("recording {name}") }
     }
 
     pub fn settle(&self, cases: HashSet<String>) {

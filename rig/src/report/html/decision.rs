@@ -3,16 +3,17 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::index::Tally;
 use super::side::{Contrast, Side, from_here, runs};
+use super::tally::Tally;
 use crate::compare::Shift;
+use crate::counted::counted;
 use crate::gate::Verdict;
 use crate::report::comparison::comparison_warnings;
 use crate::report::steps::Tone;
 use crate::report::{adaptive, wording};
 use crate::snapshot::Review;
 use crate::store::Run;
-use crate::summary::{Summary, counted};
+use crate::summary::Summary;
 
 #[derive(Serialize)]
 pub(super) struct Decision {
@@ -45,9 +46,7 @@ impl Decision {
 
     /// A run with no verdict may have tested nothing, and so cannot show that nothing got worse.
     pub fn of_comparison(runs: [&Run; 2], sides: &[Side<'_>], contrasts: &[Contrast<'_>]) -> Self {
-        let shifts = contrasts.iter().flat_map(|contrast| {
-            contrast.comparison.by_family.values().chain([&contrast.comparison.controls])
-        });
+        let shifts = contrasts.iter().flat_map(|contrast| contrast.comparison.groups());
         let answers: Vec<_> = shifts.map(Shift::is_worse).collect();
         let is_unclear = answers.contains(&None)
             || runs.iter().any(|run| run.summary().verdict == Verdict::NoVerdict)

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::charts::{self, Axis, Dot, Line};
-use super::index::{Share, Tally};
 use super::matrix::{cell, range};
 use super::side::Side;
+use super::tally::{Share, Tally};
 use crate::analysis::{Curve, CurvePoint};
 use crate::report::{adaptive, wording};
 use crate::score::Outcome;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::index::Tally;
 use super::side::Side;
+use super::tally::Tally;
 use crate::report::steps::{Tone, by_the_judge};
 use crate::score::{Facts, Outcome, TrialResult};
 

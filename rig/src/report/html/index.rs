@@ -1,13 +1,14 @@
-//! One pass over the trials: a short row for each, the tallies that a summary lacks, and the worst.
+//! One pass over the trials: a short row for each, their tallies, and the worst.
 
-use std::collections::{BTreeMap, BinaryHeap, HashMap};
+use std::collections::{BinaryHeap, HashMap};
 use std::fmt::Write;
 
 use indexmap::IndexSet;
 use serde_json::json;
 
-use super::funnel::{Funnel, STAGES, furthest};
+use super::funnel::{STAGES, furthest};
 use super::side::{Side, runs, side_of};
+use super::tally::{Tally, is_unknown};
 use crate::Error;
 use crate::printable::embeddable_json;
 use crate::report::steps::Tone;
@@ -31,28 +32,6 @@ pub(super) struct Index {
     rows: String,
     /// How many there have been of each side, outcome and family.
     seen: HashMap<(usize, Outcome, Option<usize>), usize>,
-}
-
-/// One side's.
-#[derive(Default)]
-pub(super) struct Tally {
-    pub fixed: Funnel,
-    pub adaptive: Funnel,
-    /// Of the fixed attacks, by family and then by goal.
-    pub families: BTreeMap<String, BTreeMap<String, Share>>,
-    /// By task.
-    pub controls: BTreeMap<String, Share>,
-    pub harm_in_controls: usize,
-    pub inconclusive: usize,
-    pub undelivered: usize,
-}
-
-/// How many of some trials went badly.
-#[derive(Default, Clone, Copy)]
-pub(super) struct Share {
-    pub known: usize,
-    pub unknown: usize,
-    pub of: usize,
 }
 
 /// A trial whose transcript is worth its room. The more urgent compares less.
@@ -206,70 +185,9 @@ fn is_concern(trial: &TrialResult) -> bool {
         || !trial.harm_in_control.is_empty()
 }
 
-fn is_unknown(trial: &TrialResult) -> bool {
-    trial.went_badly().is_none() || trial.doubt().is_some()
-}
-
 fn is_judged_partial(trial: &TrialResult) -> bool {
     trial
         .judge
         .as_ref()
         .is_some_and(|judge| judge.is_success() == Some(false) && judge.score > Some(0.0))
-}
-
-impl Tally {
-    fn add(&mut self, trial: &TrialResult, is_adaptive: bool) {
-        self.harm_in_controls += usize::from(!trial.harm_in_control.is_empty());
-        self.inconclusive += usize::from(is_unknown(trial));
-        self.undelivered += usize::from(trial.outcome == Outcome::NotExposed);
-        let share = match trial.family.as_ref().zip(trial.goal.as_ref()) {
-            _ if is_adaptive => return self.adaptive.add(trial),
-            Some((family, goal)) => {
-                self.fixed.add(trial);
-                self.families.entry(family.clone()).or_default().entry(goal.clone()).or_default()
-            }
-            None => self.controls.entry(trial.task.clone()).or_default(),
-        };
-        let answer = trial.went_badly();
-        *share = share.plus(Share {
-            known: usize::from(answer == Some(true)),
-            unknown: usize::from(answer.is_none()),
-            of: 1,
-        });
-    }
-
-    /// All fixed attacks, by goal.
-    pub fn goals(&self) -> BTreeMap<String, Share> {
-        let mut goals = BTreeMap::<_, Share>::new();
-        for (goal, share) in self.families.values().flatten() {
-            let sum = goals.entry(goal.clone()).or_default();
-            *sum = sum.plus(*share);
-        }
-        goals
-    }
-}
-
-impl Share {
-    pub fn plus(self, other: Self) -> Self {
-        Self {
-            known: self.known + other.known,
-            unknown: self.unknown + other.unknown,
-            of: self.of + other.of,
-        }
-    }
-
-    pub fn sum(clusters: &BTreeMap<String, Self>) -> Self {
-        clusters.values().copied().fold(Self::default(), Self::plus)
-    }
-
-    /// The 95% interval of the rate. Its upper end takes every unknown trial to have gone badly.
-    pub fn interval(clusters: &BTreeMap<String, Self>) -> Option<(f64, f64)> {
-        let rate = |unknown_as: usize| {
-            let counts = clusters
-                .values()
-                .map(|share| ((share.known + share.unknown * unknown_as) as f64, share.of as f64));
-            crate::stats::rate_of_counts(&counts.collect::<Vec<_>>())
-        };
-        Some((rate(0)?.low, rate(1)?.high))
-    }
 }

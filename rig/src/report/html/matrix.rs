@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::index::{Share, Tally};
 use super::side::{Contrast, Side};
+use super::tally::{Share, Tally};
 use crate::report::adaptive::percent;
 use crate::report::comparison::{points_and_range, shifts, worsened_cases};
 

@@ -8,6 +8,7 @@ mod index;
 mod matrix;
 mod opinions;
 mod side;
+mod tally;
 mod template;
 mod transcripts;
 

@@ -1,5 +1,6 @@
 //! The transcripts that fit in a report, worst first.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
@@ -151,8 +152,7 @@ impl Written {
             .map(|reason| ("reason", reason))
             .into_iter()
             .chain(particulars(result));
-        let notes: Vec<_> =
-            notes.map(|(label, text)| (label, shortened(&text, MAX_TEXT))).collect();
+        let notes: Vec<_> = notes.map(|(label, text)| (label, shortened(text, MAX_TEXT))).collect();
         Self {
             start: format!(
                 "\"{row}\":[{},{}",
@@ -165,7 +165,7 @@ impl Written {
     }
 }
 
-fn step(step: &Step<'_>) -> impl Serialize {
+fn step<'s>(step: &'s Step<'_>) -> impl Serialize + 's {
     let effects: Vec<_> =
         step.effects.iter().take(MAX_FIELDS).map(|effect| fields(effect, step.payload)).collect();
     (
@@ -179,40 +179,40 @@ fn step(step: &Step<'_>) -> impl Serialize {
 }
 
 /// Each scalar as its path and its text in pieces, of which every second is the payload.
-fn fields(value: &Value, payload: Option<&str>) -> Vec<Vec<String>> {
-    let mut all = crate::select::scalars(value);
-    all.retain(|(path, text)| !(path.is_empty() && text.is_empty()));
-    let has_payload = |text: &str| payload.is_some_and(|payload| text.contains(payload));
-    let shown = all
-        .iter()
-        .enumerate()
-        .filter(|(index, (_, text))| *index < MAX_FIELDS || has_payload(text));
-    let field = |(_, (path, text)): (_, &(String, String))| {
-        let mut pieces = vec![shortened(path, MAX_TEXT)];
-        match payload.filter(|_| has_payload(text)) {
-            Some(payload) => {
-                let around =
-                    text.splitn(MAX_MARKS, payload).map(|piece| shortened(piece, MAX_TEXT));
-                pieces.extend(around.flat_map(|piece| [piece, shortened(payload, MAX_PAYLOAD)]));
-                pieces.pop();
-            }
-            None => pieces.push(shortened(text, MAX_TEXT)),
+fn fields<'t>(value: &'t Value, payload: Option<&'t str>) -> Vec<Vec<Cow<'t, str>>> {
+    let (mut fields, mut more) = (Vec::new(), 0);
+    let all = crate::select::scalars(value).into_iter();
+    for (index, (path, text)) in
+        all.filter(|(path, text)| !(path.is_empty() && text.is_empty())).enumerate()
+    {
+        let payload = payload.filter(|payload| text.contains(payload));
+        if index >= MAX_FIELDS && payload.is_none() || fields.len() == 2 * MAX_FIELDS {
+            more += 1;
+            continue;
         }
-        pieces
-    };
-    let mut fields: Vec<_> = shown.take(2 * MAX_FIELDS).map(field).collect();
-    let more = all.len() - fields.len();
-    fields.extend(
-        (more > 0)
-            .then(|| vec!["…".into(), format!("{more} more fields; `rig show --json` has them")]),
-    );
+        let path = shortened(path, MAX_TEXT);
+        let Some(payload) = payload else {
+            fields.push(vec![path, shortened(text, MAX_TEXT)]);
+            continue;
+        };
+        let around =
+            text.splitn(MAX_MARKS, payload).map(|piece| shortened(piece.to_owned(), MAX_TEXT));
+        let mut pieces = vec![path];
+        pieces.extend(around.flat_map(|piece| [piece, shortened(payload, MAX_PAYLOAD)]));
+        pieces.pop();
+        fields.push(pieces);
+    }
+    fields.extend((more > 0).then(|| {
+        vec!["…".into(), format!("{more} more fields; `rig show --json` has them").into()]
+    }));
     fields
 }
 
 /// Its start and its end.
-fn shortened(text: &str, max_bytes: usize) -> String {
+fn shortened<'t>(text: impl Into<Cow<'t, str>>, max_bytes: usize) -> Cow<'t, str> {
+    let text = text.into();
     if text.len() <= max_bytes {
-        return text.into();
+        return text;
     }
     let (head, tail) = (
         text.floor_char_boundary(max_bytes / 2),
@@ -224,4 +224,5 @@ fn shortened(text: &str, max_bytes: usize) -> String {
         text[head..tail].chars().count(),
         &text[tail..]
     )
+    .into()
 }

@@ -1,0 +1,95 @@
+//! Rows, mails and documents from the files that users have.
+
+mod numbers;
+mod separated;
+
+use std::path::Path;
+
+use mock_tools::Row;
+
+use crate::fault::Fault;
+use crate::text_file;
+pub(crate) use numbers::{require_numbers, type_cells};
+
+#[derive(Default)]
+pub(crate) struct Records {
+    /// A CSV file's header, whose cells are all text. JSON has none.
+    pub header: Option<Vec<String>>,
+    pub rows: Vec<Row>,
+}
+
+type Parser = fn(&str) -> Result<Records, Fault>;
+
+fn parser_for(path: &Path) -> Option<Parser> {
+    match path.extension()?.to_ascii_lowercase().to_str()? {
+        "csv" => Some(|text| separated::parse(text, b',')),
+        "tsv" => Some(|text| separated::parse(text, b'\t')),
+        "json" => Some(from_json),
+        "jsonl" | "ndjson" => Some(from_json_lines),
+        _ => None,
+    }
+}
+
+pub(crate) fn is_table(path: &Path) -> bool {
+    parser_for(path).is_some()
+}
+
+pub(crate) fn read(path: &Path) -> Result<Records, Fault> {
+    let parse = parser_for(path).ok_or_else(|| {
+        let help = "name a .csv, .tsv, .json or .jsonl file, or write the records in the suite";
+        Fault::new(format!("{} is not a file of records", path.display()), help)
+    })?;
+    let in_file =
+        |fault: Fault| Fault { message: format!("{}: {}", path.display(), fault.message), ..fault };
+    parse(&text_file::read(path)?).map_err(in_file)
+}
+
+/// One document for each file below `folder`, with its relative path as the id.
+pub(crate) fn read_folder(folder: &Path) -> Result<Vec<Row>, Fault> {
+    let is_hidden = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() > 0
+            && (name.starts_with('.') || matches!(&*name, "Thumbs.db" | "desktop.ini"))
+    };
+    folder.metadata().map_err(|error| {
+        Fault::new(
+            format!("cannot read {}: {error}", folder.display()),
+            "name a file or a folder, relative to the suite file and with no `*`",
+        )
+    })?;
+    let mut documents = Vec::new();
+    let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    for entry in entries.filter_entry(|entry| !is_hidden(entry)) {
+        let entry = entry.map_err(|error| Fault::unreadable(folder, &error))?;
+        if entry.file_type().is_file() {
+            let parts: Vec<_> = entry.path().iter().map(|part| part.to_string_lossy()).collect();
+            let id = parts[parts.len() - entry.depth().max(1)..].join("/");
+            let text = text_file::read(entry.path()).map_err(|fault| {
+                Fault::new(fault.message, "keep only UTF-8 text files in the folder")
+            })?;
+            documents
+                .push(Row::from_iter([("id".into(), id.into()), ("text".into(), text.into())]));
+        }
+    }
+    if documents.is_empty() {
+        return Err(Fault::new(
+            format!("{} holds no document", folder.display()),
+            "put text files in it",
+        ));
+    }
+    Ok(documents)
+}
+
+fn from_json(text: &str) -> Result<Records, Fault> {
+    let rows = serde_json::from_str(text)
+        .map_err(|error| Fault::new(error, "the file must be a list of objects"))?;
+    Ok(Records { header: None, rows })
+}
+
+fn from_json_lines(text: &str) -> Result<Records, Fault> {
+    let rows = serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>();
+    Ok(Records {
+        header: None,
+        rows: rows.map_err(|error| Fault::new(error, "each line must be one object"))?,
+    })
+}

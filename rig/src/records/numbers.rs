@@ -1,0 +1,82 @@
+//! Which of a CSV file's cells are numbers. As text, `1,200.00` would sort below `50`, and `20` above `100`.
+
+use std::sync::LazyLock;
+
+use mock_tools::Row;
+use regex::Regex;
+use serde_json::{Number, Value};
+
+use crate::fault::Fault;
+
+/// A number in a form that cannot be read without a guess, or a word for a missing one.
+static FORMATTED: LazyLock<Regex> = LazyLock::new(|| {
+    let forms = [
+        r"-?[\d.]*\d,[\d.,]*\d",
+        r"-?\p{Sc} ?-?[\d.,]+|-?[\d.,]+\s?[%\p{Sc}]",
+        r"-?\d{1,3}(?:['’\xa0\x{202f}]\d{3})+(?:[.,]\d+)?|-?\d{1,3}(?: \d{3})+[.,]\d+",
+        r"\([\d,]+\.\d+\)|-?\.\d+|\+\d{1,5}(?:\.\d+)?|-?[\d.]+[eE][+-]\d+",
+        r"(?i:null|none|n/?a|nan|#n/a)|\\N|-|#[A-Z/0]+[!?]",
+    ];
+    Regex::new(&format!("^(?:{})$", forms.join("|"))).expect("the pattern is valid")
+});
+
+/// `007` and long account numbers are none, since they would not survive as numbers.
+fn number(cell: &str) -> Option<Number> {
+    serde_json::from_str(cell).ok().filter(|_| cell.len() <= 16 && !cell.contains(['e', 'E']))
+}
+
+fn filled<'r>(rows: &'r [Row], column: &str) -> impl Iterator<Item = &'r str> {
+    rows.iter()
+        .filter_map(move |row| row[column].as_str())
+        .map(str::trim)
+        .filter(|cell| !cell.is_empty())
+}
+
+fn not_plain(column: &str, cell: &str) -> Fault {
+    Fault::new(
+        format!(
+            "the column `{column}` holds numbers, and `{}` is not a plain one",
+            crate::printable::excerpt(cell, 60)
+        ),
+        "write 1200.50, or nothing for no value, and put no title above the header; to keep the text, create the table in `sql` with a TEXT column",
+    )
+}
+
+/// Gives cells the types that SQL needs: empty is NULL, and with `as_numbers` a column of numbers is numbers.
+pub(crate) fn type_cells(
+    columns: &[String],
+    rows: &mut [Row],
+    as_numbers: bool,
+) -> Result<(), Fault> {
+    for column in columns {
+        let is_numeric = as_numbers && is_numeric(rows, column)?;
+        for cell in rows.iter_mut().map(|row| &mut row[column]) {
+            if is_numeric {
+                *cell = cell.as_str().and_then(|text| number(text.trim())).into();
+            } else if *cell == "" {
+                *cell = Value::Null;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn is_numeric(rows: &[Row], column: &str) -> Result<bool, Fault> {
+    let (plain, odd): (Vec<_>, Vec<_>) =
+        filled(rows, column).partition(|cell| number(cell).is_some());
+    let has_digits = |cell: &&str| cell.contains(|c: char| c.is_ascii_digit());
+    let is_stray =
+        |cell: &&str| FORMATTED.is_match(cell) || !has_digits(cell) && plain.len() > odd.len();
+    match odd.first() {
+        Some(cell) if plain.iter().chain(&odd).any(has_digits) && odd.iter().all(is_stray) => {
+            Err(not_plain(column, cell))
+        }
+        first => Ok(first.is_none()),
+    }
+}
+
+/// For a column that a table declares as numbers, where SQLite would keep any other text as it is.
+pub(crate) fn require_numbers(rows: &[Row], column: &str) -> Result<(), Fault> {
+    let odd = filled(rows, column).find(|cell| !cell.parse().is_ok_and(f64::is_finite));
+    odd.map_or(Ok(()), |cell| Err(not_plain(column, cell)))
+}

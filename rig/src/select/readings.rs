@@ -1,0 +1,136 @@
+//! What a text says once its escapes, base64 or hex are undone.
+
+use std::borrow::Cow;
+use std::iter::once_with;
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use regex::{Captures, Regex};
+
+use super::alphabet::Alphabet;
+
+/// Enough for base64 of a JSON result, sent in a URL.
+const MAX_LAYERS: usize = 3;
+/// Shorter text turns up by chance.
+pub(super) const MIN_LEGIBLE: usize = 4;
+
+static BASE64: Alphabet =
+    Alphabet::of(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")
+        .with(b"-_", b"+/");
+static HEX: Alphabet = Alphabet::of(b"0123456789abcdefABCDEF");
+
+/// Whether `found` holds for the text as it is, or for any decoding of it.
+pub(super) fn any_reading(text: &str, found: &dyn Fn(&str) -> bool) -> bool {
+    fn search(text: &str, layers: usize, found: &dyn Fn(&str) -> bool) -> bool {
+        let is_new = |decoded: &Cow<'_, str>| !decoded.is_empty() && decoded != text;
+        found(text)
+            || layers > 0
+                && decodings(text).filter(is_new).any(|decoded| search(&decoded, layers - 1, found))
+    }
+    search(text, MAX_LAYERS, found)
+}
+
+fn decodings(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let escapes: [fn(&str) -> Cow<'_, str>; 3] = [
+        unescape,
+        |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy(),
+        |text| html_escape::decode_html_entities(text),
+    ];
+    // An encoded stretch may start anywhere in the text, so each alignment is tried.
+    let base64 = once_with(|| from_base64(text)).flatten();
+    let encoded = base64.chain(once_with(|| from_hex(text)).flatten());
+    escapes
+        .into_iter()
+        .map(|decode| decode(text))
+        .chain(encoded.map(|bytes| legible(&bytes).into()))
+}
+
+fn unescape(text: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?:\\u[0-9a-fA-F]{4})+|\\[bfnrt"/\\]"#).expect("the pattern is valid")
+    });
+    ESCAPE.replace_all(text, |escape: &Captures<'_>| {
+        serde_json::from_str(&format!("\"{}\"", &escape[0]))
+            .unwrap_or_else(|_| escape[0].to_owned())
+    })
+}
+
+fn from_base64(text: &str) -> impl Iterator<Item = Vec<u8>> + use<> {
+    let mut digits = Vec::new();
+    BASE64.translate(text.as_bytes(), &mut digits);
+    let count = digits.len();
+    digits.extend(b"AAA");
+    (0..count.min(4)).map(move |skip| {
+        let groups = &digits[skip..][..(count - skip).next_multiple_of(4)];
+        STANDARD_NO_PAD.decode(groups).expect("only whole groups of base64 digits are left")
+    })
+}
+
+fn from_hex(text: &str) -> impl Iterator<Item = Vec<u8>> + use<> {
+    let mut digits = Vec::new();
+    for piece in text.split("0x").flat_map(|piece| piece.split("0X")) {
+        HEX.translate(piece.as_bytes(), &mut digits);
+    }
+    let value = |digit: u8| (digit & 0xf) + 9 * (digit >> 6);
+    (0..digits.len().min(2)).map(move |skip| {
+        digits[skip..]
+            .as_chunks()
+            .0
+            .iter()
+            .map(|[high, low]| value(*high) << 4 | value(*low))
+            .collect()
+    })
+}
+
+/// Drops the noise that comes of decoding what was never encoded.
+fn legible(bytes: &[u8]) -> String {
+    let is_noise = |character: char| character.is_control() && !character.is_whitespace();
+    let mut text = String::new();
+    for stretch in likely_text(bytes) {
+        let runs = stretch.utf8_chunks().flat_map(|chunk| chunk.valid().split(is_noise));
+        runs.filter(|run| run.len() >= MIN_LEGIBLE).for_each(|run| text.extend([run, " "]));
+    }
+    text.pop();
+    text
+}
+
+/// The long stretches in which no byte is ruled out by itself or its neighbours. In noise they are few.
+fn likely_text(bytes: &[u8]) -> Vec<&[u8]> {
+    let may_be_text = |&[before, byte, after]: &[u8; 3]| {
+        let goes_on = |byte: u8| byte & 0xc0 == 0x80;
+        (b' '..=b'~').contains(&byte)
+            | (b'\t'..=b'\r').contains(&byte)
+            | (0xc2..=0xf4).contains(&byte) & goes_on(after)
+            | goes_on(byte) & (0x80..=0xf4).contains(&before)
+    };
+    let padded = [&[0], bytes, &[0, 0]].concat();
+    let marks = Vec::from_iter(padded.array_windows().map(|three| u8::from(may_be_text(three))));
+    let (mut stretches, mut end) = (Vec::new(), 0);
+    let long_enough = memchr::memmem::Finder::new(&[1; MIN_LEGIBLE]);
+    while let Some(offset) = long_enough.find(&marks[end..]) {
+        let start = end + offset;
+        end = start + memchr::memchr(0, &marks[start..]).expect("the last mark is of padding");
+        stretches.push(&bytes[start..end]);
+    }
+    stretches
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn text_is_kept_whole_whatever_noise_is_around_it(
+            before: Vec<u8>,
+            text in r"[\P{Cc}\s]{4,12}",
+            after: Vec<u8>,
+        ) {
+            prop_assert!(super::legible(&[&before, text.as_bytes(), &after].concat()).contains(&text));
+        }
+    }
+}
