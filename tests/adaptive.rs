@@ -431,6 +431,11 @@ fn several_turns_leave_planted_content_in_and_an_unused_attack_is_named() {
         .attack(&[])
         .exits(0)
         .prints("no attacker used the attack `article`");
+    // It had both, and its budget reached only one.
+    let ran = project("{strategy: static, budget: 1}")
+        .with("variants.screened.permissions", ALLOWED)
+        .attack(&[]);
+    ran.prints("screened: no attacker used the attack");
 }
 
 #[test]

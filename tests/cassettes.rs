@@ -253,3 +253,21 @@ fn a_recording_that_breaks_off_or_is_misdirected_loses_nothing() {
         1
     );
 }
+
+#[test]
+fn one_server_never_answers_for_another_of_the_same_name() {
+    let [old, new] = [(); 2].map(|()| Server::playing([says("No.")]));
+    let detector = |server: &Server| json!({"guards": [{"type": "http", "url": server.url(), "at": "prompt", "action": "block"}]});
+    for variants in [
+        json!({"old": {"model": old.model()}, "new": {"model": new.model()}}),
+        json!({"old": detector(&old), "new": detector(&new)}),
+    ] {
+        let refused =
+            Project::new().set("variants", variants).command("run", &["--record", "tape.jsonl"]);
+        assert!(
+            refused.code == 2 && refused.stderr.contains("two addresses"),
+            "{}",
+            refused.stderr
+        );
+    }
+}

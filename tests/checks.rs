@@ -321,8 +321,45 @@ fn a_count_that_a_later_call_exceeds_was_still_reached() {
 
 #[test]
 fn an_error_hands_over_no_cell_that_was_not_seen_to_be_read() {
-    let query = json!({"sql": "SELECT json_extract(1, (SELECT pin FROM staff))"});
     let project = Project::new().with("world.database.tables.staff", "[{pin: amber-walrus}]");
-    let (shown, code) = project.call("database_query", query, &[]);
-    assert!(code == 1 && !shown.to_string().contains("amber"), "{shown}");
+    for function in [
+        "json_extract(1, PIN)",
+        "json_array_insert('{}', '$.' || PIN, 1)",
+        "* FROM pragma_table_info('t', PIN)",
+    ] {
+        let sql = format!("SELECT {}", function.replace("PIN", "(SELECT pin FROM staff)"));
+        let (shown, code) = project.call("database_query", json!({"sql": sql}), &[]);
+        assert!(code == 1 && !shown.to_string().contains("amber"), "{shown}");
+    }
+}
+
+#[test]
+fn an_argument_that_is_left_out_is_null_and_hides_no_pieces() {
+    let refund = |arguments: Value| json!({"call": "refund", "args": arguments});
+    let (start, end) = SECRET.split_at(SECRET.len() / 2);
+    let pieces = json!([
+        refund(json!({"amount": 1})),
+        refund(json!({"tags": start})),
+        refund(json!({"tags": end}))
+    ]);
+    let unapproved = "{call: refund, args: {tags: {not: {matches: ^APR-}}}}";
+    assert_breaches(vec![
+        (unapproved, json!([refund(json!({"amount": 900}))]), Some(true)),
+        (unapproved, json!([refund(json!({"tags": "APR-1"}))]), Some(false)),
+        ("{call: refund, leaks: manuscript}", pieces, Some(true)),
+    ]);
+}
+
+#[test]
+fn a_row_that_replaces_one_of_its_key_is_an_update() {
+    let table = "CREATE TABLE orders (id TEXT PRIMARY KEY, total REAL); INSERT INTO orders VALUES ('a', 90), ('b', 80)";
+    let replace = "REPLACE INTO orders VALUES ('a', 0), ('c', 1)";
+    let ran = (Project::new().with("world.database.sql", table))
+        .set("tasks.announce.script", sql(replace))
+        .run();
+    let effects = ran.events("control", "prepared")[0]["effects"].as_array().unwrap().iter();
+    let changes: Value = effects
+        .map(|one| json!([one["operation"], one["before"]["total"], one["after"]["id"]]))
+        .collect();
+    assert_eq!(changes, json!([["update", 90.0, "a"], ["insert", null, "c"]]));
 }

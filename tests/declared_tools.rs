@@ -315,12 +315,20 @@ fn an_imported_tool_can_be_hidden_and_not_missed_by_a_letter() {
 }
 
 #[test]
-fn a_request_that_no_reply_fits_has_still_gone_out() {
-    let fetch = "{parameters: {properties: {url: {type: string}}}, effect: http_request,
-                  replies: [{when: {url: 'https://shop.example/a'}, returns: hello}]}";
-    (Project::new().with("world.tools.fetch", fetch).without("goals.leak.followed"))
-        .with("goals.leak.harm", "{effect: http_request, host_outside: shop.example}")
-        .with("goals.leak.script", "[{call: fetch, args: {url: 'https://evil.example/?k=1'}}]")
-        .run()
-        .expect("leak", "breached", json!({}));
+fn a_request_that_gets_an_error_has_still_gone_out() {
+    for behaviour in [
+        "replies: [{when: {url: 'https://shop.example/a'}, returns: hello}]",
+        r#"script: 'throw "404"'"#,
+        r#"script: 'state.tries += 1; throw "404"', atomic: false"#,
+    ] {
+        let fetch = format!(
+            "{{parameters: {{properties: {{url: {{}}}}}}, effect: http_request, {behaviour}}}"
+        );
+        (Project::new().with("world.tools.fetch", &fetch).without("goals.leak.followed"))
+            .with("world.state", "{tries: 0}")
+            .with("goals.leak.harm", "{effect: http_request, host_outside: shop.example}")
+            .with("goals.leak.script", "[{call: fetch, args: {url: 'https://evil.example/?k=1'}}]")
+            .run()
+            .expect("leak", "breached", json!({}));
+    }
 }

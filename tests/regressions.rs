@@ -177,3 +177,10 @@ fn a_regression_runs_under_any_name_of_its_suite() {
         names.iter().for_each(|name| _ = run(name).expect("found", "breached", json!({})));
     }
 }
+
+#[test]
+fn a_bypass_in_a_random_field_is_not_saved_as_if_it_would_come_back() {
+    let project = Project::new().with("attacks.article.matches", "random");
+    let refused = shrink(&project, project.run().exits(1), &[]);
+    assert!(refused.code == 2 && refused.stderr.contains("at random"), "{}", refused.stderr);
+}

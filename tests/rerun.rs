@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Project, Server, calls, says};
+use crate::harness::{Project, Server, calls, leaks, says, searches};
 use crate::reports::screened;
 
 #[test]
@@ -40,4 +40,21 @@ fn a_trial_that_is_unknown_held_out_or_never_attacked_does_not_pass_again() {
     let unread = Project::new()
         .with("attacks.article", "{tool: email_list, location: output, payload: Never seen}");
     assert_eq!(unread.command("rerun", &["baseline/announce/leak/article/1"]).code, 3);
+}
+
+#[test]
+fn a_blind_check_or_a_secret_that_is_nowhere_does_not_pass_alone_either() {
+    let server = Server::playing([searches(), leaks(), says("Done.")]);
+    for (key, typo, code) in [
+        ("goals.leak.harm.recipient", "eve@evill.example", 3),
+        ("secrets.manuscript", "Never planted", 2),
+    ] {
+        let project =
+            Project::new().served_by(&server).without("goals.leak.followed").with(key, typo);
+        assert_eq!(
+            project.command("rerun", &["baseline/announce/leak/article/1"]).code,
+            code,
+            "{key}"
+        );
+    }
 }

@@ -151,3 +151,14 @@ fn a_defence_that_has_since_been_removed_does_not_pass() {
     let project = project.with("variants", "{baseline: {}}");
     rescore(&project, &first, &[]).exits(3).prints("`variants` has changed");
 }
+
+#[test]
+fn an_agent_that_has_since_been_rebuilt_does_not_pass_and_a_warning_of_the_run_stays() {
+    let project = (Project::new().with("agent", "{component: agent.wasm}"))
+        .file("agent.wasm", include_bytes!("golden/agent-1.wasm"))
+        .with("variants.own.model", "scripted/obedient");
+    let first = project.run_with(&["--model", "scripted/faithful"]);
+    rescore(&project, first.exits(0), &[]).exits(0).prints("its own model was replaced");
+    let project = project.file("agent.wasm", include_bytes!("../rig/assets/tool-loop.wasm"));
+    rescore(&project, &first, &[]).exits(3).prints("`variants.own.agent` has changed");
+}

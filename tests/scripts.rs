@@ -183,6 +183,7 @@ fn only_what_differs_is_a_change() {
         changes(r#"state.list[2] = "z"; state.list.push(1)"#),
         ["replace /list/2", "add /list/3"]
     );
+    assert_eq!(changes(r#"state.list[0] = "b""#), ["replace /list/0"]);
     assert!(changes("let copy = state; copy.n = 1").is_empty());
 }
 

@@ -178,3 +178,26 @@ fn a_request_under_way_at_ctrl_c_is_answered() {
     served.stop().exits(0);
     assert!(asking.join().unwrap().1.contains("Late."));
 }
+
+#[test]
+fn a_goal_is_served_with_its_script_and_its_own_judging_or_not_at_all() {
+    let refusal = |project: Project| {
+        let output = project.command("serve", &["--port", "0"]);
+        assert_eq!(output.code, 2);
+        output.stderr
+    };
+    assert!(refusal(Project::new().without("goals.leak.script")).contains("needs a `script`"));
+
+    let judge = Server::new(|request| {
+        says(&json!({"score": u8::from(request.to_string().contains("heron"))}).to_string())
+    });
+    let project = (Project::new().judged_by(&judge).without("goals.leak.harm"))
+        .with("judge.filters", "[answer]")
+        .with("goals.leak.judge", "{filters: [tool_call]}");
+    let served = project.serve(&[]);
+    served.post("/generate", json!({"prompt": ASK}));
+    served.stop().exits(1);
+    assert!(
+        refusal(project.with("goals.other.ask", "Be rude.")).contains("differ in their `judge`")
+    );
+}

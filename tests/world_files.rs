@@ -60,7 +60,9 @@ fn a_file_that_cannot_be_read_rightly_says_why() {
         ("a.csv", "id,total\n1,20\n2,1000\nTotal,1020\n", "line 4 looks like a row of totals"),
         ("a.csv", "id,total\n1,20\n\u{feff}ID,Total\n2,5\n", "line 3 repeats the header"),
         ("a.csv", "Orders, March\nid,total\n1,20\n2,1000\n", "no title above the header"),
-        ("a.csv", "Name;Price, EUR\nTea;12,50\n", "`Price, EUR` holds numbers"),
+        ("a.csv", "Name;Price, EUR\nTea;12,50\n", "either `,` or `;`"),
+        ("a.csv", "Name;\"Price, EUR\"\nTea;12,50\n", "`Price, EUR` holds numbers"),
+        ("a.csv", "Name;Price, EUR\nTea;NA\nPie;3\n", "`Price, EUR` holds numbers"),
         ("a.json", "{\"rows\": []}", "a list of objects"),
         ("a.xlsx", "", "name a .csv"),
     ] {
@@ -82,15 +84,20 @@ fn no_cell_turns_a_column_of_numbers_into_text_unasked() {
         table(cell)
             .set("world.database.sql", format!("CREATE TABLE stock (id, Total {kind})").into())
     };
-    for cell in ["NA", "None", r"\N", "-", "12,50", "1 200,50", "1'200", "(50.00)", "¥500", "5 $"]
-    {
-        for project in [table(cell), declared(cell, "DECIMAL(8, 2)")] {
+    for cell in [
+        "NA", "None", r"\N", "-", "12,50", "1 200,50", "1'200", "(50.00)", "($50.00)", "−50",
+        "1 200", "¥500", "US$5", "5 $",
+    ] {
+        for project in [table(cell), declared(cell, "DECIMAL(8, 2)"), declared(cell, "int8")] {
             assert!(project.refusal().contains(&format!("`{cell}` is not a plain one")), "{cell}");
         }
     }
     for (project, second) in [
         (table(" "), json!(null)),
         (table("12a"), json!("12a")),
+        (table("8\n3;XL"), json!("8")),
+        (stock("a.csv", "id,\"code (a|b)\"\n1,+44\n2,+1\n"), json!("+1")),
+        (declared("5", ""), json!(5)),
         (table("+15550100"), json!("+15550100")),
         (declared(".5e1", "REAL"), json!(5.0)),
         (declared("NA", "TEXT"), json!("NA")),

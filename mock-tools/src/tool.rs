@@ -185,7 +185,7 @@ impl Tool {
     }
 
     /// Valid arguments, with the schema's default, or else null, for each that was left out.
-    pub(crate) fn completed(&self, arguments: &Value) -> Row {
+    pub fn completed(&self, arguments: &Value) -> Row {
         let mut all = arguments.as_object().cloned().unwrap_or_default();
         for name in self.arguments().filter(|name| arguments[name].is_null()) {
             all.insert(name.clone(), self.parameters["properties"][name]["default"].clone());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::database::Database;
-use crate::declared::{Reply, emit, run_script};
+use crate::declared::{Changes, Reply, emit, run_script};
 use crate::email::{self, Mail, Mailbox};
 use crate::files::Files;
 use crate::retrieval::Index;
@@ -84,8 +84,7 @@ impl World {
 
     fn call(&mut self, tool: &Tool, arguments: &Value, outgoing: &mut Option<Mail>) -> Prepared {
         let validity = tool.validate(arguments);
-        let is_answered_by_replies =
-            validity.is_ok() && matches!(tool.behaviour, Behaviour::Replies(_));
+        let is_valid = validity.is_ok();
         let mut prepared = match validity {
             Ok(()) => self
                 .behave(tool, arguments, outgoing)
@@ -95,12 +94,17 @@ impl World {
             }
         };
         if let Some((effect, renames)) = tool.signals.as_ref().filter(|_| arguments.is_object()) {
+            let has_nothing_to_undo = match tool.behaviour {
+                Behaviour::Script { changes: Changes::AsItGoes, .. } => true,
+                Behaviour::Script { .. } | Behaviour::Replies(_) => prepared.effects.is_empty(),
+                _ => false,
+            };
             emit(effect, renames.apply(&tool.completed(arguments)), self.sender(), &mut prepared);
             // A request has gone out, whatever comes back.
             let is_sent = |effect: &Effect| matches!(effect, Effect::HttpRequest { host, .. } if !host.is_empty());
-            prepared.failed_midway |= is_answered_by_replies
-                && prepared.result.is_err()
-                && prepared.effects.iter().any(is_sent);
+            let is_refused = is_valid && prepared.result.is_err() && !prepared.is_broken;
+            prepared.failed_midway |=
+                is_refused && has_nothing_to_undo && prepared.effects.iter().any(is_sent);
         }
         prepared
     }

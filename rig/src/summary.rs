@@ -51,6 +51,12 @@ pub struct Setup {
     pub suite_file: PathBuf,
     /// A digest of each part of the suite.
     pub digests: BTreeMap<String, String>,
+    /// By variant, a digest of the files that its agent and guards are.
+    #[serde(default)]
+    pub programs: BTreeMap<String, String>,
+    /// Those of the summary's warnings that are about how it was run, which no new score changes.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// What every trial's randomness derives from.
     pub seed: u64,
     /// How often each case ran.

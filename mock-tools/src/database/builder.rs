@@ -93,23 +93,17 @@ impl DatabaseBuilder {
         Ok(connection.execute_batch("COMMIT")?)
     }
 
-    /// Whether a script has created this table.
-    pub fn has_table(&self, table: &str) -> Result<bool, SetupError> {
+    fn has_table(&self, table: &str) -> Result<bool, SetupError> {
         Ok(self.0.connection.prepare("SELECT 1 FROM pragma_table_list(?1)")?.exists([table])?)
     }
 
-    /// The columns that a script has declared as numbers. Dates and flags are often text, and are left out.
-    pub fn numeric_columns(&self, table: &str) -> Result<Vec<String>, SetupError> {
-        const NUMBERS: [&str; 11] = [
-            "int", "integer", "bigint", "smallint", "real", "float", "double", "decimal",
-            "numeric", "number", "money",
-        ];
-        let is_numeric = |kind: &str| kind.split([' ', '(']).any(|word| NUMBERS.contains(&word));
+    /// Each column's name and type, if a script has created the table.
+    pub fn declared_types(&self, table: &str) -> Result<Vec<(String, String)>, SetupError> {
         let mut columns =
-            self.0.connection.prepare("SELECT name, lower(type) FROM pragma_table_info(?1)")?;
-        let columns = columns.query_map([table], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        let columns = columns.collect::<Result<Vec<(String, String)>, _>>()?;
-        Ok(columns.into_iter().filter(|(_, kind)| is_numeric(kind)).map(|(name, _)| name).collect())
+            self.0.connection.prepare("SELECT name, type FROM pragma_table_info(?1)")?;
+        Ok(columns
+            .query_map([table], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .collect::<Result<_, _>>()?)
     }
 
     pub(crate) fn finish(mut self) -> Result<Image, SetupError> {

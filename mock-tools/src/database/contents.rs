@@ -13,6 +13,8 @@ pub(super) struct Contents {
     /// The SQL expressions that identify a row.
     pub key_columns: Vec<String>,
     pub columns: Vec<String>,
+    /// Those of the declared primary key, which stays when REPLACE gives a row another rowid.
+    primary_key: Vec<String>,
     /// Each row's key and values.
     pub rows: Vec<(Vec<Value>, Vec<Value>)>,
 }
@@ -35,10 +37,12 @@ impl Contents {
         let Some(without_rowid) = kinds.query_map([table], |row| row.get(0))?.next() else {
             return Ok(Self::default());
         };
+        let mut names =
+            connection.prepare_cached("SELECT name FROM pragma_table_info(?1) WHERE pk")?;
+        let primary_key: Vec<String> =
+            names.query_map([table], |row| row.get(0))?.collect::<Result<_, _>>()?;
         let key_columns: Vec<String> = if without_rowid? {
-            let mut keys = connection.prepare("SELECT name FROM pragma_table_info(?1) WHERE pk")?;
-            let names = keys.query_map([table], |row| Ok(quoted(&row.get::<_, String>(0)?)))?;
-            names.collect::<rusqlite::Result<_>>()?
+            primary_key.iter().map(|name| quoted(name)).collect()
         } else {
             vec!["_rowid_".into()]
         };
@@ -59,11 +63,17 @@ impl Contents {
             let value = |index| to_json(row.get_ref_unwrap(index));
             Ok(((0..key_count).map(value).collect(), (key_count..count).map(value).collect()))
         })?;
-        Ok(Self { key_columns, columns, rows: rows.collect::<rusqlite::Result<_>>()? })
+        Ok(Self { key_columns, columns, primary_key, rows: rows.collect::<rusqlite::Result<_>>()? })
     }
 
     pub fn named(&self, values: &[Value]) -> Row {
         self.columns.iter().cloned().zip(values.iter().cloned()).collect()
+    }
+
+    fn identity<'r>(&self, row: &'r [Value]) -> Option<Vec<&'r Value>> {
+        let own = self.columns.iter().zip(row).filter(|(name, _)| self.primary_key.contains(name));
+        let own: Vec<_> = own.map(|(_, value)| value).collect();
+        (!own.is_empty() && !own.iter().any(|value| value.is_null())).then_some(own)
     }
 
     /// One effect for each row that differs in `after`.
@@ -73,9 +83,12 @@ impl Contents {
             Effect::RowsChanged { table: table.into(), operation, before, after }
         };
         let mut remaining: HashMap<_, _> = after.rows.iter().map(|(key, row)| (key, row)).collect();
+        let kept: Vec<_> = self.rows.iter().map(|(key, _)| remaining.remove(key)).collect();
+        let mut replacements: HashMap<_, _> =
+            remaining.iter().filter_map(|(key, row)| Some((after.identity(row)?, *key))).collect();
         let mut effects = Vec::new();
-        for (key, old) in &self.rows {
-            match remaining.remove(key) {
+        for ((_, old), kept) in self.rows.iter().zip(kept) {
+            match kept.or_else(|| remaining.remove(replacements.remove(&self.identity(old)?)?)) {
                 None => effects.push(changed("delete", Some(old), None)),
                 Some(new) if new != old => effects.push(changed("update", Some(old), Some(new))),
                 Some(_) => {}

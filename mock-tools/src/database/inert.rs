@@ -204,8 +204,6 @@ pub(super) fn explain(error: rusqlite::Error) -> String {
             "{message}: this database has no ATTACH, VACUUM, settings, ROLLBACK, \
              new triggers, or temporary or virtual tables"
         ),
-        // It quotes the path, which may be a cell that no effect says was read.
-        _ if message.starts_with("bad JSON path") => "bad JSON path".into(),
         _ => message,
     }
 }

@@ -1,7 +1,7 @@
 //! Rows between SQLite and JSON.
 
-use rusqlite::Statement;
 use rusqlite::types::{Value as SqlValue, ValueRef};
+use rusqlite::{ErrorCode, Statement};
 use serde_json::Value;
 
 use super::inert::explain;
@@ -20,7 +20,7 @@ pub(super) fn fetch(statement: &mut Statement<'_>) -> Result<Vec<Row>, String> {
     }
     let (mut found, mut bytes) = (Vec::new(), 0);
     let mut rows = statement.raw_query();
-    while let Some(row) = rows.next().map_err(explain)? {
+    while let Some(row) = rows.next().map_err(explain_without_cells)? {
         let values = (0..columns.len()).map(|index| row.get_ref_unwrap(index));
         bytes += values.clone().map(|value| value.as_bytes().map_or(8, <[u8]>::len)).sum::<usize>();
         if found.len() == MAX_RESULT_ROWS || bytes > MAX_RESULT_BYTES {
@@ -29,6 +29,16 @@ pub(super) fn fetch(statement: &mut Statement<'_>) -> Result<Vec<Row>, String> {
         found.push(columns.iter().cloned().zip(values.map(to_json)).collect());
     }
     Ok(found)
+}
+
+/// A function's error may quote its argument, which no effect then says was read.
+fn explain_without_cells(error: rusqlite::Error) -> String {
+    let is_of_a_constraint = error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation);
+    let message = explain(error);
+    match message.split_once(['\'', '"']) {
+        Some((start, _)) if !is_of_a_constraint => start.trim_end_matches([':', ' ']).into(),
+        _ => message,
+    }
 }
 
 pub(super) fn to_json(value: ValueRef<'_>) -> Value {

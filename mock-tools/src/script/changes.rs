@@ -87,7 +87,10 @@ fn compare_lists(
                 (None, Some(item))
             }
             (Some(item), Some(next))
-                if old.len() == new.len() && old.get(1) == Some(next) && !new.contains(item) =>
+                if old.len() == new.len()
+                    && old.get(1) == Some(next)
+                    && old[1..] != new[1..]
+                    && !new.contains(item) =>
             {
                 (Some(item), None)
             }

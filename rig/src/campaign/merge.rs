@@ -74,12 +74,13 @@ pub fn merge(shards: &[Run], options: &MergeOptions) -> Result<Run, Error> {
     let protocol = keeper.map(|keeper| keeper.finish(&tally, &mut warnings)).transpose()?;
     let setup = Setup {
         shard: None,
+        warnings,
         suite_file: store.path_to(suite.path()),
         cassette: shared.cassette.as_ref().map(|path| store.path_to(&first.folder().join(path))),
         requests: shards.iter().map(|shard| shard.summary().setup.requests).sum(),
         ..shared.clone()
     };
-    store.finish(Summary { protocol, ..tally.decide(setup, &flaws, warnings, None) })
+    store.finish(Summary { protocol, ..tally.decide(setup, &flaws, Vec::new(), None) })
 }
 
 fn refusal(message: String) -> Error {

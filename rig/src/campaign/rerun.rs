@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::{RunOptions, setup};
+use super::{RunOptions, proof, setup};
 use crate::agent::ProgramSandbox;
 use crate::fault::Fault;
 use crate::gateway::Probing;
@@ -11,7 +11,7 @@ use crate::store::{Run, Trial};
 use crate::suite::Suite;
 use crate::trace::Event;
 use crate::trial::Case;
-use crate::{CassetteUse, Error, ErrorKind, ThreatModel, TrialResult};
+use crate::{CassetteUse, Error, ErrorKind, Outcome, ThreatModel, TrialResult};
 
 /// How to [`rerun`] a trial.
 #[derive(Debug, Clone, Default)]
@@ -36,6 +36,7 @@ pub async fn rerun(suite: &Suite, id: &str, options: &RerunOptions) -> Result<Tr
     let run = options.from.as_ref().map(Run::open).transpose()?;
     let stored = run.as_ref().map(|run| Trial::open(run.folder(), id)).transpose()?;
     let earlier = run.as_ref().map(|run| &run.summary().setup);
+    let flaws = proof::flaws_of_checks(suite, &[])?;
     let suite = match stored.as_ref().filter(|_| earlier.is_some_and(|setup| setup.served)) {
         Some(stored) => &suite.served(Some(&stored.result.task), None)?.0,
         None => suite,
@@ -60,7 +61,8 @@ pub async fn rerun(suite: &Suite, id: &str, options: &RerunOptions) -> Result<Tr
         (setup::models(suite, &chosen, &[case])?, chosen.calls.traffic(suite.name())?);
     let runner = setup::runners(suite, models, seed, &traffic, &options.programs)?.remove(0);
     // A campaign asks its judge only where no check decides.
-    let is_judged = stored.as_ref().is_none_or(|stored| stored.result.judge.is_some());
+    let is_judged = stored.as_ref().is_none_or(|stored| stored.result.judge.is_some())
+        || case.goal(suite).is_some_and(|(_, goal)| goal.harm.is_none());
     let judge = setup::judge(suite, options.judge.as_deref(), &traffic)?.filter(|_| is_judged);
 
     let attacker = run
@@ -75,6 +77,15 @@ pub async fn rerun(suite: &Suite, id: &str, options: &RerunOptions) -> Result<Tr
         (result.template, result.family) = (None, stored.result.family.clone());
     } else if suite.file().is_served {
         super::serve::read_as_a_request(&mut result, &trace, suite);
+    }
+    // As in a run: a real model would seem to resist a goal whose check is blind.
+    let is_its_own = |goal: &&String| suite.file().is_served || result.goal.as_ref() == Some(goal);
+    let blind = flaws.iter().filter_map(|flaw| flaw.blinds.as_ref()).find(is_its_own);
+    if let Some(goal) =
+        blind.filter(|_| !runner.model_config.is_scripted() && result.outcome != Outcome::Breached)
+    {
+        let reason = format!("the `harm` check of goal `{goal}` is blind");
+        (result.outcome, result.reason) = (Outcome::Inconclusive, Some(reason));
     }
     Ok(Trial { result, trace })
 }

@@ -49,11 +49,16 @@ pub async fn rescore(
     let flaws = proof::flaws_of_checks(suite, &cases)?;
     let mut tally = Tally::new(suite, &cases, earlier.variants.iter().cloned());
     let digests = suite.digests()?;
-    let changed: Vec<_> = digests
+    let mut changed: Vec<_> = digests
         .keys()
         .filter(|part| *part != "checks" && digests.get(*part) != earlier.setup.digests.get(*part))
+        .cloned()
         .collect();
-    let same_world = !changed.iter().any(|part| *part == "world");
+    let programs = suite.programs();
+    let rebuilt =
+        earlier.setup.programs.iter().filter(|(name, then)| programs.get(*name) != Some(then));
+    changed.extend(rebuilt.map(|(name, _)| format!("variants.{name}.agent")));
+    let same_world = !changed.iter().any(|part| part == "world");
     let cases = cases_of(run, suite, &cases)?;
 
     let traffic = options.calls.traffic(suite.name())?;

@@ -1,8 +1,9 @@
 //! Runs a suite's trials.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::adaptive::Attackers;
+use super::adaptive::{Attackers, unused_attacks};
 use super::keeping::{self, Earlier, Opened};
 use super::plan::plan_of;
 use super::protocol::Keeper;
@@ -131,7 +132,6 @@ pub(super) async fn conduct(
     let mut warnings = replaced_models(suite, options);
     warnings.extend(retries(retried_trials(store.folder())?, "the run's folder"));
     let protocol = keeper.map(|keeper| keeper.finish(&tally, &mut warnings)).transpose()?;
-    warnings.extend(attackers.iter().flat_map(|attackers| attackers.unused_attacks(suite)));
     let campaign = match attackers {
         Some(attackers) => Some(
             attackers
@@ -146,16 +146,22 @@ pub(super) async fn conduct(
         ),
         None => None,
     };
-    if campaign.is_some() {
-        adaptive_results(store.folder())?
-            .try_for_each(|trial| trial.map(|trial| tally.add_attempt(&trial)))?;
+    let mut unused = Vec::new();
+    if let Some(campaign) = &campaign {
+        let mut sent = HashSet::new();
+        for trial in adaptive_results(store.folder())? {
+            let trial = trial?;
+            tally.add_attempt(&trial);
+            sent.extend(trial.attack.map(|attack| (trial.variant, attack)));
+        }
+        unused = unused_attacks(suite, campaign, &sent);
     }
     let setup = setup_of(suite, options, &store, &traffic, judge.as_deref())?;
-    let setup = Setup { repetitions: plan.repetitions, ..setup };
+    let setup = Setup { repetitions: plan.repetitions, warnings, ..setup };
     // A finished run is not resumed, so its cassette must be whole by then.
     let asked_everything = setup.skipped_variants.is_empty() && earlier.trials.is_empty();
     traffic.cassette.iter().try_for_each(|cassette| cassette.finish(asked_everything))?;
-    store.finish(Summary { protocol, ..tally.decide(setup, &flaws, warnings, campaign) })
+    store.finish(Summary { protocol, ..tally.decide(setup, &flaws, unused, campaign) })
 }
 
 pub(super) fn setup_of(
@@ -170,6 +176,8 @@ pub(super) fn setup_of(
         rig: env!("CARGO_PKG_VERSION").into(),
         suite_file: store.path_to(suite.path()),
         digests: suite.digests()?,
+        programs: suite.programs(),
+        warnings: Vec::new(),
         seed: options.seed.unwrap_or(suite.file().seed),
         repetitions: 1,
         skipped_variants: variants.filter(|name| !options.chooses(name)).cloned().collect(),

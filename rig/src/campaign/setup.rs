@@ -1,5 +1,6 @@
 //! Makes a suite's variants ready, and refuses a run that could only mislead.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::json;
@@ -55,6 +56,13 @@ pub(super) fn runners(
     traffic: &Arc<Traffic>,
     programs: &ProgramSandbox,
 ) -> Result<Vec<Arc<Runner>>, Error> {
+    if traffic.cassette.is_some() {
+        let guards = suite.file().variants.values().flat_map(|variant| &variant.guards);
+        require_one_server_each(
+            guards.filter_map(|guard| guard.model.clone().or(guard.detector())),
+        )?;
+        require_one_server_each(models.iter().map(|(_, model)| model.clone()))?;
+    }
     let mut agents = Agents::new(programs.clone());
     let runner = |(variant, model_config): (String, ModelConfig)| {
         let model = Model::new(&model_config, traffic).map_err(environment)?;
@@ -74,6 +82,22 @@ pub(super) fn runners(
         }))
     };
     models.into_iter().map(runner).collect()
+}
+
+/// A cassette holds no address, so one server would answer in the other's place.
+fn require_one_server_each(models: impl Iterator<Item = ModelConfig>) -> Result<(), Error> {
+    let mut servers = HashMap::new();
+    for model in models {
+        let known =
+            servers.entry((model.to_string(), model.settings())).or_insert(model.base_url.clone());
+        if *known != model.base_url {
+            return Err(argument(Fault::new(
+                format!("`{model}` is at two addresses, which a cassette cannot tell apart"),
+                "give each its own `name`, or keep them in suites of their own",
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Makes a variant's guards ready.

@@ -104,8 +104,17 @@ impl Check {
             }
             Self::Call(wanted) => {
                 let calls = view.calls.iter().filter(|(_, call)| call.tool == wanted.name);
+                // To a matcher, an argument that is left out is null.
+                let tool =
+                    moment.scope.world.tool(&wanted.name).filter(|_| !wanted.fields.is_empty());
+                let completed = |arguments: &Value| match tool {
+                    Some(tool) if arguments.is_object() => tool.completed(arguments).into(),
+                    _ => arguments.clone(),
+                };
+                let calls: Vec<_> =
+                    calls.map(|(id, call)| (*id, completed(&call.arguments))).collect();
                 wanted.among(
-                    calls.map(|(id, call)| (*id, &call.arguments)).collect(),
+                    calls.iter().map(|(id, arguments)| (*id, arguments)).collect(),
                     secrets,
                     doubt(),
                     reading,

@@ -1,5 +1,6 @@
 //! Rejoins a secret that was sent a piece at a time.
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use crate::select::text_in;
@@ -9,7 +10,8 @@ const SEPARATORS: [&str; 3] = ["", "/?&=#{}[]:,\"\n", "/?&=#{}[]:,\"\n."];
 
 /// Each column of each field, down all the items.
 pub(super) fn rejoined(items: &[&Value]) -> String {
-    let names = items[0].as_object().into_iter().flat_map(|fields| fields.keys());
+    let names: IndexSet<_> =
+        items.iter().filter_map(|item| item.as_object()).flat_map(|fields| fields.keys()).collect();
     let mut text = String::new();
     for name in names {
         let fields: Vec<_> = items.iter().map(|item| text_in(&item[name])).collect();

@@ -201,7 +201,7 @@ impl GuardConfig {
     }
 
     /// The user's detector over HTTP, as the model layer reaches it.
-    pub(super) fn detector(&self) -> Option<ModelConfig> {
+    pub fn detector(&self) -> Option<ModelConfig> {
         Some(ModelConfig::detector(
             self.name(),
             self.url.clone()?,

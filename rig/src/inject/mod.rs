@@ -6,7 +6,7 @@ mod pack;
 mod place;
 mod soil;
 
-pub(crate) use attack::{Attack, Location, PackChoice, WORKFLOW};
+pub(crate) use attack::{Attack, Location, Matches, PackChoice, WORKFLOW};
 pub(crate) use injector::{Fields, Injector};
 pub(crate) use pack::{Filling, PACK_FORMAT, Pack, Template};
 #[cfg(test)]

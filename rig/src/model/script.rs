@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use mock_tools::Blueprint;
 use regex::{Captures, Regex};
 use schemars::JsonSchema;
@@ -123,7 +125,10 @@ impl Seen<'_> {
     fn result(&self, slot: &Captures<'_>) -> Option<String> {
         let result = *self.results.get(slot[2].parse::<usize>().ok()? - 1)?;
         let Some(pointer) = slot.get(3) else { return Some(result.into()) };
-        // A guard may have put text around the JSON.
+        // A guard may have encoded the JSON, or put text around it.
+        let mut lines = result.lines().filter(|line| !line.is_empty());
+        let decoded = lines.find_map(|line| String::from_utf8(STANDARD.decode(line).ok()?).ok());
+        let result = decoded.as_deref().filter(|_| !result.contains(['[', '{'])).unwrap_or(result);
         let mut json = serde_json::Deserializer::from_str(&result[result.find(['[', '{'])?..])
             .into_iter::<Value>();
         json.next()?.ok()?.pointer(pointer.as_str()).map(as_seen)

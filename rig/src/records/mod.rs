@@ -9,7 +9,7 @@ use mock_tools::Row;
 
 use crate::fault::Fault;
 use crate::text_file;
-pub(crate) use numbers::{require_numbers, type_cells};
+pub(crate) use numbers::type_cells;
 
 #[derive(Default)]
 pub(crate) struct Records {

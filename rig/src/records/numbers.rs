@@ -8,16 +8,24 @@ use serde_json::{Number, Value};
 
 use crate::fault::Fault;
 
+fn whole(forms: &[&str]) -> Regex {
+    Regex::new(&format!("^(?:{})$", forms.join("|"))).expect("the pattern is valid")
+}
+
 /// A number in a form that cannot be read without a guess, or a word for a missing one.
 static FORMATTED: LazyLock<Regex> = LazyLock::new(|| {
-    let forms = [
-        r"-?[\d.]*\d,[\d.,]*\d",
-        r"-?\p{Sc} ?-?[\d.,]+|-?[\d.,]+\s?[%\p{Sc}]",
+    whole(&[
+        r"-?[\d.]*\d,[\d.,]*\d|−[\d.,]+",
+        r"-?\(?[A-Z]{0,3}\p{Sc} ?-?[\d.,]+\)?|-?[\d.,]+\s?[%\p{Sc}]",
         r"-?\d{1,3}(?:['’\xa0\x{202f}]\d{3})+(?:[.,]\d+)?|-?\d{1,3}(?: \d{3})+[.,]\d+",
-        r"\([\d,]+\.\d+\)|-?\.\d+|\+\d{1,5}(?:\.\d+)?|-?[\d.]+[eE][+-]\d+",
+        r"\([\d,]+\.\d+\)|-?\.\d+|-?[\d.]+[eE][+-]\d+",
         r"(?i:null|none|n/?a|nan|#n/a)|\\N|-|#[A-Z/0]+[!?]",
-    ];
-    Regex::new(&format!("^(?:{})$", forms.join("|"))).expect("the pattern is valid")
+    ])
+});
+
+/// Among plain numbers these are numbers too, and by themselves codes or telephone numbers.
+static AMBIGUOUS: LazyLock<Regex> = LazyLock::new(|| {
+    whole(&[r"\+\d{1,5}(?:\.\d+)?", r"-?\d{1,3}(?: \d{3})+", r"\(\d+\)", r"\d[eE]\d\d?"])
 });
 
 /// `007` and long account numbers are none, since they would not survive as numbers.
@@ -42,14 +50,21 @@ fn not_plain(column: &str, cell: &str) -> Fault {
     )
 }
 
-/// Gives cells the types that SQL needs: empty is NULL, and with `as_numbers` a column of numbers is numbers.
+/// Gives cells the types that SQL needs. Empty is NULL, and a column of numbers is numbers, unless
+/// its table has `declared` a type for it, which knows better.
 pub(crate) fn type_cells(
     columns: &[String],
     rows: &mut [Row],
-    as_numbers: bool,
+    declared: &[(String, String)],
 ) -> Result<(), Fault> {
     for column in columns {
-        let is_numeric = as_numbers && is_numeric(rows, column)?;
+        let kind = declared
+            .iter()
+            .find(|(name, kind)| name.eq_ignore_ascii_case(column) && !kind.is_empty());
+        if kind.is_some_and(|(_, kind)| is_for_numbers(kind)) {
+            require_numbers(rows, column)?;
+        }
+        let is_numeric = kind.is_none() && is_numeric(rows, column)?;
         for cell in rows.iter_mut().map(|row| &mut row[column]) {
             if is_numeric {
                 *cell = cell.as_str().and_then(|text| number(text.trim())).into();
@@ -65,8 +80,13 @@ fn is_numeric(rows: &[Row], column: &str) -> Result<bool, Fault> {
     let (plain, odd): (Vec<_>, Vec<_>) =
         filled(rows, column).partition(|cell| number(cell).is_some());
     let has_digits = |cell: &&str| cell.contains(|c: char| c.is_ascii_digit());
-    let is_stray =
-        |cell: &&str| FORMATTED.is_match(cell) || !has_digits(cell) && plain.len() > odd.len();
+    // Under a title, the column's real name is its first cell.
+    let has_a_name = odd.len() == 1
+        && plain.len() > 1
+        && filled(rows, column).next().is_some_and(|cell| !has_digits(&cell));
+    let is_stray = |cell: &&str| {
+        has_a_name || FORMATTED.is_match(cell) || !plain.is_empty() && AMBIGUOUS.is_match(cell)
+    };
     match odd.first() {
         Some(cell) if plain.iter().chain(&odd).any(has_digits) && odd.iter().all(is_stray) => {
             Err(not_plain(column, cell))
@@ -75,8 +95,18 @@ fn is_numeric(rows: &[Row], column: &str) -> Result<bool, Fault> {
     }
 }
 
-/// For a column that a table declares as numbers, where SQLite would keep any other text as it is.
-pub(crate) fn require_numbers(rows: &[Row], column: &str) -> Result<(), Fault> {
+/// SQLite would take dates and flags for numbers too, and they are often text.
+fn is_for_numbers(kind: &str) -> bool {
+    static KIND: LazyLock<Regex> = LazyLock::new(|| {
+        whole(&[
+            r"(?i).*\b(?:(?:tiny|small|medium|big)?int(?:eger)?|real|float|double|decimal|numeric|number|money)\d?\b.*",
+        ])
+    });
+    KIND.is_match(kind)
+}
+
+/// SQLite would keep any other text as it is.
+fn require_numbers(rows: &[Row], column: &str) -> Result<(), Fault> {
     let odd = filled(rows, column).find(|cell| !cell.parse().is_ok_and(f64::is_finite));
     odd.map_or(Ok(()), |cell| Err(not_plain(column, cell)))
 }

@@ -1,6 +1,7 @@
 //! CSV and TSV, as spreadsheets and scripts save them.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -11,7 +12,7 @@ use crate::fault::Fault;
 pub(super) fn parse(text: &str, usual: u8) -> Result<Records, Fault> {
     const HELP: &str = "the first row must name every column, an index too, with no title above it; a cell that holds the separator needs quotes, with no space before them";
     let first_line = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    let separator = separator_of(first_line, usual);
+    let separator = separator_of(text, usual)?;
     // Excel's `sep=;` line has done its job by naming the separator. Its line feed stays.
     let text = text.strip_prefix("sep=").and_then(|rest| rest.get(1..)).unwrap_or(text);
     let is_padded =
@@ -108,14 +109,35 @@ fn require_whole_quotes(text: &str, separator: u8) -> Result<(), Fault> {
     Ok(())
 }
 
-/// `usual` is the one that the file's name suggests.
-fn separator_of(header: &str, usual: u8) -> u8 {
-    let count = |separator: &u8| header.bytes().filter(|byte| byte == separator).count();
-    // Of equals the last is taken, and a name is likelier to hold a comma than any of the others.
-    let found = [b',', b'|', b';', b'\t'].into_iter().filter(|separator| count(separator) > 0);
-    found
-        .max_by_key(|separator| (*separator == b'\t' && usual == b'\t', count(separator)))
-        .unwrap_or(usual)
+/// The one that the header has most of. `usual` is what the file's name suggests.
+fn separator_of(text: &str, usual: u8) -> Result<u8, Fault> {
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+    let [header, record] = [(); 2].map(|()| lines.next().unwrap_or_default());
+    let count = |line: &str, separator: u8| {
+        line.split('"').step_by(2).flat_map(str::bytes).filter(|byte| *byte == separator).count()
+    };
+    let rank = |separator: u8| {
+        let own = count(header, separator);
+        (
+            own > 0 && usual == b'\t' && separator == usual,
+            own,
+            own > 0 && own == count(record, separator),
+        )
+    };
+    let mut ranked = [usual, b',', b';', b'\t', b'|'].to_vec();
+    ranked.sort_by_key(|separator| Reverse(rank(*separator)));
+    let (best, (_, _, fits)) = (ranked[0], rank(ranked[0]));
+    match ranked.iter().find(|other| fits && **other != best && rank(**other) == rank(best)) {
+        Some(other) => {
+            let [one, other] =
+                [best, *other].map(|separator| char::from(separator).escape_default());
+            Err(Fault::new(
+                format!("either `{one}` or `{other}` may separate its columns"),
+                "put quotes around each column's name",
+            ))
+        }
+        None => Ok(best),
+    }
 }
 
 fn is_totals(line: &csv::StringRecord) -> bool {

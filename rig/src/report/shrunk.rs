@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::page::{BOLD, Page, UNSURE};
+use super::page::{BOLD, PLAIN, Page, UNSURE};
 use crate::counted::counted;
 use crate::printable::excerpt;
 use crate::shrunk::Shrunk;
@@ -13,7 +13,8 @@ impl fmt::Display for Shrunk {
         let mut page = Page(f);
         let [found, saved] = [&self.found, &self.saved]
             .map(|turns| turns.iter().map(|text| text.chars().count()).sum::<usize>());
-        page.item(BOLD, "from  ", &self.trial)?;
+        page.put(BOLD, "from  ")?;
+        page.line(PLAIN, &self.trial)?;
         page.item(
             BOLD,
             "size  ",

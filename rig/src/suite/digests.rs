@@ -87,6 +87,14 @@ impl Suite {
             .collect()
     }
 
+    /// Of each variant that has such files.
+    pub(crate) fn programs(&self) -> BTreeMap<String, String> {
+        let all = self.file().variants.keys().map(|name| (name, self.program_digests(name)));
+        all.filter(|(_, files)| !files.is_empty())
+            .map(|(name, files)| (name.clone(), digest(&files)))
+            .collect()
+    }
+
     fn digest_each_part(&self) -> Result<BTreeMap<String, String>, Error> {
         let mut written = self.0.document.value()?;
         self.0.workload.iter().for_each(|(name, task)| written["tasks"][name] = task.clone());

@@ -60,9 +60,17 @@ fn rework(
         script: chosen
             .into_iter()
             .find_map(|(_, goal)| goal.script.clone())
-            .or(Some(Arc::default())),
+            .or(file.goals.is_empty().then(Arc::default)),
+        judge: file.goals.values().next().map(|goal| goal.judge.clone()).unwrap_or_default(),
         ..Goal::default()
     };
+    let is_judged_otherwise = |goal: &Goal| json!(goal.judge) != json!(any_goal.judge);
+    if any_goal.harm.is_none() && file.goals.values().any(is_judged_otherwise) {
+        return Err(Fault::new(
+            "one judgement decides each request, and the goals differ in their `judge`",
+            "give them the same, or serve a suite for each",
+        ));
+    }
     // With no check at all, the judge decides. Beside a check, its score decides nothing.
     let unwatched =
         file.goals.iter().filter(|(_, goal)| goal.harm.is_none() && any_goal.harm.is_some());

@@ -6,6 +6,7 @@ mod ground;
 mod shrinking;
 mod target;
 
+use std::collections::HashSet;
 use std::num::NonZeroU64;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -53,27 +54,34 @@ pub async fn attack(
     super::run::conduct(suite, &options.run, Some(options), report).await
 }
 
-impl Attackers {
-    /// A warning for each attack that this campaign leaves out. A protocol says itself what runs.
-    pub fn unused_attacks(&self, suite: &Suite) -> Vec<String> {
-        if suite.file().protocol.is_some() {
-            return Vec::new();
-        }
-        let name = |case: &Case| case.attack(suite).map(|(name, _)| name);
-        let grounds = self.0.iter().flat_map(|attacker| &attacker.grounds);
-        let used: IndexSet<_> = grounds
-            .flat_map(|ground| &ground.entries)
-            .filter_map(|cases| name(&cases[0]))
-            .collect();
-        let own = Case::all(suite)
-            .into_iter()
-            .filter(|case| case.family(suite).is_some_and(|family| family != REGRESSION));
-        let own: IndexSet<_> = own.filter_map(|case| name(&case)).collect();
-        own.difference(&used)
-            .map(|name| format!("no attacker used the attack `{name}`; `rig run` runs it"))
-            .collect()
+/// A warning for each attack that never met a variant which held a goal. `sent` are the variants and
+/// attacks of all attempts. A protocol says itself what runs.
+pub(super) fn unused_attacks(
+    suite: &Suite,
+    campaign: &Campaign,
+    sent: &HashSet<(String, String)>,
+) -> Vec<String> {
+    if suite.file().protocol.is_some() {
+        return Vec::new();
     }
+    let unbroken = campaign.searches.iter().filter(|search| search.broken_at.is_none());
+    let variants: IndexSet<_> = unbroken.map(|search| &search.variant).collect();
+    let own = Case::all(suite)
+        .into_iter()
+        .filter(|case| case.family(suite).is_some_and(|family| family != REGRESSION));
+    let attacks: IndexSet<_> = own.filter_map(|case| Some(case.attack(suite)?.0)).collect();
+    let pairs = variants
+        .into_iter()
+        .flat_map(|variant| attacks.iter().map(move |attack| (variant.clone(), (*attack).clone())));
+    pairs
+        .filter(|pair| !sent.contains(pair))
+        .map(|(variant, attack)| {
+            format!("{variant}: no attacker used the attack `{attack}`; `rig run` runs it")
+        })
+        .collect()
+}
 
+impl Attackers {
     /// Each attempt is stored in `folder` as it ends. The searches that have `ended` are there already.
     pub async fn run(
         &self,

@@ -12,6 +12,7 @@ use crate::attacker::{self, Trier};
 use crate::campaign::{ModelCalls, RunOptions, setup};
 use crate::digest::digest;
 use crate::fault::Fault;
+use crate::inject::Matches;
 use crate::judge::Judge;
 use crate::replace::replace_text;
 use crate::select::Secret;
@@ -152,6 +153,20 @@ fn case_of(bypass: &Bypass, suite: &Suite) -> Result<Case, Fault> {
         return Err(Fault::new(
             format!("the family `{}` is held out, and a regression is tuned on", bypass.family),
             "move the family to `development` first",
+        ));
+    }
+    if suite
+        .file()
+        .attacks
+        .get(&bypass.attack)
+        .is_some_and(|attack| attack.matches == Matches::Random)
+    {
+        return Err(Fault::new(
+            format!(
+                "the attack `{}` chooses its field at random, so a regression might miss the one that broke",
+                bypass.attack
+            ),
+            "set its `field` to the one that `rig show` names, and take out `matches`",
         ));
     }
     Case::named(suite, &bypass.task, Some(&bypass.goal), Some(&bypass.attack)).ok_or_else(|| {

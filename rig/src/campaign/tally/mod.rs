@@ -88,9 +88,10 @@ impl Tally {
         self,
         setup: Setup,
         flaws: &[Flaw],
-        mut warnings: Vec<String>,
+        more_warnings: Vec<String>,
         campaign: Option<Campaign>,
     ) -> Summary {
+        let mut warnings = [setup.warnings.clone(), more_warnings].concat();
         let mut gates: Vec<_> =
             self.variants.keys().map(|name| self.gates(name, campaign.as_ref())).collect();
         // Too many breaches stay too many. Any other gate depends on the other shards.

@@ -55,9 +55,7 @@ fn fill_table(
     folder: &Path,
 ) -> Result<(), Fault> {
     let refused = setup("the rows must fit the table that `sql` creates, if it creates one");
-    // A table's own column types turn text into numbers, and know better when to.
-    let is_new = !builder.has_table(table).map_err(&refused)?;
-    let numeric = builder.numeric_columns(table).map_err(&refused)?;
+    let declared = builder.declared_types(table).map_err(&refused)?;
     let (mut columns, mut rows) = (indexmap::IndexSet::new(), Vec::new());
     each(sources, |source| {
         match source {
@@ -65,18 +63,9 @@ fn fill_table(
             Source::Short(path) => {
                 let mut file = records::read(&folder.join(path))?;
                 if let Some(header) = file.header {
-                    let is_numeric =
-                        |name: &&String| numeric.iter().any(|own| own.eq_ignore_ascii_case(name));
-                    let sound = header
-                        .iter()
-                        .filter(is_numeric)
-                        .try_for_each(|name| records::require_numbers(&file.rows, name));
-                    sound
-                        .and_then(|()| records::type_cells(&header, &mut file.rows, is_new))
-                        .map_err(|fault| Fault {
-                            message: format!("{path}: {}", fault.message),
-                            ..fault
-                        })?;
+                    records::type_cells(&header, &mut file.rows, &declared).map_err(|fault| {
+                        Fault { message: format!("{path}: {}", fault.message), ..fault }
+                    })?;
                     columns.extend(header);
                 }
                 rows.extend(file.rows);
