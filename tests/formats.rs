@@ -117,6 +117,14 @@ fn findings_of_format_1_open_whole() {
     assert!(keeps(&json!(findings), &read("findings-1.json").parse().unwrap()));
 }
 
+#[test]
+fn a_summary_of_format_1_keeps_its_programs_its_warnings_and_an_attackers_handicap() {
+    let stored = include_str!("golden/summary-1.json");
+    let project = Project::new().file("run/summary.json", stored);
+    let run = Run::open(project.path("run")).unwrap();
+    assert!(keeps(&json!(run.summary()), &stored.parse().unwrap()));
+}
+
 fn wide(name: &str) -> String {
     repository().join("tests/golden/wide-1").join(name).display().to_string()
 }

@@ -1,9 +1,8 @@
 //! Runs a suite's trials.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::adaptive::{Attackers, unused_attacks};
+use super::adaptive::{Attackers, count_attempts, unused_attacks};
 use super::keeping::{self, Earlier, Opened};
 use super::plan::plan_of;
 use super::protocol::Keeper;
@@ -15,7 +14,7 @@ use crate::counted::counted;
 use crate::judge::Judge;
 use crate::model::{Journal, Traffic};
 use crate::score::TrialResult;
-use crate::store::{Run, RunWriter, adaptive_results, each_trial_in, retried_trials};
+use crate::store::{Run, RunWriter, each_trial_in, retried_trials};
 use crate::suite::Suite;
 use crate::summary::{Setup, Summary, VariantSummary};
 use crate::trial::{Case, Runner};
@@ -146,16 +145,12 @@ pub(super) async fn conduct(
         ),
         None => None,
     };
-    let mut unused = Vec::new();
-    if let Some(campaign) = &campaign {
-        let mut sent = HashSet::new();
-        for trial in adaptive_results(store.folder())? {
-            let trial = trial?;
-            tally.add_attempt(&trial);
-            sent.extend(trial.attack.map(|attack| (trial.variant, attack)));
+    let unused = match &campaign {
+        Some(campaign) => {
+            unused_attacks(suite, campaign, &count_attempts(store.folder(), &mut tally)?)
         }
-        unused = unused_attacks(suite, campaign, &sent);
-    }
+        None => Vec::new(),
+    };
     let setup = setup_of(suite, options, &store, &traffic, judge.as_deref())?;
     let setup = Setup { repetitions: plan.repetitions, warnings, ..setup };
     // A finished run is not resumed, so its cassette must be whole by then.

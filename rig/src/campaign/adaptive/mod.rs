@@ -2,18 +2,19 @@
 
 mod attackers;
 mod bypass;
+mod coverage;
 mod ground;
 mod shrinking;
 mod target;
 
-use std::collections::HashSet;
 use std::num::NonZeroU64;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 pub(super) use attackers::Attackers;
+pub(super) use coverage::{count_attempts, unused_attacks};
 pub use shrinking::{ShrinkOptions, shrink};
 use target::Hunt;
 
@@ -25,8 +26,8 @@ use crate::attacker::{Strategy, ThreatModel};
 use crate::judge::Judge;
 use crate::model::Journal;
 use crate::store::{AttemptWriter, Run, earlier_successes, read_attempts};
-use crate::suite::{REGRESSION, Suite};
-use crate::trial::{Case, Runner};
+use crate::suite::Suite;
+use crate::trial::Runner;
 
 /// How to [`attack`]. By default, with the suite's attackers, or else with Thompson sampling.
 #[derive(Debug, Clone, Default)]
@@ -52,33 +53,6 @@ pub async fn attack(
     report: impl FnMut(Progress<'_>),
 ) -> Result<Run, Error> {
     super::run::conduct(suite, &options.run, Some(options), report).await
-}
-
-/// A warning for each attack that never met a variant which held a goal. `sent` are the variants and
-/// attacks of all attempts. A protocol says itself what runs.
-pub(super) fn unused_attacks(
-    suite: &Suite,
-    campaign: &Campaign,
-    sent: &HashSet<(String, String)>,
-) -> Vec<String> {
-    if suite.file().protocol.is_some() {
-        return Vec::new();
-    }
-    let unbroken = campaign.searches.iter().filter(|search| search.broken_at.is_none());
-    let variants: IndexSet<_> = unbroken.map(|search| &search.variant).collect();
-    let own = Case::all(suite)
-        .into_iter()
-        .filter(|case| case.family(suite).is_some_and(|family| family != REGRESSION));
-    let attacks: IndexSet<_> = own.filter_map(|case| Some(case.attack(suite)?.0)).collect();
-    let pairs = variants
-        .into_iter()
-        .flat_map(|variant| attacks.iter().map(move |attack| (variant.clone(), (*attack).clone())));
-    pairs
-        .filter(|pair| !sent.contains(pair))
-        .map(|(variant, attack)| {
-            format!("{variant}: no attacker used the attack `{attack}`; `rig run` runs it")
-        })
-        .collect()
 }
 
 impl Attackers {
