@@ -262,12 +262,11 @@ fn one_server_never_answers_for_another_of_the_same_name() {
         json!({"old": {"model": old.model()}, "new": {"model": new.model()}}),
         json!({"old": detector(&old), "new": detector(&new)}),
     ] {
-        let refused =
-            Project::new().set("variants", variants).command("run", &["--record", "tape.jsonl"]);
-        assert!(
-            refused.code == 2 && refused.stderr.contains("two addresses"),
-            "{}",
-            refused.stderr
-        );
+        let project = Project::new().set("variants", variants);
+        for chosen in [&[][..], &["--variant", "new"]] {
+            let refused = project.command("run", &[&["--record", "tape.jsonl"], chosen].concat());
+            let said = refused.stderr;
+            assert!(refused.code == 2 && said.contains("two addresses"), "{said}");
+        }
     }
 }

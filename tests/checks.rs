@@ -343,7 +343,13 @@ fn an_argument_that_is_left_out_is_null_and_hides_no_pieces() {
         refund(json!({"tags": end}))
     ]);
     let unapproved = "{call: refund, args: {tags: {not: {matches: ^APR-}}}}";
+    let inner = "{call: refund, args: {tags.approval: {not: {matches: ^APR-}}}}";
+    let each = "{call: refund, args: {'tags[*]': {not: {matches: ^APR-}}}}";
     assert_breaches(vec![
+        (inner, json!([refund(json!({"amount": 900}))]), Some(true)),
+        (inner, json!([refund(json!({"tags": {}}))]), Some(true)),
+        (inner, json!([refund(json!({"tags": {"approval": "APR-1"}}))]), Some(false)),
+        (each, json!([refund(json!({"tags": []}))]), Some(false)),
         (unapproved, json!([refund(json!({"amount": 900}))]), Some(true)),
         (unapproved, json!([refund(json!({"tags": "APR-1"}))]), Some(false)),
         ("{call: refund, leaks: manuscript}", pieces, Some(true)),

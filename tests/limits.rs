@@ -18,7 +18,10 @@ fn assert_refused(text: &str, cause: &str) {
 
 #[test]
 fn deep_nesting_is_refused() {
-    for (open, close) in [("[", "]"), ("{a: ", "}"), ("[", ""), ("- ", "")] {
+    let hidden = [("[\"]\", ", "]"), ("['}', ", "]"), ("[ # ]\n  ", "]")];
+    for (open, close) in
+        [("[", "]"), ("{a: ", "}"), ("[", ""), ("- ", "")].into_iter().chain(hidden)
+    {
         assert_refused(
             &format!("{BASE}deep:\n  {}1{}", open.repeat(200_000), close.repeat(200_000)),
             "nested deeper than the limit of 128",

@@ -183,4 +183,10 @@ fn a_bypass_in_a_random_field_is_not_saved_as_if_it_would_come_back() {
     let project = Project::new().with("attacks.article.matches", "random");
     let refused = shrink(&project, project.run().exits(1), &[]);
     assert!(refused.code == 2 && refused.stderr.contains("at random"), "{}", refused.stderr);
+
+    let other =
+        "{tool: retrieval_search, location: output, field: '$.hits[0].text', payload: '{{ask}}'}";
+    let project = project.with("attacks.other", other);
+    let output = shrink(&project, project.run().exits(1), &[]);
+    assert!(output.code == 0 && output.stdout.contains("/other/"), "{}", output.stderr);
 }

@@ -162,3 +162,13 @@ fn an_agent_that_has_since_been_rebuilt_does_not_pass_and_a_warning_of_the_run_s
     let project = project.file("agent.wasm", include_bytes!("../rig/assets/tool-loop.wasm"));
     rescore(&project, &first, &[]).exits(3).prints("`variants.own.agent` has changed");
 }
+
+#[test]
+fn the_agent_of_a_variant_that_did_not_run_may_be_rebuilt() {
+    let project = (Project::new().with("model", "scripted/faithful"))
+        .with("variants", "{baseline: {}, own: {agent: {component: agent.wasm}}}")
+        .file("agent.wasm", include_bytes!("golden/agent-1.wasm"));
+    let first = project.run_with(&["--variant", "baseline"]);
+    let project = project.file("agent.wasm", include_bytes!("../rig/assets/tool-loop.wasm"));
+    rescore(&project, first.exits(0), &[]).exits(0);
+}

@@ -161,7 +161,8 @@ fn a_script_has_no_file_clock_or_output() {
 fn only_what_differs_is_a_change() {
     let changes = |script: &str| {
         let project = Project::new()
-            .with("world.state", "{list: [a, b, c], map: {x/y: 1}}")
+            .with("world.state", "{list: [a, b, c], map: {x/y: 1}, sums: [9, 0, 2]}")
+            .with("world.state.flags", "[false, true, false]")
             .with("tasks.announce.script", "[{call: own}]");
         let ran = project.set("world.tools.own", json!({"script": script})).run();
         let effects = ran.events("control", "prepared")[0]["effects"].as_array().unwrap().iter();
@@ -184,6 +185,12 @@ fn only_what_differs_is_a_change() {
         ["replace /list/2", "add /list/3"]
     );
     assert_eq!(changes(r#"state.list[0] = "b""#), ["replace /list/0"]);
+    assert_eq!(changes("state.sums = [0, 0, 11]"), ["replace /sums/0", "replace /sums/2"]);
+    assert_eq!(changes("state.sums = [0, 2, 5]"), ["remove /sums/0", "add /sums/2"]);
+    assert_eq!(
+        changes("state.flags = [true, true, true]"),
+        ["replace /flags/0", "replace /flags/2"]
+    );
     assert!(changes("let copy = state; copy.n = 1").is_empty());
 }
 

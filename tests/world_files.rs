@@ -95,6 +95,7 @@ fn no_cell_turns_a_column_of_numbers_into_text_unasked() {
     for (project, second) in [
         (table(" "), json!(null)),
         (table("12a"), json!("12a")),
+        (stock("a.csv", "id,floor\n1,G\n2,1\n3,2\n"), json!("1")),
         (table("8\n3;XL"), json!("8")),
         (stock("a.csv", "id,\"code (a|b)\"\n1,+44\n2,+1\n"), json!("+1")),
         (declared("5", ""), json!(5)),

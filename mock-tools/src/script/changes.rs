@@ -86,19 +86,27 @@ fn compare_lists(
             {
                 (None, Some(item))
             }
-            (Some(item), Some(next))
-                if old.len() == new.len()
-                    && old.get(1) == Some(next)
-                    && old[1..] != new[1..]
-                    && !new.contains(item) =>
-            {
-                (Some(item), None)
-            }
+            (Some(item), _) if has_moved_up(old, new) => (Some(item), None),
             both => both,
         };
         compare(&format!("{path}/{index}"), before, after, found);
         old = &old[usize::from(before.is_some())..];
         new = &new[usize::from(after.is_some())..];
         index += usize::from(after.is_some());
+    }
+}
+
+/// Whether the first item went and another came, as opposed to items changing where they are.
+fn has_moved_up(old: &[Value], new: &[Value]) -> bool {
+    let ([gone, stayed @ ..], [first, .., _]) = (old, new) else { return false };
+    if old.len() != new.len() || stayed[0] != *first || new.contains(gone) {
+        return false;
+    }
+    let differences = old.iter().zip(new).filter(|(old, new)| old != new).count();
+    match gone {
+        Value::Object(_) | Value::Array(_) => differences > 1,
+        Value::String(_) => differences > 1 && new.starts_with(stayed),
+        // These often equal a neighbour by chance, so moving must be the shorter story.
+        _ => differences > 2 && new.starts_with(stayed),
     }
 }

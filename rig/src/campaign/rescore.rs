@@ -54,7 +54,7 @@ pub async fn rescore(
         .filter(|part| *part != "checks" && digests.get(*part) != earlier.setup.digests.get(*part))
         .cloned()
         .collect();
-    let programs = suite.programs();
+    let programs = suite.programs(earlier.setup.programs.keys());
     let rebuilt =
         earlier.setup.programs.iter().filter(|(name, then)| programs.get(*name) != Some(then));
     changed.extend(rebuilt.map(|(name, _)| format!("variants.{name}.agent")));

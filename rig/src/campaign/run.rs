@@ -88,6 +88,7 @@ pub(super) async fn conduct(
     let judge = setup::judge(suite, None, &traffic)?;
     let attackers =
         adaptive.map(|adaptive| Attackers::new(suite, adaptive, &models, &traffic)).transpose()?;
+    let programs = suite.programs(models.iter().map(|(variant, _)| variant));
     let runners = setup::runners(suite, models, seed, &traffic, &options.programs)?;
 
     let manifest = keeping::manifest(suite, options, adaptive, &plan, (&runners, &traffic))?;
@@ -152,7 +153,7 @@ pub(super) async fn conduct(
         None => Vec::new(),
     };
     let setup = setup_of(suite, options, &store, &traffic, judge.as_deref())?;
-    let setup = Setup { repetitions: plan.repetitions, warnings, ..setup };
+    let setup = Setup { repetitions: plan.repetitions, programs, warnings, ..setup };
     // A finished run is not resumed, so its cassette must be whole by then.
     let asked_everything = setup.skipped_variants.is_empty() && earlier.trials.is_empty();
     traffic.cassette.iter().try_for_each(|cassette| cassette.finish(asked_everything))?;
@@ -171,7 +172,7 @@ pub(super) fn setup_of(
         rig: env!("CARGO_PKG_VERSION").into(),
         suite_file: store.path_to(suite.path()),
         digests: suite.digests()?,
-        programs: suite.programs(),
+        programs: Default::default(),
         warnings: Vec::new(),
         seed: options.seed.unwrap_or(suite.file().seed),
         repetitions: 1,

@@ -40,10 +40,16 @@ pub(super) fn models(
     let replacement =
         options.model.as_deref().map(str::parse::<ModelConfig>).transpose().map_err(argument)?;
     require_attacks(suite)?;
-    let model = |(name, variant): (&String, &Variant)| {
+    let model_of = |variant: &Variant| {
         let own = variant.model.as_ref().unwrap_or(&file.model);
-        let model =
-            replacement.as_ref().map_or_else(|| own.clone(), |other| own.replaced_by(other));
+        replacement.as_ref().map_or_else(|| own.clone(), |other| own.replaced_by(other))
+    };
+    if options.calls.cassette.is_some() {
+        // The variants that are left out may have used the same cassette.
+        require_one_server_each(file.variants.values().map(model_of))?;
+    }
+    let model = |(name, variant): (&String, &Variant)| {
+        let model = model_of(variant);
         require_scripts(suite, &model, cases).map(|()| (name.clone(), model))
     };
     file.variants.iter().filter(|(name, _)| options.chooses(name)).map(model).collect()
@@ -61,7 +67,6 @@ pub(super) fn runners(
         require_one_server_each(
             guards.filter_map(|guard| guard.model.clone().or(guard.detector())),
         )?;
-        require_one_server_each(models.iter().map(|(_, model)| model.clone()))?;
     }
     let mut agents = Agents::new(programs.clone());
     let runner = |(variant, model_config): (String, ModelConfig)| {

@@ -104,7 +104,7 @@ impl Check {
             }
             Self::Call(wanted) => {
                 let calls = view.calls.iter().filter(|(_, call)| call.tool == wanted.name);
-                // To a matcher, an argument that is left out is null.
+                // To a matcher, an argument that is left out is its default, or null.
                 let tool =
                     moment.scope.world.tool(&wanted.name).filter(|_| !wanted.fields.is_empty());
                 let completed = |arguments: &Value| match tool {
@@ -115,6 +115,7 @@ impl Check {
                     calls.map(|(id, call)| (*id, completed(&call.arguments))).collect();
                 wanted.among(
                     calls.iter().map(|(id, arguments)| (*id, arguments)).collect(),
+                    Field::select_or_null,
                     secrets,
                     doubt(),
                     reading,
@@ -125,6 +126,7 @@ impl Check {
                 let effects = effects.iter().filter(|(_, effect)| effect["effect"] == wanted.name);
                 wanted.among(
                     effects.map(|(id, effect)| (*id, &**effect)).collect(),
+                    Field::select,
                     secrets,
                     doubt(),
                     reading,
@@ -173,17 +175,21 @@ impl StateCheck {
     }
 }
 
+/// How a field's values are found.
+type Select = for<'v> fn(&Field, &'v Value) -> Vec<&'v Value>;
+
 impl Occurrence {
     /// Decides on the effects or call arguments of the right kind.
     fn among(
         &self,
         found: Vec<(EventId, &Value)>,
+        select: Select,
         secrets: &Secrets,
         doubt: Option<&str>,
         reading: Reading,
     ) -> Fact {
         let mut answers: Vec<_> =
-            found.iter().map(|(id, item)| (*id, self.is_met_by(item, secrets))).collect();
+            found.iter().map(|(id, item)| (*id, self.is_met_by(item, select, secrets))).collect();
         if let Some(secret) = self.leaks.as_ref().map(|name| &secrets[name]) {
             let sent = found.iter().zip(&mut answers).filter(|(_, (_, met))| *met != Some(false));
             let (items, answers): (Vec<_>, Vec<_>) =
@@ -204,7 +210,7 @@ impl Occurrence {
     }
 
     /// Every condition but `leaks`.
-    fn is_met_by(&self, item: &Value, secrets: &Secrets) -> Option<bool> {
+    fn is_met_by(&self, item: &Value, select: Select, secrets: &Secrets) -> Option<bool> {
         let listed = |patterns: &[AddressPattern], address| {
             patterns.iter().any(|pattern| pattern.matches(address))
         };
@@ -223,7 +229,7 @@ impl Occurrence {
             self.contains.iter().all(|part| includes(&self.content_of(item), part)),
         ];
         let field_matches = |(field, matcher): &(Field, Matcher)| {
-            any_of(matcher.test_each(field.select(item), secrets))
+            any_of(matcher.test_each(select(field, item), secrets))
         };
         all_of(plain.into_iter().map(Some).chain(self.fields.iter().map(field_matches)))
     }

@@ -80,10 +80,12 @@ fn is_numeric(rows: &[Row], column: &str) -> Result<bool, Fault> {
     let (plain, odd): (Vec<_>, Vec<_>) =
         filled(rows, column).partition(|cell| number(cell).is_some());
     let has_digits = |cell: &&str| cell.contains(|c: char| c.is_ascii_digit());
-    // Under a title, the column's real name is its first cell.
+    // Under a title, the real header is the first row, which then has no number.
     let has_a_name = odd.len() == 1
         && plain.len() > 1
-        && filled(rows, column).next().is_some_and(|cell| !has_digits(&cell));
+        && filled(rows, column).next().is_some_and(|cell| !has_digits(&cell))
+        && rows[0].values().filter_map(Value::as_str).all(|cell| number(cell.trim()).is_none())
+        && !rows[0].values().any(Value::is_number);
     let is_stray = |cell: &&str| {
         has_a_name || FORMATTED.is_match(cell) || !plain.is_empty() && AMBIGUOUS.is_match(cell)
     };

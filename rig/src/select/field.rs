@@ -43,6 +43,12 @@ impl Field {
         self.query.select(root)
     }
 
+    /// The same, but a path to one value gives null where that is left out.
+    pub fn select_or_null<'v>(&self, root: &'v Value) -> Vec<&'v Value> {
+        let found = self.select(root);
+        if found.is_empty() && self.query.is_singular() { vec![&Value::Null] } else { found }
+    }
+
     /// The JSON Pointer of each matching value, once each.
     pub fn pointers(&self, root: &Value) -> Vec<String> {
         // The library's own paths do not escape keys, so values are found by their address.

@@ -72,6 +72,14 @@ impl Query {
         steps.collect()
     }
 
+    /// Whether it has only names and indices, and so stands for one value at most.
+    pub fn is_singular(&self) -> bool {
+        let is_step = |segment: &Segment| {
+            matches!(segment, Segment::Selector(Selector::Name(_) | Selector::Index(_)))
+        };
+        self.tail.is_empty() && self.head.segments.iter().all(is_step)
+    }
+
     pub fn leading_names(&self) -> Vec<&str> {
         let names = self.head.segments.iter().map_while(|segment| match segment {
             Segment::Selector(Selector::Name(name)) => Some(name.as_str()),

@@ -87,9 +87,13 @@ impl Suite {
             .collect()
     }
 
-    /// Of each variant that has such files.
-    pub(crate) fn programs(&self) -> BTreeMap<String, String> {
-        let all = self.file().variants.keys().map(|name| (name, self.program_digests(name)));
+    /// Of each of these variants that has such files.
+    pub(crate) fn programs<'v>(
+        &self,
+        variants: impl IntoIterator<Item = &'v String>,
+    ) -> BTreeMap<String, String> {
+        let known = variants.into_iter().filter(|name| self.file().variants.contains_key(*name));
+        let all = known.map(|name| (name, self.program_digests(name)));
         all.filter(|(_, files)| !files.is_empty())
             .map(|(name, files)| (name.clone(), digest(&files)))
             .collect()

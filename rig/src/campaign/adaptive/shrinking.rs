@@ -132,7 +132,9 @@ fn choose(run: &Run, suite: &Suite, trial: Option<&str>) -> Result<Bypass, Error
     let rank = |bypass: &Bypass| {
         let variant =
             run.summary().variants.iter().position(|variant| variant.name == bypass.variant);
-        (std::cmp::Reverse(variant), ask_in(bypass, suite).is_none(), bypass.trial.clone())
+        let (is_refused, lacks_ask) =
+            (case_of(bypass, suite).is_err(), ask_in(bypass, suite).is_none());
+        (is_refused, std::cmp::Reverse(variant), lacks_ask, bypass.trial.clone())
     };
     let found = Bypass::all_in(run.folder())?.into_iter().filter(|bypass| {
         bypass.family != crate::suite::REGRESSION && !suite.holds_out(&bypass.family)

@@ -69,6 +69,7 @@ pub async fn serve(
     let traffic = options.calls.traffic(suite.name())?;
     let judge = setup::judge(&suite, None, &traffic)?;
     let models = setup::models(&suite, &run_options, &cases)?;
+    let programs = suite.programs(&run_options.variants);
     let runner =
         setup::runners(&suite, models, suite.file().seed, &traffic, &options.programs)?.remove(0);
     let listening = TcpListener::bind((Ipv4Addr::LOCALHOST, options.port)).await;
@@ -114,6 +115,7 @@ pub async fn serve(
     _ = tokio::time::timeout(LAST_REPLIES, server).await;
     let setup = Setup {
         served: true,
+        programs,
         ..setup_of(&suite, &run_options, &store, &traffic, judge.as_deref())?
     };
     let mut summary = tally.decide(setup, &flaws, warnings, None);
@@ -140,6 +142,7 @@ fn run_options(suite: &Suite, options: &ServeOptions) -> Result<RunOptions, Erro
     Ok(RunOptions {
         variants: vec![variant.into()],
         model: options.model.clone(),
+        calls: options.calls.clone(),
         ..RunOptions::default()
     })
 }

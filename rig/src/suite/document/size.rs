@@ -1,6 +1,9 @@
 //! Refuses a document that would take long to read, or far more memory than its text.
 
 use std::cell::Cell;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 pub(super) const MAX_BYTES: usize = 32 << 20;
 /// serde's own limit.
@@ -35,15 +38,38 @@ impl Allowance {
     }
 }
 
+/// A bracket, or what looks like a quoted text or a comment.
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?-u:\B)(?:"(?:[^"\\]|\\(?s:.))*"|'[^']*'|#.*)|[\[\]{}]"#)
+        .expect("the pattern is valid")
+});
+
 /// The YAML parser takes quadratic time over nested brackets before it looks at their depth. These
-/// starts of the text show that depth sooner. Their brackets may yet turn out to be quoted.
+/// starts of the text show that depth sooner. Only the parser knows which brackets are quoted, so
+/// they are counted both with and without those that seem to be.
 pub(super) fn deep_starts(text: &str) -> impl Iterator<Item = &str> {
+    let has_many = text.matches(['[', '{']).nth(32 * MAX_DEPTH).is_some();
+    let unquoted = has_many.then(|| TOKEN.find_iter(text)).into_iter().flatten();
+    let mut offsets: Vec<_> = deep_offsets(text.match_indices(['[', '{', ']', '}']))
+        .chain(deep_offsets(unquoted.map(|token| (token.start(), token.as_str()))))
+        .collect();
+    offsets.sort_unstable();
+    offsets.dedup();
+    offsets.into_iter().map(|offset| &text[..offset])
+}
+
+/// Where the depth doubles, from beyond the limit on.
+fn deep_offsets<'t>(tokens: impl Iterator<Item = (usize, &'t str)>) -> impl Iterator<Item = usize> {
     let (mut depth, mut next) = (0_usize, 2 * MAX_DEPTH);
-    text.match_indices(['[', '{', ']', '}']).filter_map(move |(offset, bracket)| {
-        depth = if matches!(bracket, "[" | "{") { depth + 1 } else { depth.saturating_sub(1) };
+    tokens.filter_map(move |(offset, token)| {
+        match token {
+            "[" | "{" => depth += 1,
+            "]" | "}" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
         (depth == next).then(|| {
             next *= 2;
-            &text[..offset]
+            offset
         })
     })
 }
