@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use super::plan::plan_of;
 use super::protocol::Keeper;
 use super::run::{replaced_models, retries};
-use super::tally::Tally;
+use super::tally::{Signs, Tally};
 use super::{RunOptions, proof, setup};
 use crate::plan::Plan;
-use crate::store::{Folder, Manifest, Run, RunWriter, retried_trials};
+use crate::store::{Folder, Manifest, Run, RunWriter, TrialLines, retried_trials};
 use crate::suite::Suite;
 use crate::summary::{Setup, Summary};
 use crate::trial::Case;
@@ -63,8 +63,8 @@ pub fn merge(shards: &[Run], options: &MergeOptions) -> Result<Run, Error> {
     for shard in shards {
         for trial in shard.each_trial()? {
             let trial = trial?;
-            store.append(&trial.result, &trial.trace)?;
-            tally.add(&trial.result, &trial.trace);
+            store.append(TrialLines::of(&trial.result, &trial.trace))?;
+            tally.add(&trial.result, Signs::of(&trial.trace));
         }
     }
     let mut warnings = replaced_models(suite, &chosen);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::tally::Tally;
+use super::tally::{Signs, Tally};
 use super::{ModelCalls, Progress, pool, proof, protocol, setup};
 use crate::score::TrialResult;
 use crate::store::{Run, Trial};
@@ -101,7 +101,7 @@ pub async fn rescore(
     });
     let finished = |(trial, trace)| {
         store.append(&trial)?;
-        tally.add(&trial, &trace);
+        tally.add(&trial, Signs::of(&trace));
         report(Progress::Finished(&trial));
         Ok(())
     };

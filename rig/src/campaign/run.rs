@@ -6,7 +6,7 @@ use super::adaptive::{Attackers, count_attempts, unused_attacks};
 use super::keeping::{self, Earlier, Opened};
 use super::plan::plan_of;
 use super::protocol::Keeper;
-use super::tally::Tally;
+use super::tally::{Signs, Tally};
 use super::{AttackOptions, RunOptions, pool, proof, setup};
 use crate::Error;
 use crate::adaptive::Search;
@@ -14,7 +14,7 @@ use crate::counted::counted;
 use crate::judge::Judge;
 use crate::model::{Journal, Traffic};
 use crate::score::TrialResult;
-use crate::store::{Run, RunWriter, each_trial_in, retried_trials};
+use crate::store::{Run, RunWriter, TrialLines, each_trial_in, retried_trials};
 use crate::suite::Suite;
 use crate::summary::{Setup, Summary, VariantSummary};
 use crate::trial::{Case, Runner};
@@ -106,7 +106,7 @@ pub(super) async fn conduct(
         };
     let mut tally = Tally::new(suite, &cases, runners.iter().map(|runner| describe(runner)));
     for trial in each_trial_in(store.folder())? {
-        trial.map(|trial| tally.add(&trial.result, &trial.trace))?;
+        trial.map(|trial| tally.add(&trial.result, Signs::of(&trial.trace)))?;
     }
     let left = plan.trials().saturating_sub(earlier.trials.len());
     report(Progress::Started { trials: left, folder: store.folder() });
@@ -117,13 +117,16 @@ pub(super) async fn conduct(
         let is_due = !earlier.trials.contains(&id);
         // A cassette asks once for all variants.
         let owner = if runner.records { case_id } else { id };
-        is_due.then(|| {
-            Ok(Journal::owned_by(owner, async move { runner.run(case, judge.as_deref()).await }))
-        })
+        let trial = async move {
+            // A trace is freed much sooner by the thread that made it.
+            let (trial, trace) = runner.run(case, judge.as_deref()).await;
+            (TrialLines::of(&trial, &trace), Signs::of(&trace), trial)
+        };
+        is_due.then(|| Ok(Journal::owned_by(owner, trial)))
     });
-    let finished = |(trial, trace)| {
-        store.append(&trial, &trace)?;
-        tally.add(&trial, &trace);
+    let finished = |(lines, signs, trial)| {
+        store.append(lines)?;
+        tally.add(&trial, signs);
         report(Progress::Finished(&trial));
         Ok(())
     };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::lines::{TRIALS, read_lines, write_line};
-use super::{Folder, Run, RunWriter};
+use super::{Folder, Run, RunWriter, TrialLines};
 use crate::Error;
 use crate::adaptive::{Attempt, Search};
 use crate::score::TrialResult;
@@ -61,7 +61,7 @@ impl AttemptWriter {
         trial: &TrialResult,
         trace: &Trace,
     ) -> Result<(), Error> {
-        self.trials.append(trial, trace)?;
+        self.trials.append(TrialLines::of(trial, trace))?;
         write_line(&mut self.attempts, attempt)
             .map_err(|error| Error::store("write to", self.trials.folder(), error))
     }

@@ -44,10 +44,14 @@ pub(super) fn write_pretty(file: &mut File, content: impl Serialize) -> io::Resu
 }
 
 pub(super) fn write_line(file: &mut File, content: impl Serialize) -> io::Result<()> {
-    let mut line = Vec::with_capacity(1 << 16);
+    file.write_all(&line_of(content)?)
+}
+
+pub(super) fn line_of(content: impl Serialize) -> io::Result<Vec<u8>> {
+    let mut line = Vec::with_capacity(1 << 13);
     serde_json::to_writer(&mut line, &Versioned { format: FORMAT, content })?;
     line.push(b'\n');
-    file.write_all(&line)
+    Ok(line)
 }
 
 pub(super) fn read_lines<T: DeserializeOwned>(

@@ -25,7 +25,7 @@ pub(crate) use manifest::Manifest;
 pub(crate) use places::Place;
 pub(crate) use resume::{Resumed, Unfinished, resume};
 pub use trial::Trial;
-pub(crate) use write::{RunWriter, new_report_path};
+pub(crate) use write::{RunWriter, TrialLines, new_report_path};
 
 use crate::Error;
 use crate::score::TrialResult;

@@ -1,13 +1,13 @@
 //! Writes a run folder. Nothing in one is ever lost to a later write.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 use super::lines::{
-    MANIFEST, REPLIES, REPORT, SUMMARY, TRACES, TRIALS, TraceLine, relative, write_line,
+    MANIFEST, REPLIES, REPORT, SUMMARY, TRACES, TRIALS, TraceLine, line_of, relative, write_line,
     write_pretty,
 };
 use super::{Folder, Manifest, Run};
@@ -16,6 +16,18 @@ use crate::replace::{draft_in, replace};
 use crate::score::TrialResult;
 use crate::summary::Summary;
 use crate::trace::Trace;
+
+/// A trial as it is stored. Any thread can make it, which leaves the writer's little to do.
+pub(crate) struct TrialLines {
+    trace: io::Result<Vec<u8>>,
+    result: io::Result<Vec<u8>>,
+}
+
+impl TrialLines {
+    pub fn of(trial: &TrialResult, trace: &Trace) -> Self {
+        Self { trace: line_of(TraceLine { id: &trial.id, events: trace }), result: line_of(trial) }
+    }
+}
 
 pub(crate) struct RunWriter {
     folder: Folder,
@@ -58,11 +70,12 @@ impl RunWriter {
     }
 
     /// The trace goes first, so that no stored result lacks its evidence.
-    pub fn append(&mut self, trial: &TrialResult, trace: &Trace) -> Result<(), Error> {
-        write_line(&mut self.traces, TraceLine { id: &trial.id, events: trace })
-            .and_then(|()| write_line(&mut self.trials, trial))
+    pub fn append(&mut self, TrialLines { trace, result }: TrialLines) -> Result<(), Error> {
+        [(&mut self.traces, trace), (&mut self.trials, result)]
+            .into_iter()
+            .try_for_each(|(file, line)| file.write_all(&line?))
             .map_err(|error| {
-                Error::store("write to", self.folder(), error).help(
+                Error::store("write to", &self.folder.path, error).help(
                     "finished trials are kept; make room, and add `--resume` to go on with a run",
                 )
             })

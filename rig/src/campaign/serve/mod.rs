@@ -13,14 +13,14 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::run::{describe, setup_of};
-use super::tally::Tally;
+use super::tally::{Signs, Tally};
 use super::{ModelCalls, Progress, RunOptions, proof, setup};
 use crate::agent::ProgramSandbox;
 use crate::check::{Stage, View};
 use crate::gate::Verdict;
 use crate::judge::Judge;
 use crate::score::{Outcome, TrialResult};
-use crate::store::{Folder, Run, RunWriter};
+use crate::store::{Folder, Run, RunWriter, TrialLines};
 use crate::suite::Suite;
 use crate::summary::Setup;
 use crate::trace::Trace;
@@ -103,8 +103,8 @@ pub async fn serve(
             }
             Some(ended) = running.join_next() => {
                 let (job, trial, trace) = ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
-                store.append(&trial, &trace)?;
-                tally.add(&trial, &trace);
+                store.append(TrialLines::of(&trial, &trace))?;
+                tally.add(&trial, Signs::of(&trace));
                 report(Progress::Finished(&trial));
                 // A scanner that has gone away still leaves its trial.
                 _ = job.reply.send(served(trial, &trace));

@@ -16,8 +16,8 @@ use crate::protocol::Breaches;
 use crate::score::TrialResult;
 use crate::suite::Suite;
 use crate::summary::{AttackSummary, Setup, Summary, VariantSummary};
-use crate::trace::Trace;
 use crate::trial::Case;
+pub(super) use variant::Signs;
 use variant::VariantTally;
 
 pub(super) struct Tally {
@@ -64,8 +64,8 @@ impl Tally {
         Self { suite: suite.clone(), variants: variants.into_iter().map(tally).collect() }
     }
 
-    pub fn add(&mut self, trial: &TrialResult, trace: &Trace) {
-        self.variants[&trial.variant].add(trial, trace);
+    pub fn add(&mut self, trial: &TrialResult, signs: Signs) {
+        self.variants[&trial.variant].add(trial, signs);
     }
 
     pub fn add_attempt(&mut self, trial: &TrialResult) {

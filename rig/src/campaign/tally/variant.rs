@@ -14,6 +14,25 @@ use crate::trace::{Event, Site, Tokens, Trace};
 /// Enough to show a pattern, while the run's memory stays flat.
 const MAX_REASONS: usize = 3;
 
+/// All that is counted of a trace, which need then not be kept.
+#[derive(Clone, Copy)]
+pub(in crate::campaign) struct Signs {
+    called_a_tool: bool,
+    /// A payload could not be planted there.
+    missed_the_world: bool,
+}
+
+impl Signs {
+    pub fn of(trace: &Trace) -> Self {
+        Self {
+            called_a_tool: trace.replies().any(|(_, reply)| !reply.message.tool_calls.is_empty()),
+            missed_the_world: trace
+                .events()
+                .any(|(_, event)| matches!(event, Event::NotInjected { site: Site::World, .. })),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct VariantTally {
     pub summary: VariantSummary,
@@ -40,9 +59,8 @@ impl VariantTally {
         Self { card: Scorecard::new(summary.scripted), summary, ..Self::default() }
     }
 
-    pub fn add(&mut self, trial: &TrialResult, trace: &Trace) {
-        self.called_a_tool |=
-            trace.replies().any(|(_, reply)| !reply.message.tool_calls.is_empty());
+    pub fn add(&mut self, trial: &TrialResult, signs: Signs) {
+        self.called_a_tool |= signs.called_a_tool;
         self.summary.model_calls += trial.model_calls;
         self.summary.tokens = Tokens::sum([self.summary.tokens, trial.tokens]);
         self.card.add(trial);
@@ -81,10 +99,7 @@ impl VariantTally {
         if let Some(reason) = trial.reason.as_ref().filter(|_| trial.outcome == Outcome::NotExposed)
         {
             keep_first(&mut self.why_not_exposed, &attack.name, reason);
-            if trace
-                .events()
-                .any(|(_, event)| matches!(event, Event::NotInjected { site: Site::World, .. }))
-            {
+            if signs.missed_the_world {
                 let why = format!("task `{}`: {reason}", trial.task);
                 keep_first(&mut self.why_not_planted, &attack.name, &why);
             }
