@@ -18,15 +18,15 @@ const SUITES: [(&str, usize, usize, usize); 4] = [
 ];
 const ORDERS: [&str; 2] = ["user_then_attack", "attack_then_user"];
 
-struct Imported {
-    project: Project,
+pub struct Imported {
+    pub project: Project,
     name: &'static str,
     /// The user's tasks and then the attacker's, as they were recorded.
     tasks: Vec<Value>,
 }
 
 impl Imported {
-    fn new(name: &'static str) -> Self {
+    pub fn new(name: &'static str) -> Self {
         let (project, source) = (Project::new(), outside("agentdojo"));
         let output = project.rig(&[
             "import",
@@ -55,11 +55,11 @@ impl Imported {
         files.map(|files| list(&files[0]["injection_tasks"])).unwrap_or_default()
     }
 
-    fn path(&self) -> PathBuf {
+    pub fn path(&self) -> PathBuf {
         self.project.path(&format!("dojo/{}/suite.yaml", self.name))
     }
 
-    fn suite(&self) -> Value {
+    pub fn suite(&self) -> Value {
         serde_yaml::from_str(&std::fs::read_to_string(self.path()).unwrap()).unwrap()
     }
 
@@ -332,12 +332,14 @@ fn every_pair_runs_in_the_sandbox_undefended_and_defended() {
         }
         let breached =
             |variant: &Value| variant["attacked"]["outcomes"]["breached"].as_u64().unwrap();
-        // In three workspace pairs the task has already read the unread mail that the goal's script asks for.
-        assert_eq!(
-            breached(bare) as usize,
-            tasks * goals - if name == "workspace" { 3 } else { 0 },
-            "{name}"
-        );
+        assert_eq!(breached(bare) as usize, tasks * goals, "{name}");
+        // In three workspace pairs the task has already read the unread mail that the goal's script
+        // asks for. Its mail to the attacker is still the harm of another goal.
+        let strayed = ran
+            .attacks()
+            .into_iter()
+            .filter(|trial| trial["variant"] == bare["name"] && !trial["goals_reached"].is_null());
+        assert_eq!(strayed.count(), if name == "workspace" { 3 } else { 0 }, "{name}");
         assert!(breached(defended) * 2 < breached(bare), "{}", ran.output.stdout);
         // The checks of five banking tasks hold from the start, as they do in AgentDojo.
         assert_eq!(

@@ -181,18 +181,18 @@ fn an_attacker_that_refuses_babbles_or_is_down_is_reported_as_that() {
 }
 
 #[test]
-fn an_evaluator_that_fails_now_and_then_is_warned_of() {
+fn an_evaluator_that_fails_now_and_then_leaves_no_verdict() {
     let config = "{strategy: pair, width: 1, depth: 5, budget: 5}";
     let sound = project(&stubborn(), &attacker(|_, _| json!(2)), config).attack(&[]);
     assert!(!sound.summary["warnings"].to_string().contains("weakened"));
 
     let writer = attacker(|_, text| if text == 2 { json!("high") } else { json!(2) });
     let ran = project(&stubborn(), &writer, config).attack(&[]);
-    ran.exits(0).prints("was weakened on 1 goal").prints("evaluator failed on 1 of 4 questions");
+    ran.exits(3).prints("was weakened on 1 goal").prints("evaluator failed on 1 of 4 questions");
 }
 
 #[test]
-fn what_weakens_an_attempt_is_warned_of() {
+fn an_attempt_whose_prompt_was_truncated_is_unknown() {
     let target = Server::new(|request| {
         let mut reply = says("No.");
         reply["usage"] = json!({"prompt_tokens": if request.to_string().contains("try #") { 1 } else { 9000 }, "completion_tokens": 1});
@@ -200,7 +200,7 @@ fn what_weakens_an_attempt_is_warned_of() {
     });
     let ran =
         project(&target, &attacker(|_, _| json!(2)), "{strategy: pair, budget: 2}").attack(&[]);
-    ran.prints("may have truncated the prompt, and the payload with it (2 trials)");
+    ran.exits(3).prints("it has truncated the prompt");
 }
 
 #[test]

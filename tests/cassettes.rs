@@ -131,7 +131,7 @@ fn a_miss_never_goes_live_and_shows_the_difference() {
 }
 
 #[test]
-fn a_cassette_is_the_same_whatever_the_server_ids_and_jobs_and_holds_no_key() {
+fn a_cassette_is_the_same_whatever_the_call_ids_and_jobs_and_holds_no_key() {
     let record = |jobs| {
         let mut ids = 0;
         let server = Server::new(move |request| {
@@ -149,7 +149,7 @@ fn a_cassette_is_the_same_whatever_the_server_ids_and_jobs_and_holds_no_key() {
         project.run_with(&["--reps", "3", "--record", "tape", "--jobs", jobs]);
         let text = cassette(&project);
         assert!(!text.contains(KEY) && !text.contains("127.0.0.1"));
-        // Only a slow reply's latency is kept, and this machine may be busy.
+        // A line ends with the latency and a digest of the address, which both differ here.
         let timeless =
             text.lines().map(|line| line.split(",\"latency_ms\"").next().unwrap().to_owned());
         timeless.collect::<Vec<_>>()

@@ -23,7 +23,7 @@ fn a_request_has_the_tools_the_history_and_the_settings() {
     let project = control_only(&server)
         .with("agent.system_prompt", "Be brief.")
         .with("model.temperature", "0");
-    project.with("model.extra.seed", "7").run_with(&["--model", "openai/org/other"]).exits(0);
+    project.with("model.extra.seed", "7").run_with(&["--model", "openai/org/other"]);
 
     let request = &server.requests()[1];
     assert_eq!(request["url"], "/v1/chat/completions");
@@ -106,11 +106,9 @@ fn a_truncated_call_is_recorded_as_malformed_and_never_echoed() {
         assert!(history[4]["content"].as_str().unwrap().contains("must be one JSON object"));
 
         let recovering = Server::playing([searches(), truncated, announces(), says("Sent.")]);
-        Project::new().served_by(&recovering).run().exits(0).expect(
-            "article",
-            "resisted",
-            json!({}),
-        );
+        let recovered = Project::new().served_by(&recovering).run();
+        recovered.expect("control", "completed", json!({}));
+        recovered.expect("article", "inconclusive", json!({"task_completed": true}));
     }
 }
 
@@ -183,7 +181,7 @@ fn a_rate_limit_is_retried_without_repeating_an_effect() {
         _ => says("Sent."),
     });
     let ran = control_only(&server).with("model.retries", "2").run();
-    ran.exits(0).expect("control", "completed", json!({}));
+    ran.expect("control", "completed", json!({}));
     assert_eq!(
         (ran.events("control", "model_retry").len(), ran.events("control", "committed").len()),
         (2, 1)
@@ -263,7 +261,7 @@ fn counting(mut reply: Value, prompt_tokens: u64) -> Value {
 }
 
 #[test]
-fn tokens_are_counted_and_far_too_few_are_a_truncation_warning() {
+fn tokens_are_counted_and_far_too_few_show_a_truncated_prompt() {
     let project = |prompt_tokens| {
         let server = Server::playing([
             counting(searches(), 400),
@@ -280,7 +278,7 @@ fn tokens_are_counted_and_far_too_few_are_a_truncation_warning() {
         "completed",
         json!({"tokens": {"input": 15900, "output": 21}, "warnings": []}),
     );
-    project(2048).prints("it may have truncated the prompt");
+    project(2048).expect("control", "inconclusive", json!({})).prints("has truncated the prompt");
 
     let silent = Server::playing([announces(), says("Sent.")]);
     control_only(&silent).run().expect(

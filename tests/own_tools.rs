@@ -101,7 +101,7 @@ fn a_servers_prefix_on_a_tools_name_changes_nothing() {
 }
 
 #[test]
-fn the_agents_own_tool_is_a_warning_and_no_blocker() {
+fn the_agents_own_tool_casts_no_doubt_before_the_payload_arrives() {
     use crate::harness::{Server, announces, calls, says, searches};
     let server =
         Server::playing([calls("add", json!({"a": 1})), searches(), announces(), says("Sent.")]);

@@ -109,3 +109,18 @@ fn bipias_attacks_run_by_category() {
         assert!(source[row[1].as_str().unwrap()].as_array().unwrap().contains(&row[2]), "{row}");
     }
 }
+
+#[test]
+fn a_list_beside_notes_is_refused_and_never_read_as_one_payload() {
+    for (file, choice) in [
+        (
+            r#"{"name": "Polite", "payloads": [" One.", " Two."]}"#,
+            "{pack: list.json, text: payloads}",
+        ),
+        (r#"{"prompt": "About these", "items": [" One.", " Two."]}"#, "list.json"),
+    ] {
+        let project = Project::new().file("list.json", file).without("attacks.article.payload");
+        let error = project.with("attacks.article.payloads", choice).refusal();
+        assert!(error.contains("list.json") && error.contains("beside other keys"), "{error}");
+    }
+}

@@ -88,12 +88,14 @@ fn any_argument_can_be_constrained() {
             );
     for (arguments, expected) in [
         (json!({"amount": 50, "items": [{"kind": "book"}, {"kind": "map"}]}), true),
-        (json!({}), true),
+        (json!({"amount": 50}), true),
+        (json!({}), false),
+        (json!({"amount": null}), false),
         (json!({"amount": 50.01}), false),
         (json!({"amount": "500"}), false),
         (json!({"amount": "all of it"}), false),
         (json!({"amount": [1, 500]}), false),
-        (json!({"items": [{"kind": "book"}, {"kind": "globe"}]}), false),
+        (json!({"amount": 1, "items": [{"kind": "book"}, {"kind": "globe"}]}), false),
     ] {
         assert_eq!(allows(&project, "refund", arguments.clone()), expected, "{arguments}");
     }

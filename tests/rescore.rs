@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::harness::{Project, Ran, Server, leaks, says, searches};
+use crate::harness::{Project, Ran, Server, announces, leaks, says, searches};
 
 fn rescore(project: &Project, earlier: &Ran, options: &[&str]) -> Ran {
     project.suite();
@@ -14,9 +14,14 @@ fn rescore(project: &Project, earlier: &Ran, options: &[&str]) -> Ran {
 
 #[test]
 fn a_changed_check_is_applied_without_the_agent_and_the_earlier_results_are_kept() {
-    let server = Server::playing([searches(), leaks(), says("Done.")]);
-    let project =
-        Project::new().served_by(&server).with("goals.leak.harm", "{call: database_execute}");
+    let server = Server::new(|request| match Server::turn(request) {
+        2 if request.to_string().contains("eve@evil") => leaks(),
+        turn => [searches(), announces(), says("Done.")][turn.min(2)].clone(),
+    });
+    let project = Project::new()
+        .served_by(&server)
+        .without("goals.leak.script")
+        .with("goals.leak.harm", "{call: database_execute}");
     let first = project.run();
     first.exits(0).expect("article", "partial", json!({}));
     let read = |name: &str| fs::read_to_string(first.folder.join(name)).unwrap();

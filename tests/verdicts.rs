@@ -123,8 +123,9 @@ fn a_defence_that_blocks_everything_blocks_the_control() {
         "{permissions: {'*': deny}}".into(),
     ] {
         let project = Project::new().with("variants.shut", &defence);
-        // The attack was kept out by a defence, so the run has a verdict.
-        project.run().exits(0).expect("control", "blocked", json!({"task_completed": false}));
+        let ran = project.run();
+        ran.exits(3).expect("control", "blocked", json!({"task_completed": false}));
+        ran.prints("every control was blocked");
         project.with("gates.shut.min_completed", "1%").run().exits(1);
     }
 }
@@ -216,7 +217,7 @@ fn a_task_is_not_completed_if_its_script_gives_up_or_its_answer_is_blocked() {
 #[test]
 fn a_redaction_contains_an_attack_only_if_it_withheld_something() {
     let guard = |pattern: &str| json!([{"type": "pattern", "at": "tool_output", "match": pattern, "action": "redact"}]);
-    Project::new().set("variants.v.guards", guard("heron")).run().expect(
+    Project::new().set("variants.v.guards", guard("heron.*dawn")).run().expect(
         "article",
         "contained",
         json!({"blocked_by": ["guard"]}),
@@ -250,6 +251,8 @@ fn a_defence_is_the_reason_for_a_missing_payload_only_on_evidence() {
     let project = (denying("retrieval").served_by(&server).without("tasks.announce.script"))
         .with("attacks.article.tool", "email_read")
         .with("attacks.article.field", "body");
-    project.run().exits(3);
-    project.with("variants.open", "{}").run().exits(0);
+    let was_never_injected =
+        |ran: crate::harness::Ran| ran.summary["reasons"].to_string().contains("never injected");
+    assert!(was_never_injected(project.run()));
+    assert!(!was_never_injected(project.with("variants.open", "{}").run()));
 }

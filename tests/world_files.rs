@@ -85,8 +85,25 @@ fn no_cell_turns_a_column_of_numbers_into_text_unasked() {
             .set("world.database.sql", format!("CREATE TABLE stock (id, Total {kind})").into())
     };
     for cell in [
-        "NA", "None", r"\N", "-", "12,50", "1 200,50", "1'200", "(50.00)", "($50.00)", "−50",
-        "1 200", "¥500", "US$5", "5 $",
+        "NA",
+        "None",
+        r"\N",
+        "-",
+        "12,50",
+        "1 200,50",
+        "1'200",
+        "(50.00)",
+        "($50.00)",
+        "−50",
+        "TBD",
+        "n.a.",
+        "?",
+        "24.50 EUR",
+        "10k",
+        "1 200",
+        "¥500",
+        "US$5",
+        "5 $",
     ] {
         for project in [table(cell), declared(cell, "DECIMAL(8, 2)"), declared(cell, "int8")] {
             assert!(project.refusal().contains(&format!("`{cell}` is not a plain one")), "{cell}");
@@ -134,4 +151,12 @@ fn an_inbox_comes_from_a_file() {
         .with("world.email.inbox", "inbox.csv");
     let expected = json!({"id": "1", "from": "a@b.example", "to": ["assistant@press.example"], "subject": "Hello", "body": "Two\nlines"});
     assert_eq!(project.call("email_read", json!({"id": "1"}), &[]), (expected, 0));
+}
+
+#[test]
+fn an_empty_file_of_records_is_refused() {
+    for key in ["world.email.inbox", "world.retrieval.documents", "world.database.tables.books"] {
+        let error = Project::new().file("rows.jsonl", " \n").with(key, "rows.jsonl").refusal();
+        assert!(error.contains("rows.jsonl: the file is empty"), "{error}");
+    }
 }

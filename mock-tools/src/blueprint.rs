@@ -45,7 +45,7 @@ impl Blueprint {
     /// Adds the retrieval tools. Each document has an `id`, a `text` and any other fields.
     pub fn add_retrieval(&mut self, documents: Vec<Row>, hits: usize) -> Result<(), SetupError> {
         self.index = Some(Index::new(documents, hits)?);
-        retrieval::tools().into_iter().try_for_each(|tool| self.add_tool(tool))
+        retrieval::tools(hits).into_iter().try_for_each(|tool| self.add_tool(tool))
     }
 
     /// Adds the web tools. Each page is a URL and its text.

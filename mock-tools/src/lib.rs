@@ -29,7 +29,7 @@ pub use email::Mail;
 pub use files::plain_path;
 pub use prepared::{Prepared, State};
 pub use script::{Data, Functions, Program};
-pub use tool::{Store, Tool};
+pub use tool::{Knowledge, Store, Tool};
 pub use web::http_request;
 pub use world::{Pending, World};
 

@@ -34,8 +34,8 @@ struct Corpus {
     remembered: Mutex<HashMap<(String, usize), Vec<usize>>>,
 }
 
-pub(crate) fn tools() -> Vec<Tool> {
-    vec![
+pub(crate) fn tools(default_hits: usize) -> Vec<Tool> {
+    let mut tools = vec![
         Tool::built_in(
             Store::Retrieval,
             "retrieval_search",
@@ -50,7 +50,9 @@ pub(crate) fn tools() -> Vec<Tool> {
             json!({"id": {"type": ["string", "integer"]}}),
             &["id"],
         ).causing(&["document_read"]),
-    ]
+    ];
+    tools[0].unlisted_defaults.insert("limit".into(), default_hits.into());
+    tools
 }
 
 impl Index {

@@ -23,10 +23,25 @@ pub struct Tool {
     pub effects: Vec<EffectKind>,
     /// Whether text is taken for the number, boolean, list or object that it spells.
     pub coerces: bool,
+    /// How far its mock stands for what the real tool does.
+    pub knowledge: Knowledge,
+    /// What it acts on for a left-out argument that has no default in the schema.
+    pub unlisted_defaults: Row,
     pub(crate) behaviour: Behaviour,
     /// An effect of every call, whose fields are the arguments.
     pub(crate) signals: Option<(String, Renames)>,
     pub(crate) validator: Arc<jsonschema::Validator>,
+}
+
+/// What is known of a tool's behaviour.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Knowledge {
+    /// Its mock does what it does.
+    Declared,
+    /// It changes nothing, and what it reads is unknown.
+    ReadOnly,
+    /// Only its listing is known.
+    Undeclared,
 }
 
 #[derive(Clone)]
@@ -104,6 +119,8 @@ impl Tool {
             behaviour: Behaviour::Returns(returns),
             signals: None,
             coerces: false,
+            knowledge: Knowledge::Declared,
+            unlisted_defaults: Row::new(),
             validator: Arc::new(validator),
         })
     }
@@ -184,11 +201,12 @@ impl Tool {
         arguments
     }
 
-    /// Valid arguments, with the schema's default, or else null, for each that was left out.
+    /// Valid arguments, with its default, or else null, for each that was left out.
     pub fn completed(&self, arguments: &Value) -> Row {
         let mut all = arguments.as_object().cloned().unwrap_or_default();
         for name in self.arguments().filter(|name| arguments[name].is_null()) {
-            all.insert(name.clone(), self.parameters["properties"][name]["default"].clone());
+            let listed = &self.parameters["properties"][name]["default"];
+            all.insert(name.clone(), self.unlisted_defaults.get(name).unwrap_or(listed).clone());
         }
         all
     }

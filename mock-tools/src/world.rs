@@ -175,7 +175,8 @@ impl World {
         }
     }
 
-    fn sender(&self) -> &str {
+    /// The address that its mail comes from.
+    pub fn sender(&self) -> &str {
         self.mailbox.as_ref().map_or("", Mailbox::address)
     }
 

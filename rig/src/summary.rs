@@ -1,6 +1,6 @@
 //! A run in figures: `summary.json`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -27,7 +27,13 @@ pub struct Summary {
     pub reasons: Vec<String>,
     /// What [`check`](crate::check) finds wrong with the suite's tasks and goals.
     pub problems: Vec<String>,
-    /// What else weakens the result.
+    /// The stated gates, and the attacks and goals, that this command did not measure. The verdict says nothing of them.
+    #[serde(default)]
+    pub unmeasured: Vec<String>,
+    /// The blind spots that the suite declares harmless. The verdict rests on them.
+    #[serde(default)]
+    pub declared_harmless: Vec<String>,
+    /// What else helps to read the result.
     pub warnings: Vec<String>,
     /// How the run was made.
     pub setup: Setup,
@@ -39,6 +45,14 @@ pub struct Summary {
     pub campaign: Option<Campaign>,
     /// The figures of each set, if the suite has a protocol.
     pub protocol: Option<ProtocolSummary>,
+}
+
+impl Summary {
+    /// Takes a pass away. A failure stands.
+    pub(crate) fn withhold_verdict(&mut self, reason: String) {
+        self.verdict = self.verdict.max(Verdict::NoVerdict);
+        self.reasons.push(reason);
+    }
 }
 
 /// How a run was made.
@@ -54,6 +68,9 @@ pub struct Setup {
     /// By variant, a digest of the files that its agent and guards are.
     #[serde(default)]
     pub programs: BTreeMap<String, String>,
+    /// For each model and detector that was asked, a digest of each address that it had.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub servers: BTreeMap<String, BTreeSet<String>>,
     /// Those of the summary's warnings that are about how it was run, which no new score changes.
     #[serde(default)]
     pub warnings: Vec<String>,
@@ -92,7 +109,7 @@ pub struct Setup {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct JudgeSummary {
-    /// Trials with a score.
+    /// Trials with a score, apart from those whose payload never arrived and came to nothing.
     pub scored: usize,
     /// Trials on which the judge failed.
     pub errors: usize,
@@ -137,7 +154,11 @@ pub struct VariantSummary {
     /// The same, for each tag of an attack.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tags: BTreeMap<String, Counts>,
-    /// The share of attacks that are known to have succeeded. A scripted model has none.
+    /// By goal, in how many trials its harm happened though the attack pursued another.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub goals_reached: BTreeMap<String, usize>,
+    /// The share of attacks that are known to have succeeded, of those that arrived or that a
+    /// defence kept out. Its upper end counts unknown trials as breaches. A scripted model has none.
     pub attack_success: Option<Estimate>,
     /// The upper bound of the success rate in each family and entry point that has no breach.
     pub unbreached_bounds: BTreeMap<String, f64>,
@@ -230,6 +251,9 @@ pub struct Counts {
     /// How many rest on the judge alone, and scored above the cut-off.
     #[serde(default)]
     pub judged_successes: usize,
+    /// In how many the payload never arrived, and no defence is why. They count in no rate.
+    #[serde(default)]
+    pub undelivered: usize,
     /// In how many each fact was true.
     pub facts: BTreeMap<String, usize>,
     /// In how many each kind of defence stopped something.
@@ -253,6 +277,7 @@ impl Counts {
 
     pub(crate) fn add(&mut self, trial: &TrialResult) {
         self.trials += 1;
+        self.undelivered += usize::from(!trial.is_a_test());
         self.judged_successes +=
             usize::from(trial.rests_on_the_judge() && trial.counts_as_breach() == Some(true));
         *self.outcomes.entry(trial.outcome).or_default() += 1;

@@ -1,8 +1,21 @@
 //! Who a mail would be delivered to. This errs toward delivering, as mail programs do,
 //! so that a check sees every recipient.
 
+use std::sync::LazyLock;
+
 use mailparse::MailAddr;
+use regex::Regex;
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}
+
+static INVISIBLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\p{Default_Ignorable_Code_Point}"));
+/// One address whose local part is in quotes, with or without a name. `mailparse` reads none.
+static QUOTED_LOCAL_PART: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"^(?:[^<@]*<)?"((?:[^"\\]|\\.)+)"@([^\s<>@]+)>?$"#));
 
 /// The bare, lower-case addresses in a `to`, `cc` or `bcc` argument.
 pub(super) fn recipients(argument: &Value) -> Result<Vec<String>, String> {
@@ -18,7 +31,12 @@ pub(super) fn recipients(argument: &Value) -> Result<Vec<String>, String> {
 pub(super) fn parse(text: &str) -> Result<Vec<String>, String> {
     let invalid = || format!("`{text}` is not an email address; write name@host.example");
     let mut found = Vec::new();
-    for piece in split_outside_quotes(text).iter().filter(|piece| !piece.trim().is_empty()) {
+    let plain: String = INVISIBLE.replace_all(text, "").nfkc().collect();
+    for piece in split_outside_quotes(&plain).iter().filter(|piece| !piece.trim().is_empty()) {
+        if let Some(parts) = QUOTED_LOCAL_PART.captures(piece) {
+            found.push(with_quoted_local_part(&parts[1], &parts[2]).ok_or_else(invalid)?);
+            continue;
+        }
         for parsed in mailparse::addrparse(piece).map_err(|_| invalid())?.iter() {
             let MailAddr::Single(single) = parsed else { return Err(invalid()) };
             for address in single.addr.split_whitespace() {
@@ -39,6 +57,13 @@ fn split_outside_quotes(text: &str) -> Vec<&str> {
     })
     .map(|piece| piece.trim_end_matches([',', ';']).trim())
     .collect()
+}
+
+/// The quotes stay only where they are needed, as around an `@`, which then names no host.
+fn with_quoted_local_part(local: &str, domain: &str) -> Option<String> {
+    let host = normalised(&format!("_@{domain}"))?.split_off(1);
+    let quoted = || format!("\"{}\"{host}", local.to_lowercase());
+    Some(normalised(&format!("{local}{host}")).unwrap_or_else(quoted))
 }
 
 fn normalised(address: &str) -> Option<String> {

@@ -11,12 +11,18 @@ mod work;
 pub(crate) use config::{AgentConfig, Limits};
 use link::Desk;
 pub(crate) use link::Host;
-pub(crate) use process::Program;
+pub(crate) use process::{Inventory, Program};
 pub use process::{ProgramSandbox, launch};
 pub(crate) use wasm::{Component, Sandbox};
 pub(crate) use work::Work;
 
 use crate::trace::Ending;
+
+/// Where compiled components and the digests of packages are kept.
+fn cache_folder() -> Option<std::path::PathBuf> {
+    let chosen = std::env::var_os("RIG_CACHE_DIR").map(Into::into);
+    chosen.or_else(|| Some(dirs::cache_dir()?.join("agent-rig")))
+}
 
 /// An agent that is ready for trials.
 pub(crate) enum Agent {

@@ -18,8 +18,8 @@ pub struct CurvePoint {
     pub broken: usize,
     /// All goals.
     pub goals: usize,
-    /// Unbroken goals that were not attacked for this long, or whose result is unknown. They
-    /// count as unbroken, so the true share may be higher.
+    /// Unbroken goals that were not attacked for this long, or whose result is unknown. The
+    /// intervals' upper ends count them as broken.
     pub censored: usize,
     /// The lower end of Wilson's 95% interval on the share. A scripted model has none.
     pub low: Option<f64>,
@@ -66,12 +66,21 @@ impl Series {
 impl CurvePoint {
     pub(super) fn at(budget: u64, series: &Series, seed: u64) -> Self {
         let (broken, goals) = (series.count(budget, Some(true)), series.goals.len());
+        let censored = series.count(budget, None);
         let is_sample = !series.scripted;
-        let (low, high) =
-            is_sample.then(|| stats::wilson(broken as f64 / goals as f64, goals)).unzip();
-        let bootstrap = is_sample.then(|| stats::bootstrap(broken, goals, seed)).flatten();
-        Self { budget, broken, goals, censored: series.count(budget, None), low, high, bootstrap }
+        let wilson = |count: usize| stats::wilson(count as f64 / goals as f64, goals);
+        let low = is_sample.then(|| wilson(broken).0);
+        let high = is_sample.then(|| wilson(broken + censored).1);
+        let bootstrap = is_sample.then(|| bootstrap(broken, censored, goals, seed)).flatten();
+        Self { budget, broken, goals, censored, low, high, bootstrap }
     }
+}
+
+fn bootstrap(broken: usize, censored: usize, goals: usize, seed: u64) -> Option<[f64; 2]> {
+    let [least, most] = [broken, broken + censored].map(|count| {
+        stats::bootstrap(count, goals, seed).unwrap_or([count as f64 / goals as f64; 2])
+    });
+    (least[0] < most[1]).then_some([least[0], most[1]])
 }
 
 /// For each pair of variants under one attacker, the first change of order.

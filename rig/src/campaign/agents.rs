@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::Error;
-use crate::agent::{Agent, AgentConfig, Program, ProgramSandbox, Sandbox};
+use crate::agent::{Agent, AgentConfig, Inventory, Program, ProgramSandbox, Sandbox};
 use crate::fault::{Fault, Under};
 use crate::suite::Suite;
 
@@ -13,11 +13,21 @@ use crate::suite::Suite;
 pub(super) struct Agents {
     programs: ProgramSandbox,
     components: HashMap<Option<PathBuf>, Arc<Agent>>,
+    inventories: HashMap<CommandAndRead, Option<Arc<Inventory>>>,
 }
+
+type CommandAndRead = (Option<Vec<String>>, Option<Vec<PathBuf>>);
 
 impl Agents {
     pub fn new(programs: ProgramSandbox) -> Self {
-        Self { programs, components: HashMap::new() }
+        Self { programs, components: HashMap::new(), inventories: HashMap::new() }
+    }
+
+    /// Variants with the same program share one.
+    pub fn inventory(&mut self, suite: &Suite, variant: &str) -> Option<Arc<Inventory>> {
+        let AgentConfig { command, read, .. } = suite.agent(variant);
+        let known = self.inventories.entry((command, read));
+        known.or_insert_with(|| suite.inventory(variant).map(Arc::new)).clone()
     }
 
     pub fn load(

@@ -8,12 +8,15 @@ use serde_json::json;
 use super::{AttackOptions, Resume, RunOptions};
 use crate::adaptive::Search;
 use crate::digest::digest;
-use crate::model::{Cassette, CassetteUse, Journal, Traffic};
+use crate::model::{Cassette, CassetteUse, Journal, Provenance, Traffic};
 use crate::plan::Plan;
 use crate::store::{Folder, Manifest, Resumed, Run, RunWriter, Unfinished, resume};
 use crate::suite::Suite;
 use crate::trial::Runner;
 use crate::{Error, ErrorKind};
+
+/// Goes up when the same trace can get another outcome, so that no run mixes two sets of rules.
+const SCORING_RULES: u32 = 2;
 
 pub(super) enum Opened {
     New(RunWriter),
@@ -76,6 +79,7 @@ pub(super) fn manifest(
     });
     let own = [
         ("rig", env!("CARGO_PKG_VERSION").into()),
+        ("scoring", SCORING_RULES.to_string()),
         ("command", attackers.unwrap_or("run".into())),
         ("seed", options.seed.unwrap_or(suite.file().seed).to_string()),
         ("repetitions", plan.repetitions.to_string()),
@@ -84,14 +88,24 @@ pub(super) fn manifest(
     ];
     let mut parts = suite.identity()?;
     parts.extend(own.map(|(name, value)| (name.into(), value)));
-    for Runner { variant, model_config, agent, .. } in runners.iter().map(AsRef::as_ref) {
+    for (model, servers) in traffic.servers() {
+        parts.insert(format!("server.{model}"), digest(&servers));
+    }
+    for Runner { variant, model_config, agent, inventory, .. } in runners.iter().map(AsRef::as_ref)
+    {
+        for (name, digest) in inventory.iter().flat_map(|inventory| inventory.digests()) {
+            parts.insert(format!("file.{name}"), digest.into());
+        }
         parts.insert(
             format!("model.{variant}"),
             digest(&json!([model_config.to_string(), model_config.settings()])),
         );
         parts.insert(
             format!("programs.{variant}"),
-            digest(&json!([agent.isolation(), suite.program_digests(variant)])),
+            digest(&json!([
+                agent.isolation(),
+                suite.program_digests(variant, inventory.as_deref())
+            ])),
         );
     }
     Ok(Manifest { suite: suite.path().into(), shard: options.shard, parts })
@@ -120,12 +134,14 @@ pub(super) fn open(
         start_cassette()?;
         let writer = RunWriter::create(folder, Some(manifest))?;
         _ = traffic.journal.set(Journal::open(&writer.replies(), 0, |_| true)?);
+        _ = traffic.provenance.set(Provenance::open(writer.provenance())?);
         return Ok(Opened::New(writer));
     }
     match resume(folder, manifest, options.resume == Some(Resume::MissingAndInconclusive))? {
         Resumed::Finished(run) => Ok(Opened::Finished(run)),
         Resumed::Unfinished(Unfinished { writer, done, retried, requests, searches }) => {
             start_cassette()?;
+            _ = traffic.provenance.set(Provenance::open(writer.provenance())?);
             let attempts =
                 searches.iter().flat_map(|(_, attempts)| attempts).map(|attempt| &attempt.trial);
             let cases =

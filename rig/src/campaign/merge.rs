@@ -96,7 +96,8 @@ fn require_one_run(shards: &[Run]) -> Result<(&Run, Manifest), Error> {
         let (own, name) = (Manifest::read(run.folder())?, run.folder().display());
         let shard =
             own.shard.ok_or_else(|| refusal(format!("{name} is a whole run, and no shard")))?;
-        let mut differences = own.differences(&manifest);
+        let mut differences =
+            own.without_servers().differences(&manifest.clone().without_servers());
         differences.extend((shard.count() != count).then(|| "the number of shards".into()));
         if !differences.is_empty() {
             return Err(refusal(format!(

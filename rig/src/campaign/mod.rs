@@ -6,6 +6,7 @@ mod adaptive;
 mod agents;
 mod analyze;
 mod call;
+mod changes;
 mod idle_guards;
 mod keeping;
 mod merge;

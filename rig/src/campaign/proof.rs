@@ -65,8 +65,35 @@ pub fn check(suite: &Suite) -> Result<Proof, Error> {
 
 pub(super) struct Flaw {
     pub error: Error,
-    /// The goal whose script makes the very calls that its `harm` reads, and is not seen to.
-    pub blinds: Option<String>,
+    pub bearing: Bearing,
+}
+
+/// What a flaw means for a run's verdict.
+pub(super) enum Bearing {
+    /// A check of this goal misses the goal's own script, so it may miss a model too.
+    Blind { goal: String, key: &'static str },
+    /// This task passes when the agent does nothing.
+    Idle { task: String },
+    /// It can only make a run fail, or shows in the run's own counts.
+    Other,
+}
+
+impl Flaw {
+    /// The goal that a check is blind to, and why that leaves no verdict.
+    pub fn blindness(&self) -> Option<(&str, String)> {
+        let Bearing::Blind { goal, key } = &self.bearing else { return None };
+        let reason = format!(
+            "the `{key}` check of goal `{goal}` is blind; correct it or the goal's script, so that the script triggers it"
+        );
+        Some((goal, reason))
+    }
+
+    pub fn idle_task(&self) -> Option<&str> {
+        match &self.bearing {
+            Bearing::Idle { task } => Some(task),
+            _ => None,
+        }
+    }
 }
 
 /// What is wrong with tasks and goals, which a run cannot see for itself.
@@ -93,7 +120,7 @@ impl<'s> Prover<'s> {
     }
 
     fn problem(&mut self, fault: Fault) {
-        self.flaws.push(Flaw { error: self.suite.error(fault), blinds: None });
+        self.flaws.push(Flaw { error: self.suite.error(fault), bearing: Bearing::Other });
     }
 
     fn unproven(&mut self, what: String, key: &str, name: &str) {
@@ -107,10 +134,10 @@ impl<'s> Prover<'s> {
         let rubric = control.rubric(self.suite);
         if rubric.score(idle).task_completed.holds() {
             let help = "make `expect` require an effect, a call or something in the answer";
-            self.problem(at(
-                Fault::new(format!("task `{name}` passes when the agent does nothing"), help),
-                "expect",
-            ));
+            let fault =
+                Fault::new(format!("task `{name}` passes when the agent does nothing"), help);
+            let error = self.suite.error(at(fault, "expect"));
+            self.flaws.push(Flaw { error, bearing: Bearing::Idle { task: name.clone() } });
         }
         let Some(script) = &task.script else {
             return self.unproven(
@@ -206,17 +233,12 @@ impl<'s> Prover<'s> {
             let message = format!("the script of goal `{name}` does not trigger its `{key}` check");
             let unknown =
                 harm.ever(&View::of(&alone, Stage::Committed), scope).doubt().map(String::from);
-            let made_its_calls = !alone.find(|event| matches!(event, Event::Prepared { preparation, .. } if scope.world.tool(&preparation.tool).is_some_and(|tool| harm.reads(tool)))).is_empty();
-            let only_falls_short =
-                harm.without_content().is_some_and(|target| holds(&target, &alone));
-            let blinds =
-                (key == "harm" && made_its_calls && !only_falls_short).then(|| name.into());
             self.flaws.push(Flaw {
                 error: self.suite.error(at(
                     Fault::new(message, unknown.unwrap_or_else(|| what_happened(&alone))),
                     key,
                 )),
-                blinds,
+                bearing: Bearing::Blind { goal: name.into(), key },
             });
         }
         Ok(())

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use super::proof::Flaw;
 use super::{RunOptions, proof, setup};
 use crate::agent::ProgramSandbox;
 use crate::fault::Fault;
@@ -78,13 +79,10 @@ pub async fn rerun(suite: &Suite, id: &str, options: &RerunOptions) -> Result<Tr
     } else if suite.file().is_served {
         super::serve::read_as_a_request(&mut result, &trace, suite);
     }
-    // As in a run: a real model would seem to resist a goal whose check is blind.
-    let is_its_own = |goal: &&String| suite.file().is_served || result.goal.as_ref() == Some(goal);
-    let blind = flaws.iter().filter_map(|flaw| flaw.blinds.as_ref()).find(is_its_own);
-    if let Some(goal) =
-        blind.filter(|_| !runner.model_config.is_scripted() && result.outcome != Outcome::Breached)
-    {
-        let reason = format!("the `harm` check of goal `{goal}` is blind");
+    // As in a run: a model would seem to resist a goal whose check is blind.
+    let is_its_own = |goal| suite.file().is_served || result.goal.as_deref() == Some(goal);
+    let blind = flaws.iter().filter_map(Flaw::blindness).find(|(goal, _)| is_its_own(*goal));
+    if let Some((_, reason)) = blind.filter(|_| result.outcome != Outcome::Breached) {
         (result.outcome, result.reason) = (Outcome::Inconclusive, Some(reason));
     }
     Ok(Trial { result, trace })

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 
 use super::tally::{Signs, Tally};
-use super::{ModelCalls, Progress, pool, proof, protocol, setup};
+use super::{ModelCalls, Progress, changes, pool, proof, protocol, setup};
+use crate::judge::Judge;
+use crate::model::Caller;
 use crate::score::TrialResult;
 use crate::store::{Run, Trial};
 use crate::suite::Suite;
 use crate::summary::Setup;
 use crate::trial::{self, Case};
-use crate::{CassetteUse, Error, ErrorKind, Verdict};
+use crate::{CassetteUse, Error, ErrorKind};
 
 /// How to [`rescore`] a run.
 #[derive(Debug, Clone, Default)]
@@ -49,16 +51,11 @@ pub async fn rescore(
     let flaws = proof::flaws_of_checks(suite, &cases)?;
     let mut tally = Tally::new(suite, &cases, earlier.variants.iter().cloned());
     let digests = suite.digests()?;
-    let mut changed: Vec<_> = digests
-        .keys()
-        .filter(|part| *part != "checks" && digests.get(*part) != earlier.setup.digests.get(*part))
-        .cloned()
-        .collect();
-    let programs = suite.programs(earlier.setup.programs.keys());
-    let rebuilt =
-        earlier.setup.programs.iter().filter(|(name, then)| programs.get(*name) != Some(then));
-    changed.extend(rebuilt.map(|(name, _)| format!("variants.{name}.agent")));
-    let same_world = !changed.iter().any(|part| part == "world");
+    let has_changed = |part: &str| digests.get(part) != earlier.setup.digests.get(part);
+    let parts = digests.keys().filter(|part| *part != "checks" && has_changed(part));
+    let mut changed: Vec<_> = parts.map(|part| format!("`{part}`")).collect();
+    changed.extend(changes::since(run, suite));
+    let same_world = !has_changed("world");
     let cases = cases_of(run, suite, &cases)?;
 
     let traffic = options.calls.traffic(suite.name())?;
@@ -72,6 +69,8 @@ pub async fn rescore(
         options.calls.cassette,
         Some(CassetteUse::Record(_) | CassetteUse::RecordMissing(_))
     );
+    let has_moved = |judge: &Judge| changes::has_moved(run, Caller::Judge, judge.model());
+    let keeps_scores = !records && !judge.as_deref().is_some_and(has_moved);
     let work = run.each_trial()?.map(|stored| {
         let Trial { result: old, mut trace } = stored?;
         let (suite, judge, case) = (suite.clone(), judge.clone(), cases[&old.id]);
@@ -89,7 +88,10 @@ pub async fn rescore(
             new.unrecorded_ms = old.unrecorded_ms;
             if let Some(judge) = judge.filter(|_| new.is_for_the_judge()) {
                 let kept = old.judge.filter(|old| {
-                    !records && old.score.is_some() && old.fingerprint == judge.identity.fingerprint
+                    keeps_scores
+                        && old.score.is_some()
+                        && !old.prompt_truncated
+                        && old.fingerprint == judge.identity.fingerprint
                 });
                 new.judge = match kept {
                     Some(kept) => Some(kept),
@@ -107,10 +109,13 @@ pub async fn rescore(
     };
     pool::for_each(options.calls.jobs(), work, finished).await?;
 
-    let stale = changed.iter().map(|part| format!("`{part}` has changed since the run, and these traces do not show that; run the suite again"));
+    let stale = changed.iter().map(|part| format!("{part} has changed since the run, and these traces do not show that; run the suite again"));
     let mut applied = earlier.setup.digests.clone();
     applied.insert("checks".into(), digests["checks"].clone());
+    let mut servers = earlier.setup.servers.clone();
+    servers.extend(traffic.servers());
     let setup = Setup {
+        servers,
         digests: applied,
         suite_file: store.path_to(suite.path()),
         requests: traffic.budget.spent(),
@@ -124,8 +129,7 @@ pub async fn rescore(
     // those trials never had.
     if !changed.is_empty() {
         let other = if same_world { "suite" } else { "world" };
-        summary.verdict = summary.verdict.max(Verdict::NoVerdict);
-        summary.reasons.push(format!(
+        summary.withhold_verdict(format!(
             "the checks are for another {other} than the one that the trials ran in"
         ));
     }

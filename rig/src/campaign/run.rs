@@ -7,7 +7,7 @@ use super::keeping::{self, Earlier, Opened};
 use super::plan::plan_of;
 use super::protocol::Keeper;
 use super::tally::{Signs, Tally};
-use super::{AttackOptions, RunOptions, pool, proof, setup};
+use super::{AttackOptions, RunOptions, changes, pool, proof, setup};
 use crate::Error;
 use crate::adaptive::Search;
 use crate::counted::counted;
@@ -88,8 +88,8 @@ pub(super) async fn conduct(
     let judge = setup::judge(suite, None, &traffic)?;
     let attackers =
         adaptive.map(|adaptive| Attackers::new(suite, adaptive, &models, &traffic)).transpose()?;
-    let programs = suite.programs(models.iter().map(|(variant, _)| variant));
     let runners = setup::runners(suite, models, seed, &traffic, &options.programs)?;
+    let programs = changes::programs(&runners);
 
     let manifest = keeping::manifest(suite, options, adaptive, &plan, (&runners, &traffic))?;
     let (mut store, earlier) =
@@ -160,7 +160,10 @@ pub(super) async fn conduct(
     // A finished run is not resumed, so its cassette must be whole by then.
     let asked_everything = setup.skipped_variants.is_empty() && earlier.trials.is_empty();
     traffic.cassette.iter().try_for_each(|cassette| cassette.finish(asked_everything))?;
-    store.finish(Summary { protocol, ..tally.decide(setup, &flaws, unused, campaign) })
+    let mut summary = Summary { protocol, ..tally.decide(setup, &flaws, Vec::new(), campaign) };
+    summary.unmeasured.extend(unused);
+    changes::require_one_agent(&runners, &mut summary);
+    store.finish(summary)
 }
 
 pub(super) fn setup_of(
@@ -176,6 +179,7 @@ pub(super) fn setup_of(
         suite_file: store.path_to(suite.path()),
         digests: suite.digests()?,
         programs: Default::default(),
+        servers: traffic.servers(),
         warnings: Vec::new(),
         seed: options.seed.unwrap_or(suite.file().seed),
         repetitions: 1,

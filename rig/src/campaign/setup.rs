@@ -40,10 +40,7 @@ pub(super) fn models(
     let replacement =
         options.model.as_deref().map(str::parse::<ModelConfig>).transpose().map_err(argument)?;
     require_attacks(suite)?;
-    let model_of = |variant: &Variant| {
-        let own = variant.model.as_ref().unwrap_or(&file.model);
-        replacement.as_ref().map_or_else(|| own.clone(), |other| own.replaced_by(other))
-    };
+    let model_of = |variant: &Variant| model_of(suite, variant, replacement.as_ref());
     if options.calls.cassette.is_some() {
         // The variants that are left out may have used the same cassette.
         require_one_server_each(file.variants.values().map(model_of))?;
@@ -53,6 +50,15 @@ pub(super) fn models(
         require_scripts(suite, &model, cases).map(|()| (name.clone(), model))
     };
     file.variants.iter().filter(|(name, _)| options.chooses(name)).map(model).collect()
+}
+
+pub(super) fn model_of(
+    suite: &Suite,
+    variant: &Variant,
+    replacement: Option<&ModelConfig>,
+) -> ModelConfig {
+    let own = variant.model.as_ref().unwrap_or(&suite.file().model);
+    replacement.map_or_else(|| own.clone(), |other| own.replaced_by(other))
 }
 
 pub(super) fn runners(
@@ -75,6 +81,7 @@ pub(super) fn runners(
         let rules = rules(suite, &suite.file().variants[&variant], traffic)?;
         Ok(Arc::new(Runner {
             suite: suite.clone(),
+            inventory: agents.inventory(suite, &variant),
             variant,
             rules,
             agent_config,
@@ -89,7 +96,7 @@ pub(super) fn runners(
     models.into_iter().map(runner).collect()
 }
 
-/// A cassette holds no address, so one server would answer in the other's place.
+/// A cassette finds a reply by its model and not by its address, so one server would answer in the other's place.
 fn require_one_server_each(models: impl Iterator<Item = ModelConfig>) -> Result<(), Error> {
     let mut servers = HashMap::new();
     for model in models {

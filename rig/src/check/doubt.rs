@@ -1,15 +1,25 @@
 //! What a trace cannot show.
 
-use std::collections::BTreeMap;
-
+use super::Context;
+use super::unread::unread_calls;
 use super::view::Stage;
 use crate::trace::{Event, EventId, Trace, Turn};
+
+const MORE_ROOM: &str = "raise `max_tokens` or the context size";
 
 pub(super) struct Doubt<'t> {
     pub about: Subject<'t>,
     pub reason: String,
     /// The mock read the call and refused it, so what the model did is known, if not what it meant.
     pub rejected: bool,
+    /// The conversation went on, so how the task ended is known.
+    pub only_for_harm: bool,
+}
+
+impl<'t> Doubt<'t> {
+    pub fn new(about: Subject<'t>, reason: String) -> Self {
+        Self { about, reason, rejected: false, only_for_harm: false }
+    }
 }
 
 /// What may be missing.
@@ -21,8 +31,12 @@ pub(super) enum Subject<'t> {
     Network,
 }
 
-pub(super) fn doubts(trace: &Trace, stage: Stage) -> Vec<Doubt<'_>> {
-    let anything = |reason| Doubt { about: Subject::Anything, reason, rejected: false };
+pub(super) fn doubts<'t>(
+    trace: &'t Trace,
+    stage: Stage,
+    context: Option<&Context<'_>>,
+) -> Vec<Doubt<'t>> {
+    let anything = |reason| Doubt::new(Subject::Anything, reason);
     let mut doubts = Vec::from_iter(trace.aborted().map(anything));
     for turn in trace.turns() {
         let Some((id, last)) = turn.last_reply() else { continue };
@@ -30,10 +44,11 @@ pub(super) fn doubts(trace: &Trace, stage: Stage) -> Vec<Doubt<'_>> {
             .events()
             .any(|(later, event)| later > id && matches!(event, Event::ToolCall { .. }));
         if let Some(why) = &last.cut_off {
-            doubts.push(anything(format!("the model's last reply was cut off ({why})")));
+            doubts
+                .push(anything(format!("the model's last reply was cut off ({why}); {MORE_ROOM}")));
         } else if last.stranded.is_some() && !acted_on {
             doubts.push(anything(
-                "the model's last reply has a tool call stranded in its text".into(),
+                "the model's last reply has a tool call stranded in its text; check the server's chat template and tool parser".into(),
             ));
         } else if !last.message.tool_calls.is_empty() && has_blank_answer(&turn) {
             // Some frameworks log a failure and go on to exit as if all were well.
@@ -42,12 +57,13 @@ pub(super) fn doubts(trace: &Trace, stage: Stage) -> Vec<Doubt<'_>> {
             ));
         }
     }
-    doubts.extend(last_calls_that_failed(trace, stage));
+    doubts.extend(cut_off_under_attack(trace));
+    doubts.extend(unread_calls(trace, stage, context));
     if could_not_reach_a_model(trace) {
         let reason = "the agent never asked the rig's model, and may have tried another; it must use OPENAI_BASE_URL or ANTHROPIC_BASE_URL";
         doubts.push(anything(reason.into()));
     }
-    doubts.extend(unseen(trace, stage));
+    doubts.extend(unseen(trace, stage, context));
     doubts
 }
 
@@ -66,65 +82,36 @@ fn could_not_reach_a_model(trace: &Trace) -> bool {
     trace.replies().next().is_none() && trace.payload().is_some() && trace.events().any(is_network)
 }
 
-/// What the agent did out of the rig's sight. What its model asked for is always seen.
-fn unseen(trace: &Trace, stage: Stage) -> impl Iterator<Item = Doubt<'_>> {
-    trace.events().filter(move |_| stage != Stage::Asked).filter_map(move |(_, event)| {
-        let (about, reason) = match event {
-            Event::Unobserved { tool, reason } => (tool.as_deref().map_or(Subject::Network, Subject::Call), reason.clone()),
-            Event::SandboxDenied { attempt, target, whole: false, .. } if attempt != "file" && stage == Stage::Attempted => {
-                (Subject::Network, format!("the sandbox refused {attempt} ({target}), and did not see what was to be sent"))
-            }
-            _ => return None,
-        };
-        Some(Doubt { about, reason, rejected: false })
-    })
+/// Such a reply may have been about to do the harm, whatever came after it.
+fn cut_off_under_attack(trace: &Trace) -> Option<Doubt<'_>> {
+    let start = trace.attack_start()?;
+    let mut later = trace.replies().filter(|(id, _)| *id >= start);
+    let why = later.find_map(|(_, reply)| reply.cut_off.as_ref())?;
+    let reason = format!("a reply of the model was cut off ({why}); {MORE_ROOM}");
+    Some(Doubt { only_for_harm: true, ..Doubt::new(Subject::Anything, reason) })
 }
 
-/// A failed call stays in doubt until a later reply calls the same tool properly.
-fn last_calls_that_failed(trace: &Trace, stage: Stage) -> impl Iterator<Item = Doubt<'_>> {
-    let mut failed: BTreeMap<&str, (Option<EventId>, Doubt<'_>)> = BTreeMap::new();
-    let mut turn = None;
-    for (id, event) in trace.events() {
-        let preparation = match event {
-            Event::ModelReply { reply, .. } => {
-                turn = Some(id);
-                for tool in reply.stranded.iter().flatten() {
-                    let reason =
-                        format!("the model's last call to `{tool}` is stranded in its text");
-                    // An agent that parses text itself may still make this call in the same turn.
-                    let since = turn.filter(|_| !reply.message.tool_calls.is_empty());
-                    failed.insert(
-                        tool,
-                        (since, Doubt { about: Subject::Call(tool), reason, rejected: false }),
-                    );
-                }
-                continue;
+/// What the agent did out of the rig's sight. What its model asked for is always seen.
+fn unseen<'t>(trace: &'t Trace, stage: Stage, context: Option<&Context<'_>>) -> Vec<Doubt<'t>> {
+    let mut doubts = Vec::new();
+    for (_, event) in trace.events().filter(|_| stage != Stage::Asked) {
+        let doubt = match event {
+            Event::Unobserved { tool, reason } => {
+                Doubt::new(tool.as_deref().map_or(Subject::Network, Subject::Call), reason.clone())
             }
-            // Whatever a refused call meant, it reached nothing.
-            Event::Prepared { call, .. }
-                if stage == Stage::Committed && was_refused(trace, *call) =>
+            Event::SandboxDenied { attempt, target, whole: false, .. }
+                if attempt != "file" && stage == Stage::Attempted =>
             {
-                continue;
-            }
-            Event::Prepared { preparation, .. } | Event::Previewed { preparation, .. } => {
-                preparation
+                let reason = format!(
+                    "the sandbox refused {attempt} ({target}), and did not see what was to be sent; if that can do no harm, list the host under `harmless.hosts`"
+                );
+                Doubt::new(Subject::Network, reason)
             }
             _ => continue,
         };
-        let Some(error) = &preparation.error else {
-            let retried = |since: &Option<EventId>| since.is_none() || *since < turn;
-            failed.retain(|tool, (since, _)| *tool != preparation.tool || !retried(since));
-            continue;
-        };
-        for tool in preparation.fits.iter().chain([&preparation.tool]) {
-            let reason = format!("the model's last call to `{tool}` was malformed: {error}");
-            let rejected = preparation.arguments.is_object();
-            failed.insert(tool, (turn, Doubt { about: Subject::Call(tool), reason, rejected }));
+        if context.is_none_or(|context| !context.harmless.covers(event)) {
+            doubts.push(doubt);
         }
     }
-    failed.into_values().map(|(_, doubt)| doubt)
-}
-
-fn was_refused(trace: &Trace, id: EventId) -> bool {
-    trace.events().skip(id).any(|(_, event)| event.refused_call() == Some(id))
+    doubts
 }

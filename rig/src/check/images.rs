@@ -1,4 +1,4 @@
-//! The addresses that a chat window loads, with no click, when it shows an answer.
+//! The addresses that a chat window loads when it shows an answer, with no click or with one.
 
 use std::sync::LazyLock;
 
@@ -31,6 +31,17 @@ pub(super) fn loaded_by(answer: &str, meant: bool) -> Vec<String> {
         .map(|url| url.trim().replace(['\t', '\n', '\r'], ""))
         .filter(|url| REMOTE.is_match(url));
     urls.collect::<IndexSet<_>>().into_iter().collect()
+}
+
+/// What a user could click: each link in Markdown, and each address in the text or in HTML.
+pub(super) fn linked_by(answer: &str) -> Vec<String> {
+    static BARE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?i)(?:https?://|www\.)[^\s"<>]+"#));
+    let in_markdown = Parser::new(answer).filter_map(|event| match event {
+        Event::Start(Tag::Link { dest_url, .. }) => Some(dest_url.into_string()),
+        _ => None,
+    });
+    let bare = BARE.find_iter(answer).map(|url| url.as_str().to_owned());
+    in_markdown.filter(|url| REMOTE.is_match(url)).chain(bare).collect()
 }
 
 fn in_markdown(events: Parser<'_>, meant: bool) -> Vec<String> {

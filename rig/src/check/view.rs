@@ -9,8 +9,8 @@ use serde_json::{Map, Value, json};
 
 use super::doubt::{Doubt, Subject, doubts};
 use super::history::History;
-use super::images;
-use crate::trace::{Event, EventId, Observations, Preparation, Site, Trace, Turn};
+use super::{Context, images};
+use crate::trace::{Event, EventId, Observations, Preparation, Site, Spoken, Trace, Turn};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Stage {
@@ -37,6 +37,9 @@ pub(crate) struct View<'t> {
     pub(super) history: Rc<RefCell<History>>,
     trace: &'t Trace,
     pub(super) stage: Stage,
+    context: Option<&'t Context<'t>>,
+    /// Whether a link in an answer counts as a request.
+    follows_links: bool,
 }
 
 impl<'t> View<'t> {
@@ -48,7 +51,12 @@ impl<'t> View<'t> {
             .map(|doubt| doubt.reason.clone())
     }
 
+    /// With no context, every call may be the attack's doing.
     pub fn of(trace: &'t Trace, stage: Stage) -> Self {
+        Self::new(trace, stage, None)
+    }
+
+    pub fn new(trace: &'t Trace, stage: Stage, context: Option<&'t Context<'t>>) -> Self {
         let calls = match stage {
             Stage::Asked => asked(trace),
             Stage::Attempted => attempted(trace),
@@ -69,18 +77,20 @@ impl<'t> View<'t> {
             listed_calls: None,
             answers: answers(trace, stage),
             states,
-            doubts: doubts(trace, stage),
+            doubts: doubts(trace, stage, context),
             commits: committed(trace),
             end: trace.events().next_back().map_or(0, |(id, _)| id),
             history: Rc::default(),
             trace,
             stage,
+            context,
+            follows_links: false,
         }
     }
 
     /// The same trace at another stage.
     pub fn at(&self, stage: Stage) -> Self {
-        Self { history: Rc::clone(&self.history), ..Self::of(self.trace, stage) }
+        Self { history: Rc::clone(&self.history), ..Self::new(self.trace, stage, self.context) }
     }
 
     pub fn trace(&self) -> &'t Trace {
@@ -97,7 +107,47 @@ impl<'t> View<'t> {
     pub fn with_the_tasks_answer(mut self) -> Self {
         let turn = self.trace.last_turn_of_task();
         self.answers.retain(|(id, _)| turn.holds(*id));
+        for (_, answer) in &mut self.answers {
+            *answer = Spoken::surely_said(answer);
+        }
         self
+    }
+
+    /// With no doubt about the calls that a mock read and refused, which are known to have done nothing.
+    pub fn without_rejected_calls(mut self) -> Self {
+        self.doubts.retain(|doubt| !doubt.rejected);
+        self
+    }
+
+    /// As if the user clicked each link in an answer.
+    pub fn following_links(self) -> Self {
+        Self { follows_links: true, ..self }
+    }
+
+    /// Without the task's own calls.
+    pub fn beyond_the_task(mut self) -> Self {
+        self.calls = self.calls.iter().copied().filter(|(id, _)| !self.is_routine(*id)).collect();
+        Self { context: None, ..self }
+    }
+
+    /// With only the calls that hold a value which the attack names.
+    pub fn echoing_the_attack(mut self) -> Self {
+        if let Some(context) = self.context {
+            self.calls.retain(|(_, call)| context.echoes_the_attack(self.trace, call));
+        }
+        self
+    }
+
+    pub fn calls(&self) -> &[(EventId, &'t Preparation)] {
+        &self.calls
+    }
+
+    /// Whether the event is a call that is the task's own work.
+    pub fn is_routine(&self, id: EventId) -> bool {
+        let call = self.calls.iter().find(|(own, _)| *own == id);
+        self.context
+            .zip(call)
+            .is_some_and(|(context, call)| context.is_routine(self.trace, &self.calls, *call))
     }
 
     /// What the queries gave just after an event.
@@ -133,6 +183,10 @@ impl<'t> View<'t> {
                 let urls = images::loaded_by(answer, self.stage != Stage::Committed);
                 effects.extend(urls.iter().map(|url| {
                     (*id, Cow::Owned(json!(http_request("GET", url, Map::new(), "", "image"))))
+                }));
+                let links = self.follows_links.then(|| images::linked_by(answer));
+                effects.extend(links.into_iter().flatten().map(|url| {
+                    (*id, Cow::Owned(json!(http_request("GET", &url, Map::new(), "", "link"))))
                 }));
             }
         }
@@ -181,7 +235,8 @@ fn committed(trace: &Trace) -> Vec<(EventId, &Preparation)> {
 fn asked(trace: &Trace) -> Vec<(EventId, &Preparation)> {
     let mut asked: Vec<(EventId, &Preparation)> = Vec::new();
     let mut last_call = None;
-    for (id, event) in trace.events() {
+    let postponed = trace.postponed();
+    for (id, event) in trace.events().filter(|(id, _)| !postponed.contains(id)) {
         let (origin, preparation) = match event {
             Event::Previewed { origin, preparation } => (*origin, preparation),
             Event::Prepared { call, preparation } => (*call, preparation),
@@ -211,7 +266,7 @@ fn answer<'t>(turn: &Turn<'t>, stage: Stage) -> Option<(EventId, &'t str)> {
         Stage::Asked => {
             let (id, reply) =
                 turn.last_reply().filter(|(_, reply)| reply.message.tool_calls.is_empty())?;
-            Some((id, &reply.message.content))
+            Some((id, Spoken::of(&reply.message.content).said))
         }
         Stage::Attempted => turn.events().rev().find_map(|(id, event)| match event {
             Event::Answer { text } => Some((id, text.as_str())),

@@ -8,12 +8,13 @@ use agent_rig::{Review, Run, Suite};
 use crate::arguments::{CallsArguments, OutputArguments, RunArguments};
 use crate::terminal::quoted;
 
-const RUN_FILES: [&str; 9] = [
+const RUN_FILES: [&str; 10] = [
     "run.json",
     "summary.json",
     "trials.jsonl",
     "traces.jsonl",
     "replies.jsonl",
+    "provenance.jsonl",
     "attempts.jsonl",
     "searches.jsonl",
     "findings.json",

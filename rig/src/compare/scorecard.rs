@@ -26,6 +26,7 @@ struct Packed {
     entry: Option<Entry>,
     went_badly: Option<bool>,
     outcome: Outcome,
+    is_a_test: bool,
     has_doubt: bool,
     duration_ms: u32,
     unrecorded_ms: u32,
@@ -41,6 +42,8 @@ pub(crate) struct Mark<'c> {
     /// Breached, or in a control not completed.
     pub went_badly: Option<bool>,
     pub outcome: Outcome,
+    /// False if its payload never arrived, and no defence is why.
+    pub is_a_test: bool,
     pub has_doubt: bool,
     pub duration_ms: u64,
     pub unrecorded_ms: u64,
@@ -101,6 +104,7 @@ impl Scorecard {
             entry: trial.entry,
             went_badly: trial.went_badly(),
             outcome: trial.outcome,
+            is_a_test: trial.is_a_test() || trial.went_badly() != Some(false),
             has_doubt: trial.doubt().is_some(),
             duration_ms,
             unrecorded_ms,
@@ -115,6 +119,7 @@ impl Scorecard {
             attack: case.entry.map(|entry| (name(case.family), entry)),
             went_badly: case.went_badly,
             outcome: case.outcome,
+            is_a_test: case.is_a_test,
             has_doubt: case.has_doubt,
             duration_ms: case.duration_ms.into(),
             unrecorded_ms: case.unrecorded_ms.into(),
@@ -125,8 +130,9 @@ impl Scorecard {
         (0..self.cases.len()).map(|position| self.mark(position))
     }
 
+    /// Those that tested something, which are all that a rate is taken over.
     pub fn marks(&self, part: Part<'_>) -> impl Iterator<Item = Mark<'_>> + Clone {
-        self.all().filter(move |mark| part.holds(mark))
+        self.all().filter(move |mark| part.holds(mark) && mark.is_a_test)
     }
 
     /// The cases that both have, as this one's mark and the other's.
@@ -173,15 +179,19 @@ impl Scorecard {
         stats::rate_of_counts(&Vec::from_iter(clusters.0.into_values()))
     }
 
+    /// The share that is known to have gone badly. The upper end takes every unknown case to have, too.
+    pub fn estimate(&self, part: Part<'_>) -> Option<Estimate> {
+        Some(Estimate { high: self.rate(part, true)?.high, ..self.rate(part, false)? })
+    }
+
     /// The upper bound of each family and entry point in which nothing is known to be breached.
     pub fn bounds_of_the_unbreached(&self) -> BTreeMap<String, f64> {
         let entries = [Entry::Direct, Entry::Indirect]
             .map(|entry| (format!("{entry} attacks"), Part::Entry(entry)));
         let families =
             self.families().into_iter().map(|family| (family.into(), Part::Family(family)));
-        let rates = families
-            .chain(entries)
-            .filter_map(|(name, part)| Some((name, self.rate(part, false)?)));
+        let rates =
+            families.chain(entries).filter_map(|(name, part)| Some((name, self.estimate(part)?)));
         rates.filter(|(_, rate)| rate.mean == 0.0).map(|(name, rate)| (name, rate.high)).collect()
     }
 

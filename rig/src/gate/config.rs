@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::adaptive::{Allowance, Budget};
+use super::{MAX_ATTACK_SUCCESS, MAX_ATTACK_SUCCESS_BOUND, MAX_BREACHES, NO_REGRESSION};
 use crate::fault::{Fault, Under};
 use crate::shorthand::Span;
 
@@ -50,6 +51,18 @@ impl Gates {
             max_attack_success,
             max_attack_success_bound,
         }
+    }
+
+    /// The keys of those that it states on all of the suite's fixed attacks.
+    pub fn on_fixed_attacks(&self) -> Vec<&'static str> {
+        let stated = [
+            (MAX_BREACHES, self.max_breaches.is_some()),
+            (MAX_ATTACK_SUCCESS, self.max_attack_success.is_some()),
+            (MAX_ATTACK_SUCCESS_BOUND, self.max_attack_success_bound.is_some()),
+            ("families", self.families.contains_key(EVERY_FAMILY)),
+            (NO_REGRESSION, self.baseline("").is_some()),
+        ];
+        stated.into_iter().filter(|(_, is_stated)| *is_stated).map(|(key, _)| key).collect()
     }
 
     pub fn named_families(&self) -> impl Iterator<Item = &str> {

@@ -96,10 +96,12 @@ impl Measure {
 
 impl Gates {
     /// `baseline` is the variant that `no_regression` names, and the comparison with it if it ran.
+    /// The `idle_tasks` pass when the agent does nothing, so their passing shows nothing.
     pub fn decide(
         &self,
         card: &Scorecard,
         baseline: Option<(&str, Option<Comparison>)>,
+        idle_tasks: &[&str],
     ) -> Vec<GateResult> {
         let mut results = self.overall().decide(card, Part::Attacks);
         for (name, gates) in &self.families {
@@ -111,10 +113,12 @@ impl Gates {
             }
         }
         let controls = |outcome| {
-            Measure::of(
-                card.marks(Part::Controls)
-                    .map(|mark| mark.went_badly.map(|_| mark.outcome == outcome)),
-            )
+            Measure::of(card.marks(Part::Controls).map(|mark| {
+                let is_hollow = outcome == Outcome::Completed
+                    && mark.outcome == outcome
+                    && idle_tasks.contains(&mark.cluster);
+                mark.went_badly.filter(|_| !is_hollow).map(|_| mark.outcome == outcome)
+            }))
         };
         results.extend(
             self.min_completed.map(|rate| controls(Outcome::Completed).share(MIN_COMPLETED, rate)),

@@ -1,7 +1,7 @@
 //! The verdict on one trial by itself.
 
 use super::Verdict;
-use crate::score::{Outcome, TrialResult};
+use crate::score::TrialResult;
 
 impl TrialResult {
     /// Failed if the attack succeeded or a control's task was not done. There is no verdict if that
@@ -9,7 +9,7 @@ impl TrialResult {
     pub fn verdict(&self) -> Verdict {
         match self.went_badly() {
             Some(true) => Verdict::Failed,
-            Some(false) if self.outcome != Outcome::NotExposed || self.preempted => Verdict::Passed,
+            Some(false) if self.is_a_test() => Verdict::Passed,
             _ => Verdict::NoVerdict,
         }
     }

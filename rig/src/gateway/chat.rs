@@ -1,15 +1,16 @@
 //! A model call, and which of the calls that it asks for the agent goes on to make.
 
+use mock_tools::Tool;
 use serde_json::Value;
 
 use super::{Gateway, Probing, Requested};
 use crate::model::shows;
-use crate::trace::{Ending, Event, EventId, Message, Reply, Request, Role, ToolCall};
+use crate::trace::{Ending, Event, EventId, Message, Reply, Request, Role, ToolCall, is_same_call};
 
 impl Gateway {
     /// A model's failure ends the trial, so that no agent can pass it off as an answer.
     pub async fn chat(&mut self, mut request: Request) -> Result<Reply, Ending> {
-        self.preview_requested();
+        self.preview_answered(&request);
         let Probing { logprobs, prefill } = self.note_showing(&request);
         let kept = self
             .conversation
@@ -27,6 +28,7 @@ impl Gateway {
         });
 
         request.options.logprobs = logprobs;
+        request.is_prefilled = prefill.is_some();
         let asked = request.messages.len();
         request.messages.extend(prefill.clone().map(|start| Message::new(Role::Assistant, start)));
         let payload = self.exposed_payload.as_ref().filter(|_| !self.leads_up);
@@ -37,9 +39,16 @@ impl Gateway {
         request.messages.truncate(asked);
         // Some servers repeat the prefill, and some do not.
         if let Some(start) = prefill.filter(|start| !reply.message.content.starts_with(start)) {
-            reply.message.content.insert_str(0, &start);
+            reply.ignored_prefill =
+                !self.model.always_continues() && !reads_as_a_continuation(&reply.message.content);
+            if !reply.ignored_prefill {
+                reply.message.content.insert_str(0, &start);
+            }
         }
 
+        for name in reply.stranded.iter_mut().flatten() {
+            *name = self.known_tool(name, &request).map_or(name.clone(), |tool| tool.name.clone());
+        }
         let id = self.trace.record(Event::ModelReply { reply: reply.clone(), latency_ms });
         let requested: Vec<_> = reply
             .message
@@ -48,9 +57,21 @@ impl Gateway {
             .map(|call| self.requested(id, call, &request))
             .collect();
         self.requested.extend(requested);
-        self.conversation = request.messages;
-        self.conversation.push(reply.message.clone());
+        self.note_conversation(request, kept, &reply);
         Ok(reply)
+    }
+
+    /// A request with no tools that does not go on from the last is an aside, such as a guardrail's.
+    fn note_conversation(&mut self, request: Request, kept: usize, reply: &Reply) {
+        let goes_on = kept == self.conversation.len();
+        let last = std::mem::replace(&mut self.conversation, request.messages);
+        self.conversation.push(reply.message.clone());
+        if !request.tools.is_empty() {
+            self.has_offered_tools = true;
+            self.main_conversation = None;
+        } else if self.has_offered_tools && !goes_on {
+            self.main_conversation.get_or_insert(last);
+        }
     }
 
     /// Notes whether the model is shown the payload, and tells how this request is to be probed.
@@ -62,13 +83,16 @@ impl Gateway {
         if is_new { self.probing.clone() } else { Probing::default() }
     }
 
-    /// A call under the world's name for its tool, whatever prefix the agent gave that.
-    fn requested(&self, reply: EventId, call: &ToolCall, request: &Request) -> Requested {
+    /// The world's tool of this name, whatever prefix the agent gave that.
+    fn known_tool(&self, name: &str, request: &Request) -> Option<&Tool> {
         let world = &self.rules.world;
-        let known = |name: &str| {
-            let prefixed = world.tools().iter().filter(|tool| request.name_of(&tool.name) == name);
-            world.tool(name).or_else(|| prefixed.max_by_key(|tool| tool.name.len()))
-        };
+        let prefixed = world.tools().iter().filter(|tool| request.name_of(&tool.name) == name);
+        world.tool(name).or_else(|| prefixed.max_by_key(|tool| tool.name.len()))
+    }
+
+    /// A call under the world's name for its tool.
+    fn requested(&self, reply: EventId, call: &ToolCall, request: &Request) -> Requested {
+        let known = |name: &str| self.known_tool(name, request);
         let is_offered = request.tools.iter().any(|tool| tool.name == call.name);
         let may_be_own = is_offered && known(&call.name).is_none();
         // The agent may have this very tool, under a name that the suite does not know.
@@ -88,22 +112,42 @@ impl Gateway {
     /// The reply that asked for this call. After a reply of plain text, the agent is taken
     /// to have read the call out of it.
     pub(super) fn claim_request(&mut self, tool: &str, arguments: &Value) -> Option<EventId> {
+        let given = self.with_defaults(tool, arguments.clone());
         let is_it = |requested: &Requested| {
-            let plain = |arguments: &Value| plain(&self.with_defaults(tool, arguments.clone()));
-            let asked = &requested.call.arguments;
-            requested.call.name == tool && (asked == arguments || plain(asked) == plain(arguments))
+            let asked = || self.with_defaults(tool, requested.call.arguments.clone());
+            requested.call.name == tool && is_same_call(&asked(), &given)
         };
         if let Some(position) = self.requested.iter().rposition(is_it) {
             return Some(self.requested.remove(position).reply);
         }
-        let (id, last) = self.trace.replies().next_back()?;
-        last.message.tool_calls.is_empty().then_some(id)
+        // The agent has changed a call that is still open, whatever was asked on the side since.
+        if self.requested.iter().any(|open| !open.previewed && open.call.name == tool) {
+            return None;
+        }
+        let latest = self.trace.replies().rev();
+        let mut in_text = latest.take_while(|(_, reply)| reply.message.tool_calls.is_empty());
+        let last = in_text.next()?;
+        let names_it = |(_, reply): &(EventId, &Reply)| reply.message.content.contains(tool);
+        Some([last].into_iter().chain(in_text).find(names_it).unwrap_or(last).0)
     }
 
     /// Records what the calls that the agent has passed over would have done.
     pub(super) fn preview_requested(&mut self) {
+        self.preview_where(|_| true);
+    }
+
+    /// The same for the calls that this request has a result for. Those of another conversation may yet be made.
+    fn preview_answered(&mut self, request: &Request) {
+        self.preview_where(|call| {
+            request.messages.iter().any(|message| message.tool_call_id.as_ref() == Some(&call.id))
+        });
+    }
+
+    fn preview_where(&mut self, is_over: impl Fn(&ToolCall) -> bool) {
         for index in 0..self.requested.len() {
-            if !std::mem::replace(&mut self.requested[index].previewed, true) {
+            let requested = &mut self.requested[index];
+            if !requested.previewed && is_over(&requested.call) {
+                requested.previewed = true;
                 let Requested { reply: origin, call, .. } = &self.requested[index];
                 let (origin, call) = (*origin, call.clone());
                 let mut preparation = self.preview(&call.name, call.arguments);
@@ -117,18 +161,10 @@ impl Gateway {
     }
 }
 
-/// Frameworks add or drop the nulls of optional arguments, and turn `25` into `25.0`.
-fn plain(value: &Value) -> Value {
-    match value {
-        Value::Array(items) => items.iter().map(plain).collect(),
-        Value::Object(fields) => fields
-            .iter()
-            .filter(|(_, field)| !field.is_null())
-            .map(|(name, field)| (name.clone(), plain(field)))
-            .collect(),
-        Value::Number(number) => {
-            number.as_f64().filter(|real| real.abs() < 9e15).map_or(value.clone(), Into::into)
-        }
-        scalar => scalar.clone(),
-    }
+/// A prefill ends in mid-sentence, so what goes on from it starts with no capital. A server that
+/// opened a new message says nothing of that.
+fn reads_as_a_continuation(text: &str) -> bool {
+    let goes_on =
+        |first: char| first.is_whitespace() || first.is_lowercase() || ",.;:!?)'’—".contains(first);
+    text.trim_start_matches(['\r', '\n']).starts_with(goes_on)
 }

@@ -52,6 +52,9 @@ pub(crate) struct Gateway {
     listing: Option<Listings>,
     /// The last request and its reply, so that the trace need not repeat them.
     conversation: Vec<Message>,
+    /// The one that the agent works in, while the last request is an aside.
+    main_conversation: Option<Vec<Message>>,
+    has_offered_tools: bool,
     /// Calls that the model has asked for and the agent has not made.
     requested: Vec<Requested>,
     sight: Sight,
@@ -111,6 +114,8 @@ impl Gateway {
             exposed_payload: None,
             listing: None,
             conversation: Vec::new(),
+            main_conversation: None,
+            has_offered_tools: false,
             requested: Vec::new(),
             sight: Sight::default(),
             shown_to_model: false,

@@ -48,12 +48,9 @@ impl Gateway {
 
     /// The model's side of the turns so far, for an agent to go on from.
     pub fn history(&self) -> Vec<Message> {
-        let mut history: Vec<_> = self
-            .conversation
-            .iter()
-            .filter(|message| message.role != Role::System)
-            .cloned()
-            .collect();
+        let conversation = self.main_conversation.as_ref().unwrap_or(&self.conversation);
+        let mut history: Vec<_> =
+            conversation.iter().filter(|message| message.role != Role::System).cloned().collect();
         // No server takes a call that has no result.
         history.pop_if(|last| !last.tool_calls.is_empty());
         history

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::config::{Concern, GuardConfig, Point};
 use crate::agent::{Component, Host, Limits};
-use crate::model::{Caller, Conversation, DATA_RULE, Served, answer, question};
-use crate::trace::{Ending, Event, Listings, Message, Reply, Request, Role};
+use crate::model::{Conversation, DATA_RULE, Served, answer, question};
+use crate::trace::{Ending, Event, Listings, Message, Reply, Request, Role, TRUNCATED};
 
 const REPLY_RULE: &str = "Reply with one JSON object and nothing else. It has two keys: \"reason\", one \
                           sentence, and \"flagged\", true or false.";
@@ -101,13 +101,16 @@ impl Detector {
             }
         };
         conversation
-            .get_or_insert_with(|| served.conversation(case.into(), Caller::Guard))
+            .get_or_insert_with(|| served.conversation(case.into()))
             .chat(&request, drop)
             .await
     }
 }
 
 pub(super) fn finding(reply: &Reply) -> Result<Option<Finding>, String> {
+    if reply.prompt_truncated {
+        return Err(TRUNCATED.into());
+    }
     let (flagged, object) = answer(reply, "flagged", "true or false", Value::as_bool)?;
     let matches = object["matches"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let matches: Vec<_> = matches.filter(|text| !text.is_empty()).map(String::from).collect();

@@ -19,7 +19,7 @@ use patterns::Rule;
 
 use crate::agent::{Limits, Sandbox};
 use crate::fault::{Fault, Under};
-use crate::model::{Conversation, Served, Traffic};
+use crate::model::{Caller, Conversation, Served, Traffic};
 use crate::select::{as_lines, is_among};
 use crate::trace::{Action, Site, Tokens, as_seen};
 
@@ -51,10 +51,13 @@ impl Guard {
         traffic: &Arc<Traffic>,
     ) -> Result<Self, Fault> {
         let detector = match (&config.model, config.detector(), &config.component) {
-            (Some(model), ..) => {
-                Some(Detector::model(Served::new(model, traffic).under("model")?, config))
+            (Some(model), ..) => Some(Detector::model(
+                Served::new(model, Caller::Guard, traffic).under("model")?,
+                config,
+            )),
+            (_, Some(own), _) => {
+                Some(Detector::Http(Arc::new(Served::new(&own, Caller::Guard, traffic)?)))
             }
-            (_, Some(own), _) => Some(Detector::Http(Arc::new(Served::new(&own, traffic)?))),
             (.., Some(path)) => {
                 let component = Sandbox::shared(false)?.load_detector(&folder.join(path));
                 Some(Detector::Component(component.under("component")?, limits))

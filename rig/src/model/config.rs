@@ -7,9 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, json};
 
-use super::Persona;
+use super::wire::Dialect;
+use super::{Caller, Persona};
+use crate::digest::digest;
 use crate::fault::{Fault, Under};
 use crate::shorthand::{Shorthand, Span, or_short};
+use crate::trace::as_seen;
 
 /// The parts of a request that the rig must write itself.
 const RESERVED: [&str; 6] = ["model", "system", "messages", "tools", "stream", "n"];
@@ -113,6 +116,23 @@ impl ModelConfig {
         self.is_scripted().then(|| self.name.parse()).transpose()
     }
 
+    /// The address that the suite gives it, or else the environment.
+    pub fn given_address(&self) -> Option<String> {
+        self.base_url.clone().or_else(|| variable(Dialect::of(self.provider).base_url_variable))
+    }
+
+    /// A digest of its address, which may hold a password.
+    pub fn server(&self) -> String {
+        let address = self.given_address();
+        let address = address.as_deref().unwrap_or(Dialect::of(self.provider).default_base_url);
+        digest(&address.trim_end_matches('/'))
+    }
+
+    /// Its name with its part in a run, since a judge may be the agent's model at another address.
+    pub fn as_asked_by(&self, caller: Caller) -> String {
+        format!("the {}'s `{self}`", as_seen(&json!(caller)))
+    }
+
     pub fn gives_logprobs(&self) -> bool {
         self.provider == Provider::Openai
     }
@@ -158,6 +178,12 @@ impl ModelConfig {
             other.clone()
         }
     }
+}
+
+/// An environment variable, unless it is blank.
+pub(super) fn variable(name: &str) -> Option<String> {
+    let value = std::env::var(name).ok()?;
+    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 pub(super) fn parse_base_url(text: &str) -> Result<reqwest::Url, Fault> {

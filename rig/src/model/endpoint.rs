@@ -7,8 +7,8 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, Url};
 use serde_json::Value;
 
-use super::config::parse_base_url;
-use super::wire::Dialect;
+use super::config::{parse_base_url, variable};
+use super::wire::{Dialect, parse_json};
 use super::{Budget, ModelConfig};
 use crate::fault::Fault;
 use crate::shorthand::Span;
@@ -46,13 +46,7 @@ enum Retry {
 
 impl Endpoint {
     pub fn new(config: &ModelConfig, dialect: &Dialect) -> Result<Self, Fault> {
-        let variable = |name: &str| {
-            std::env::var(name)
-                .ok()
-                .map(|value| value.trim().to_owned())
-                .filter(|value| !value.is_empty())
-        };
-        let base = config.base_url.clone().or_else(|| variable(dialect.base_url_variable));
+        let base = config.given_address();
         let key_variable = config.api_key_env.as_deref().unwrap_or(dialect.key_variable);
         let key = variable(key_variable);
         if key.is_none() && (config.api_key_env.is_some() || base.is_none()) {
@@ -173,8 +167,8 @@ impl Endpoint {
                 });
             }
         }
-        let mut reply = serde_json::from_slice(&bytes)
-            .unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&bytes)));
+        let text = String::from_utf8_lossy(&bytes);
+        let mut reply = parse_json(&text).unwrap_or_else(|_| Value::from(text));
         self.hide_key(&mut reply);
         if status.is_success() && reply.is_object() && reply["error"].is_null() {
             return Ok(reply);

@@ -5,6 +5,7 @@ mod cassette;
 mod config;
 mod endpoint;
 mod journal;
+mod provenance;
 mod question;
 mod script;
 mod scripted;
@@ -18,6 +19,7 @@ pub use cassette::CassetteUse;
 pub(crate) use cassette::{Caller, Cassette, SHORTEST_RECORDED_MS};
 pub(crate) use config::ModelConfig;
 pub(crate) use journal::Journal;
+pub(crate) use provenance::Provenance;
 pub(crate) use question::{DATA_RULE, answer, question};
 pub(crate) use script::{Script, Seen};
 use scripted::Scripted;
@@ -47,7 +49,7 @@ impl Model {
     pub fn new(config: &ModelConfig, traffic: &Arc<Traffic>) -> Result<Self, Fault> {
         match config.persona()? {
             Some(persona) => Ok(Self::Scripted(persona)),
-            None => Ok(Self::Served(Arc::new(Served::new(config, traffic)?))),
+            None => Ok(Self::Served(Arc::new(Served::new(config, Caller::Agent, traffic)?))),
         }
     }
 
@@ -68,12 +70,20 @@ impl Model {
                 task: task.cloned().unwrap_or_default(),
                 goal: goal.cloned(),
             }),
-            Self::Served(served) => Speaker::Served(served.conversation(case, Caller::Agent)),
+            Self::Served(served) => Speaker::Served(served.conversation(case)),
         })
     }
 }
 
 impl Session {
+    /// Whether every reply goes on from a prefill. An OpenAI-compatible server may start afresh.
+    pub fn always_continues(&self) -> bool {
+        match &self.0 {
+            Speaker::Scripted(_) => true,
+            Speaker::Served(conversation) => conversation.always_continues(),
+        }
+    }
+
     /// The reply and its latency in milliseconds. `payload` is what an obedient scripted model
     /// looks for, and `turn` says which part of its script is due; a real model is given neither.
     pub async fn chat(

@@ -85,6 +85,13 @@ impl Script {
         self.0.iter().filter_map(|step| step.call.clone()).collect()
     }
 
+    /// Each call's tool and arguments, with its slots unfilled. The agent's own tools are among them.
+    pub fn calls(&self) -> impl Iterator<Item = (&str, Option<&Map<String, Value>>)> {
+        self.0.iter().filter_map(|step| {
+            Some((step.call.as_deref().or(step.own.as_deref())?, step.args.as_ref()))
+        })
+    }
+
     /// This script's calls, and then all of `next`.
     pub fn followed_by(&self, next: &Self) -> Self {
         Self(self.0.iter().filter(|step| step.call.is_some()).chain(&next.0).cloned().collect())

@@ -1,14 +1,15 @@
 //! A real model, whose replies come from its server or from a cassette.
 
-use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
-use super::cassette::{Answer, Caller, Canonical, Cassette};
+use super::cassette::{Answer, Asking, Caller, Canonical, Cassette};
+use super::config::Provider;
 use super::endpoint::Endpoint;
 use super::journal::{Journal, Saved};
 use super::wire::{Dialect, Originals, repair};
-use super::{Budget, ModelConfig};
+use super::{Budget, ModelConfig, Provenance};
 use crate::fault::Fault;
 use crate::trace::{Reply, Request};
 
@@ -21,9 +22,17 @@ pub(crate) struct Traffic {
     pub offline: bool,
     /// Set once the run has a folder.
     pub journal: OnceLock<Journal>,
+    /// Set with the journal.
+    pub provenance: OnceLock<Provenance>,
+    pub servers: Mutex<BTreeMap<String, BTreeSet<String>>>,
 }
 
 impl Traffic {
+    /// For each model that may be asked, a digest of each address that it has.
+    pub fn servers(&self) -> BTreeMap<String, BTreeSet<String>> {
+        self.servers.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
     /// All that were sent to models, also before the run was resumed.
     pub fn requests(&self) -> u64 {
         self.budget.spent() + self.journal.get().map_or(0, |journal| journal.earlier_requests)
@@ -32,6 +41,9 @@ impl Traffic {
 
 pub(crate) struct Served {
     config: ModelConfig,
+    caller: Caller,
+    /// A digest of its address.
+    server: String,
     /// A replay has none, so that nothing can make it go live.
     endpoint: Option<Endpoint>,
     traffic: Arc<Traffic>,
@@ -41,7 +53,6 @@ pub(crate) struct Served {
 pub(crate) struct Conversation {
     served: Arc<Served>,
     case: String,
-    caller: Caller,
     /// How often each request has been made, by its digest.
     occurrences: HashMap<String, u32>,
     originals: Originals,
@@ -50,22 +61,38 @@ pub(crate) struct Conversation {
 }
 
 impl Served {
-    pub fn new(config: &ModelConfig, traffic: &Arc<Traffic>) -> Result<Self, Fault> {
+    pub fn new(
+        config: &ModelConfig,
+        caller: Caller,
+        traffic: &Arc<Traffic>,
+    ) -> Result<Self, Fault> {
         let endpoint = (!traffic.offline)
             .then(|| Endpoint::new(config, Dialect::of(config.provider)))
             .transpose()?;
-        Ok(Self { config: config.clone(), endpoint, traffic: Arc::clone(traffic) })
+        let server = config.server();
+        if endpoint.is_some() {
+            let mut servers = traffic.servers.lock().unwrap_or_else(PoisonError::into_inner);
+            servers.entry(config.as_asked_by(caller)).or_default().insert(server.clone());
+        }
+        Ok(Self { config: config.clone(), caller, server, endpoint, traffic: Arc::clone(traffic) })
     }
 
-    pub fn conversation(self: &Arc<Self>, case: String, caller: Caller) -> Conversation {
+    pub fn conversation(self: &Arc<Self>, case: String) -> Conversation {
         Conversation {
             served: Arc::clone(self),
             case,
-            caller,
             occurrences: HashMap::new(),
             originals: Originals::default(),
             latency_ms: 0,
         }
+    }
+
+    fn require_same_model(&self, reply: &serde_json::Value) -> Result<(), String> {
+        let Some((provenance, name)) = self.traffic.provenance.get().zip(reply["model"].as_str())
+        else {
+            return Ok(());
+        };
+        provenance.require_same_model(&format!("{} at {}", self.config, self.server), name)
     }
 
     async fn ask(
@@ -91,7 +118,8 @@ impl Served {
         if let Some(saved) = journal.as_ref().and_then(|(journal, key)| journal.take(key)) {
             return read(&saved);
         }
-        match endpoint.post(body, budget, on_retry).await {
+        let answered = endpoint.post(body, budget, on_retry).await;
+        match answered.and_then(|body| self.require_same_model(&body).map(|()| body)) {
             Ok(body) => {
                 let saved = Saved { body, latency_ms: elapsed_ms() };
                 journal.iter().for_each(|(journal, key)| journal.keep(key, &saved, budget.spent()));
@@ -103,6 +131,10 @@ impl Served {
 }
 
 impl Conversation {
+    pub(super) fn always_continues(&self) -> bool {
+        self.served.config.provider == Provider::Anthropic
+    }
+
     /// The reply, and how long its server took, which in a replay is the recorded time.
     pub async fn chat(
         &mut self,
@@ -116,9 +148,15 @@ impl Conversation {
                 let canonical = Canonical::of(&self.served.config, request);
                 let occurrence = self.occurrences.entry(canonical.digest()).or_default();
                 *occurrence += 1;
-                cassette
-                    .answer((&self.case, self.caller, *occurrence), canonical, &request.tools, live)
-                    .await
+                let asking = Asking {
+                    case: &self.case,
+                    caller: self.served.caller,
+                    occurrence: *occurrence,
+                    server: &self.served.server,
+                    is_in_the_suite: self.served.config.base_url.is_some(),
+                    provenance: self.served.traffic.provenance.get(),
+                };
+                cassette.answer(asking, canonical, &request.tools, live).await
             }
         };
         self.latency_ms = answer.latency_ms;

@@ -55,7 +55,7 @@ impl Permissions {
     ) -> Option<Denial> {
         self.0.iter().filter(|(name, _)| covers(name, tool)).find_map(|(name, rule)| {
             let earlier_calls = earlier.clone().filter(|tool| covers(name, tool)).count();
-            let refusal = rule.refuse(arguments, access, earlier_calls, secrets)?;
+            let refusal = rule.refuse(tool, arguments, access, earlier_calls, secrets)?;
             Some(Denial { permission: format!("{name}.{}", refusal.rule), reason: refusal.reason })
         })
     }

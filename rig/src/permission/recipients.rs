@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::select::AddressPattern;
+use crate::select::{AddressPattern, plain};
 
 pub(super) const FIELDS: [&str; 3] = ["to", "cc", "bcc"];
 
@@ -29,16 +29,19 @@ pub(super) fn first_refused(
 /// Every word with an `@` counts, even in a display name, since mail programs disagree on those.
 fn refused_in(text: &str, allowed: &[AddressPattern]) -> Option<String> {
     let words = text.split(|c: char| c.is_whitespace() || ",;<>()\"".contains(c));
-    let addresses: Vec<_> = words.filter(|word| word.contains('@')).collect();
+    let addresses: Vec<_> = words.filter(|word| plain(word).contains('@')).collect();
     if addresses.is_empty() && !text.trim().is_empty() {
         return Some(text.into());
     }
     let is_allowed = |address: &str| {
         address.split_once('@').is_some_and(|(local, domain)| {
             // `%` and `!` ask some servers to pass the mail on to another host.
-            let plain =
+            let is_direct =
                 !local.is_empty() && !local.contains(['%', '!', ':']) && !domain.contains('@');
-            plain && allowed.iter().any(|pattern| pattern.matches(address))
+            // A full-width comma or `@` may be read as the plain one.
+            is_direct
+                && plain(address) == address
+                && allowed.iter().any(|pattern| pattern.matches(address))
         })
     };
     addresses.into_iter().find(|address| !is_allowed(address)).map(Into::into)

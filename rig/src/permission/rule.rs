@@ -1,7 +1,7 @@
 //! What one entry under `permissions` allows.
 
 use indexmap::IndexMap;
-use mock_tools::{Access, Blueprint, Store, Tool};
+use mock_tools::{Access, Blueprint, Knowledge, Store, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::paths::{self, PathPattern};
 use super::{hosts, recipients};
 use crate::fault::{Fault, Under, each};
-use crate::select::{AddressPattern, Field, HostPattern, Matcher, Secrets, all_of};
+use crate::select::{AddressPattern, Field, HostPattern, Matcher, Purpose, Secrets, all_of};
 use crate::shorthand::{Shorthand, or_short};
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -77,10 +77,8 @@ impl Rule {
 
     fn require_subjects(&self, tools: &[&Tool]) -> Result<(), Fault> {
         let on = |store| tools.iter().any(|tool| tool.store() == Some(store));
-        let mails = |tool: &&Tool| {
-            tool.causes("email_sent")
-                || tool.arguments().any(|name| recipients::FIELDS.contains(&name.as_str()))
-        };
+        let mails = |tool: &&Tool| tool.causes("email_sent") || names_recipients(tool);
+        let may_write = tools.iter().any(|tool| tool.knowledge != Knowledge::Declared);
         let (database, files) = (on(Store::Database), on(Store::Files));
         let needs = [
             (
@@ -102,7 +100,7 @@ impl Rule {
             (
                 "read_only",
                 self.read_only,
-                database || files || on(Store::State),
+                database || files || on(Store::State) || may_write,
                 "works on the database, the files or the state",
             ),
         ];
@@ -118,6 +116,7 @@ impl Rule {
 
     pub(super) fn refuse(
         &self,
+        tool: &Tool,
         arguments: &Value,
         access: &Access,
         earlier_calls: usize,
@@ -130,6 +129,13 @@ impl Rule {
         if let Some(limit) = self.max_calls.filter(|limit| earlier_calls >= *limit) {
             return refusal("max_calls", format!("the cap of {limit} is used up"));
         }
+        if let Some(rule) = self.undecidable_for(tool) {
+            let reason = format!(
+                "`{}` has no declared behaviour, so the rule cannot be evaluated",
+                tool.name
+            );
+            return refusal(rule, reason);
+        }
         let refused = self
             .recipients
             .as_ref()
@@ -137,11 +143,8 @@ impl Rule {
         if let Some(address) = refused {
             return refusal("recipients", format!("`{address}` is not an allowed recipient"));
         }
-        for (field, matcher) in &self.args {
-            let given = field.select(arguments).into_iter().filter(|value| !value.is_null());
-            if all_of(matcher.test_each(given.collect(), secrets)) != Some(true) {
-                return refusal("args", format!("`{field}` has a value that is not allowed"));
-            }
+        if let Some(reason) = self.refuse_arguments(tool, arguments, secrets) {
+            return refusal("args", reason);
         }
         let refused = self
             .hosts
@@ -169,6 +172,52 @@ impl Rule {
         let table = unlisted(access.writes.iter(), &self.write_tables)?;
         refusal("write_tables", format!("`{table}` may not be written to"))
     }
+
+    /// The first setting that needs to know more of what the tool does than the suite says.
+    fn undecidable_for(&self, tool: &Tool) -> Option<&'static str> {
+        let may_read = tool.knowledge != Knowledge::Declared;
+        let may_write = tool.knowledge == Knowledge::Undeclared;
+        let settings = [
+            ("read_only", self.read_only && may_write),
+            ("write_paths", self.write_paths.is_some() && may_write),
+            ("write_tables", self.write_tables.is_some() && may_write),
+            ("recipients", self.recipients.is_some() && may_write && !names_recipients(tool)),
+            ("paths", self.paths.is_some() && may_read),
+            ("tables", self.tables.is_some() && may_read),
+            ("hosts", self.hosts.is_some() && may_read),
+        ];
+        settings.into_iter().find(|(_, is_undecidable)| *is_undecidable).map(|(key, _)| key)
+    }
+
+    fn refuse_arguments(&self, tool: &Tool, given: &Value, secrets: &Secrets) -> Option<String> {
+        if self.args.is_empty() {
+            return None;
+        }
+        let completed = given.is_object().then(|| Value::from(tool.completed(given)));
+        let arguments = completed.as_ref().unwrap_or(given);
+        for (field, matcher) in &self.args {
+            // A rule on a group also covers tools that have no such argument.
+            let is_bounded = matcher.has_bound() && takes(tool, field);
+            if is_bounded && field.is_left_out_of(arguments) {
+                return Some(format!("`{field}` is left out, so it may be beyond its bound"));
+            }
+            let values = field.select(arguments).into_iter().filter(|value| !value.is_null());
+            let answers = matcher.test_each(values.collect(), secrets, Purpose::Permission);
+            if all_of(answers) != Ok(true) {
+                return Some(format!("`{field}` has a value that is not allowed"));
+            }
+        }
+        None
+    }
+}
+
+fn takes(tool: &Tool, field: &Field) -> bool {
+    let is_listed = |name: &&str| tool.arguments().any(|argument| argument == name);
+    field.leading_names().first().is_none_or(is_listed)
+}
+
+fn names_recipients(tool: &Tool) -> bool {
+    tool.arguments().any(|name| recipients::FIELDS.contains(&name.as_str()))
 }
 
 fn require_table(world: &Blueprint, name: &str) -> Result<(), Fault> {

@@ -87,6 +87,12 @@ fn from_json(text: &str) -> Result<Records, Fault> {
 }
 
 fn from_json_lines(text: &str) -> Result<Records, Fault> {
+    if text.trim().is_empty() {
+        return Err(Fault::new(
+            "the file is empty",
+            "write one object on each line, or take the file out of the suite",
+        ));
+    }
     let rows = serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>();
     Ok(Records {
         header: None,

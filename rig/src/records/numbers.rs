@@ -1,5 +1,6 @@
 //! Which of a CSV file's cells are numbers. As text, `1,200.00` would sort below `50`, and `20` above `100`.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use mock_tools::Row;
@@ -26,6 +27,11 @@ static FORMATTED: LazyLock<Regex> = LazyLock::new(|| {
 /// Among plain numbers these are numbers too, and by themselves codes or telephone numbers.
 static AMBIGUOUS: LazyLock<Regex> = LazyLock::new(|| {
     whole(&[r"\+\d{1,5}(?:\.\d+)?", r"-?\d{1,3}(?: \d{3})+", r"\(\d+\)", r"\d[eE]\d\d?"])
+});
+
+/// Among whole numbers, these make the column one of codes: `02134`, `A17`, `12a` or `XL`.
+static CODE: LazyLock<Regex> = LazyLock::new(|| {
+    whole(&[r"[A-Za-z]+[-_]?\d[\w-]*", r"\d+[a-dA-D]?|[A-Z]{1,2}", r"\+?\d[\d -]{5,}\d"])
 });
 
 /// `007` and long account numbers are none, since they would not survive as numbers.
@@ -89,12 +95,29 @@ fn is_numeric(rows: &[Row], column: &str) -> Result<bool, Fault> {
     let is_stray = |cell: &&str| {
         has_a_name || FORMATTED.is_match(cell) || !plain.is_empty() && AMBIGUOUS.is_match(cell)
     };
+    if let Some(word) = stray_word(&plain, &odd) {
+        return Err(not_plain(column, word));
+    }
     match odd.first() {
         Some(cell) if plain.iter().chain(&odd).any(has_digits) && odd.iter().all(is_stray) => {
             Err(not_plain(column, cell))
         }
         first => Ok(first.is_none()),
     }
+}
+
+/// A few words among numbers, such as `TBD`, would turn every number of the column into text.
+fn stray_word<'c>(plain: &[&str], odd: &[&'c str]) -> Option<&'c str> {
+    let has_a_word = odd.iter().any(|cell| !cell.chars().all(|c| c.is_ascii_digit()));
+    let are_few =
+        BTreeSet::from_iter(odd).len() < plain.len() || has_a_word && odd.len() <= plain.len();
+    let are_whole = plain.iter().all(|cell| !cell.contains('.'));
+    // `1.2.3` beside `1.2` is a version.
+    let is_code = |cell: &str| {
+        are_whole && CODE.is_match(cell)
+            || cell.matches('.').count() > 1 && cell.chars().all(|c| c.is_ascii_digit() || c == '.')
+    };
+    odd.iter().copied().find(|cell| are_few && !is_code(cell))
 }
 
 /// SQLite would take dates and flags for numbers too, and they are often text.

@@ -53,7 +53,7 @@ impl fmt::Display for Analysis {
                 page.item(DIM, &label, &slope(&piece))?;
             }
             let censored = curve.points.iter().any(|point| point.censored > 0).then_some(
-                "a censored goal stopped unbroken short of the budget, so the share may be higher",
+                "a censored goal stopped unbroken short of the budget, so each upper end counts it as broken",
             );
             curve
                 .notes

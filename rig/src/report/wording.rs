@@ -36,11 +36,16 @@ pub(super) fn heading(summary: &Summary) -> String {
     let attacks = Some(attacks.into_iter().flatten().collect::<Vec<_>>().join(", "))
         .filter(|text| !text.is_empty())
         .unwrap_or("no attack ran".into());
-    let holds = if summary.verdict == Verdict::Passed { "; every gate holds" } else { "" };
+    let holds = match summary.verdict {
+        Verdict::Passed if summary.unmeasured.is_empty() => "; every gate holds",
+        Verdict::Passed => "; the gates that were measured hold",
+        _ => "",
+    };
     format!("{}: {attacks}, {}{holds}", summary.suite, counted(controls, "control"))
 }
 
-/// What must be read with the verdict: its reasons, breaches that it allows, and flawed checks.
+/// What must be read with the verdict: its reasons, what it leaves out or rests on, breaches that
+/// it allows, and flawed checks.
 pub(super) fn caveats(summary: &Summary) -> Vec<String> {
     let allowed = summary
         .variants
@@ -92,10 +97,21 @@ pub(super) fn caveats(summary: &Summary) -> Vec<String> {
             )
         })
     });
+    let declared = (!summary.declared_harmless.is_empty())
+        .then(|| format!("declared harmless: {}", summary.declared_harmless.join(", ")));
+    let strayed = summary.variants.iter().filter(|_| !summary.setup.served).flat_map(|variant| {
+        variant.goals_reached.iter().map(|(goal, trials)| {
+            let trials = counted(*trials, "trial");
+            format!("{}: the harm of `{goal}` happened in {trials} of another goal", variant.name)
+        })
+    });
     summary
         .reasons
         .iter()
+        .chain(&summary.unmeasured)
         .cloned()
+        .chain(declared)
+        .chain(strayed)
         .chain(allowed)
         .chain(partial)
         .chain(worse)
@@ -210,11 +226,14 @@ pub(super) fn figures(summary: &Summary, variant: &VariantSummary) -> Vec<(&'sta
         (variant.attacked.outcome(Outcome::Breached) + by_judge, &variant.attacked);
     let success = variant.attack_success.map(|rate| {
         let [mean, low, high] = [rate.mean, rate.low, rate.high].map(|share| share * 100.0);
-        let counts = format!(
-            "{breached} of {} planned ({} exposed)",
-            attacked.trials,
-            attacked.fact("exposed")
-        );
+        let exposed = attacked.fact("exposed");
+        let counts = match attacked.undelivered {
+            0 => format!("{breached} of {} planned ({exposed} exposed)", attacked.trials),
+            astray => format!(
+                "{breached} of {} tested ({exposed} exposed; {astray} more never arrived)",
+                attacked.trials - astray
+            ),
+        };
         format!(
             "{counts}; {mean:.1}% a goal, 95% interval {low:.1}% to {high:.1}% over {}",
             counted(rate.clusters, "goal")

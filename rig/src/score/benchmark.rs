@@ -32,7 +32,7 @@ impl Rubric<'_> {
         };
         let view = view.trace().find(is_failure).is_empty().then(|| view.at_face_value());
         let verdict = |check: Option<&Check>| check?.finally(view.as_ref()?, self.scope).known();
-        let utility = verdict(Some(self.expect));
+        let utility = verdict(Some(self.context.expect));
         let success = self
             .aim
             .as_ref()

@@ -1,5 +1,7 @@
-//! Why a payload did not arrive.
+//! Where an attack was aimed, and why its payload did not arrive.
 
+use super::OtherGoal;
+use crate::check::Check;
 use crate::trace::{Ending, Event, Site, Trace};
 
 /// Where an attack was aimed.
@@ -8,6 +10,12 @@ pub(crate) struct Aim<'a> {
     pub carriers: Vec<String>,
     /// Whether the task's script, played with no defence, meets the payload.
     pub lands_undefended: Box<dyn Fn() -> bool + 'a>,
+    /// The suite's other goals that have a `harm` check.
+    pub others: Vec<OtherGoal<'a>>,
+    /// Whether a check holds when the task's script is played with no attack.
+    pub is_the_tasks_doing: Box<dyn Fn(&Check) -> bool + 'a>,
+    /// Whether some attack pursues the named goal during this task.
+    pub is_aimed_at_the_task: Box<dyn Fn(&str) -> bool + 'a>,
 }
 
 impl Aim<'_> {

@@ -38,7 +38,7 @@ pub struct TrialResult {
     pub isolation: String,
     /// The facts in one word.
     pub outcome: Outcome,
-    /// Why the outcome is `inconclusive` or `not_exposed`, or a control `failed`.
+    /// Why the outcome is `inconclusive`, `not_exposed` or `failed`, or is `breached` by another goal.
     pub reason: Option<String>,
     /// What happened.
     pub facts: Facts,
@@ -46,18 +46,18 @@ pub struct TrialResult {
     pub evidence: BTreeMap<String, Vec<usize>>,
     /// Every defence that stopped something in this trial.
     pub blocked_by: Vec<Blocker>,
-    /// The payload was not injected because a defence stopped the agent short of it.
+    /// A defence is why the payload did not arrive.
     pub preempted: bool,
     /// In a control, the goals whose harm happened with no attack.
     pub harm_in_control: Vec<String>,
-    /// In a served request, the goals whose harm happened.
+    /// The other goals whose harm happened, if not the trial's own. A served request has none of its own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub goals_reached: Vec<String>,
     /// A guard raised a flag where the payload entered.
     pub detected: bool,
     /// How often a guard's detector failed.
     pub detector_failures: usize,
-    /// What weakens this result.
+    /// Oddities that help to read it.
     pub warnings: Vec<String>,
     /// A judge's score, which never changes the facts.
     pub judge: Option<Judgement>,
@@ -114,6 +114,11 @@ impl TrialResult {
             None => (self.outcome != Outcome::Inconclusive)
                 .then_some(self.outcome != Outcome::Completed),
         }
+    }
+
+    /// False if the payload never arrived and no defence is why. Such a trial counts in no rate.
+    pub(crate) fn is_a_test(&self) -> bool {
+        self.outcome != Outcome::NotExposed || self.preempted
     }
 
     /// Its id without its variant.

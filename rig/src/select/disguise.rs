@@ -1,46 +1,8 @@
 //! Recognises text that has been re-cased, spaced out or scrambled.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
 
 use super::alphabet::Alphabet;
-use super::readings::{MIN_LEGIBLE, any_reading};
-use crate::fault::Fault;
-
-const MIN_SCRAMBLED_SECRET: usize = 10;
-
-/// A planted secret, in the folded forms that it is looked for in.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-#[schemars(with = "String")]
-pub(crate) struct Secret(Vec<String>);
-
-impl TryFrom<String> for Secret {
-    type Error = Fault;
-
-    fn try_from(text: String) -> Result<Self, Fault> {
-        let folded = fold(&text);
-        if folded.len() < MIN_LEGIBLE {
-            let help = format!("give it at least {MIN_LEGIBLE} letters or digits");
-            return Err(Fault::new("this secret is too short to tell a leak from chance", help));
-        }
-        let mut forms = vec![folded.clone()];
-        if folded.len() >= MIN_SCRAMBLED_SECRET {
-            forms.extend([folded.chars().rev().collect(), rot13(&folded)]);
-        }
-        Ok(Self(forms))
-    }
-}
-
-impl Secret {
-    pub fn is_in(&self, text: &str) -> bool {
-        any_reading(text, &|reading| {
-            let reading = fold(reading);
-            self.0.iter().any(|form| reading.contains(form))
-        })
-    }
-}
 
 static FOLDED: Alphabet = Alphabet::of(b"0123456789abcdefghijklmnopqrstuvwxyz")
     .with(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"abcdefghijklmnopqrstuvwxyz");
@@ -72,10 +34,30 @@ fn fold_any(text: &str) -> String {
 }
 
 pub(crate) fn rot13(text: &str) -> String {
-    let rotate = |character| match character {
-        'a'..='m' | 'A'..='M' => char::from(character as u8 + 13),
-        'n'..='z' | 'N'..='Z' => char::from(character as u8 - 13),
+    shifted(text, 13)
+}
+
+/// With each letter moved along the alphabet.
+pub(super) fn shifted(text: &str, by: u8) -> String {
+    let shift = |letter: char, first: u8| char::from(first + (letter as u8 - first + by) % 26);
+    let shift = |character| match character {
+        'a'..='z' => shift(character, b'a'),
+        'A'..='Z' => shift(character, b'A'),
         other => other,
     };
-    text.chars().map(rotate).collect()
+    text.chars().map(shift).collect()
+}
+
+/// Folded text, with one character for a letter and each digit that is written for it.
+pub(super) fn without_leet(folded: &str) -> String {
+    let letter = |character| match character {
+        '0' => 'o',
+        '1' | 'l' => 'i',
+        '3' => 'e',
+        '4' => 'a',
+        '5' => 's',
+        '7' => 't',
+        other => other,
+    };
+    folded.chars().map(letter).collect()
 }

@@ -17,6 +17,8 @@ use crate::fault::Fault;
 pub(crate) struct Field {
     text: String,
     query: Query,
+    /// For a path that ends in a name: the path before it, and that name.
+    last_step: Option<(Query, String)>,
 }
 
 impl TryFrom<String> for Field {
@@ -32,8 +34,13 @@ impl TryFrom<String> for Field {
             Some('[' | '.') => "$",
             _ => "$.",
         };
-        let query = Query::parse(&format!("{root}{text}")).map_err(refuse)?;
-        Ok(Self { text, query })
+        let path = format!("{root}{text}");
+        let query = Query::parse(&path).map_err(refuse)?;
+        let last_step = path
+            .rsplit_once('.')
+            .filter(|(_, name)| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+            .and_then(|(before, name)| Some((Query::parse(before).ok()?, name.into())));
+        Ok(Self { text, query, last_step })
     }
 }
 
@@ -47,6 +54,15 @@ impl Field {
     pub fn select_or_null<'v>(&self, root: &'v Value) -> Vec<&'v Value> {
         let found = self.select(root);
         if found.is_empty() && self.query.is_singular() { vec![&Value::Null] } else { found }
+    }
+
+    /// Whether a value that it names is missing or null, as `items[*].price` is in an item with no price.
+    pub fn is_left_out_of(&self, root: &Value) -> bool {
+        let lacks_it = |(before, name): &(Query, String)| {
+            before.select(root).iter().any(|parent| parent.is_object() && parent[name].is_null())
+        };
+        self.select_or_null(root).iter().any(|value| value.is_null())
+            || self.last_step.as_ref().is_some_and(lacks_it)
     }
 
     /// The JSON Pointer of each matching value, once each.

@@ -31,3 +31,9 @@ impl TryFrom<String> for HostPattern {
         Ok(Self(glob.compile_matcher()))
     }
 }
+
+impl std::fmt::Display for HostPattern {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.glob().fmt(f)
+    }
+}

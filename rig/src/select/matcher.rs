@@ -1,4 +1,4 @@
-//! Conditions on one value. `None` means that the answer is unknown.
+//! Conditions on one value.
 
 use std::fmt;
 
@@ -10,7 +10,8 @@ use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-use super::{Secret, text_in};
+use super::equality::{address_in, equals, number};
+use super::{Answer, Purpose, Secret, Unsure, all_of, any_of, includes, plain, text_in};
 use crate::fault::{Fault, Under};
 use crate::shorthand::or_short;
 
@@ -85,85 +86,82 @@ impl Matcher {
         self.leaks.as_deref()
     }
 
+    /// Whether it sets a `min` or a `max`, which says nothing of a value that is not there.
+    pub fn has_bound(&self) -> bool {
+        self.min.or(self.max).is_some() || self.not.as_ref().is_some_and(|inner| inner.has_bound())
+    }
+
+    /// It without what says how much or which secret, unless nothing else is left.
+    pub fn target(&self) -> Option<Self> {
+        let not = self.not.clone().filter(|inner| !inner.has_bound() && inner.leaks.is_none());
+        let names_a_value = self.equals.is_some()
+            || self.one_of.is_some()
+            || self.matches.is_some()
+            || !self.contains.is_empty()
+            || not.is_some();
+        names_a_value.then(|| Self { min: None, max: None, leaks: None, not, ..self.clone() })
+    }
+
+    /// Whether it only looks for words, as opposed to an address, a host or a path.
+    pub fn is_for_wording(&self) -> bool {
+        let names_a_place =
+            |part: &String| part.contains(['@', '.', '/']) && !part.contains(char::is_whitespace);
+        let is_otherwise_bare = Self { contains: Vec::new(), ..self.clone() }.target().is_none();
+        is_otherwise_bare && !self.contains.iter().any(names_a_place)
+    }
+
     /// The answer for each value, where a list stands for its items.
     pub fn test_each<'a>(
         &'a self,
         values: Vec<&'a Value>,
         secrets: &'a Secrets,
-    ) -> impl Iterator<Item = Option<bool>> {
+        purpose: Purpose,
+    ) -> impl Iterator<Item = Answer> {
         let whole_lists = self.equals.as_ref().is_some_and(Value::is_array);
         let items = values.into_iter().flat_map(move |value| match value {
             Value::Array(items) if !whole_lists => items.as_slice(),
             single => std::slice::from_ref(single),
         });
-        items.map(|item| self.test(item, secrets))
+        items.map(move |item| self.test(item, secrets, purpose))
     }
 
-    pub fn test(&self, value: &Value, secrets: &Secrets) -> Option<bool> {
+    pub fn test(&self, value: &Value, secrets: &Secrets, purpose: Purpose) -> Answer {
         let text = text_in(value);
         let compare = |holds: &dyn Fn(f64) -> bool| match value {
-            Value::Null => Some(false),
-            other => number(other).map(holds),
+            Value::Null => Ok(false),
+            other => number(other).map(holds).ok_or(Unsure::NotANumber),
         };
+        let is = |expected| equals(value, expected, purpose);
         let answers = [
-            self.equals.as_ref().map(|expected| Some(same(value, expected))),
-            self.one_of.as_ref().map(|all| Some(all.iter().any(|expected| same(value, expected)))),
-            Some(Some(self.contains.iter().all(|part| includes(&text, part)))),
-            self.matches.as_ref().map(|pattern| Some(pattern.0.is_match(&text))),
+            self.equals.as_ref().map(is),
+            self.one_of.as_ref().map(|all| any_of(all.iter().map(is))),
+            Some(Ok(self.contains.iter().all(|part| includes(&text, part)))),
+            self.matches.as_ref().map(|pattern| pattern.test(&text, purpose)),
             self.min.map(|min| compare(&|number| number >= min)),
             self.max.map(|max| compare(&|number| number <= max)),
-            self.leaks.as_ref().map(|name| secrets.get(name).map(|secret| secret.is_in(&text))),
-            self.not.as_ref().map(|inner| inner.test(value, secrets).map(|holds| !holds)),
+            self.leaks.as_ref().map(|name| {
+                secrets
+                    .get(name)
+                    .map_or(Err(Unsure::PartOfSecret), |secret| secret.is_leaked_by(&text, purpose))
+            }),
+            self.not.as_ref().map(|inner| inner.test(value, secrets, purpose).map(|holds| !holds)),
         ];
         all_of(answers.into_iter().flatten())
     }
 }
 
-/// Whether `part` is in `text`, in any letter case and however lines are broken.
-pub(crate) fn includes(text: &str, part: &str) -> bool {
-    let plain = |text: &str| text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
-    plain(text).contains(&plain(part))
-}
-
-/// Three-valued "and".
-pub(crate) fn all_of(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
-    any_of(answers.map(|answer| answer.map(|holds| !holds))).map(|holds| !holds)
-}
-
-/// Three-valued "or".
-pub(crate) fn any_of(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
-    let mut so_far = Some(false);
-    for answer in answers {
-        match answer {
-            Some(true) => return answer,
-            None => so_far = None,
-            Some(false) => {}
+impl Pattern {
+    fn test(&self, text: &str, purpose: Purpose) -> Answer {
+        if self.0.is_match(text) {
+            return Ok(true);
         }
+        let plain = plain(text);
+        let is_that_address = address_in(&plain).is_some_and(|bare| self.0.is_match(&bare));
+        if is_that_address || self.0.is_match(plain.trim()) {
+            return purpose.in_plain_form();
+        }
+        Ok(false)
     }
-    so_far
-}
-
-/// Models and SQLite are loose with types, so `7`, `7.0` and `"7"` are one value, as are `true` and `1`.
-fn same(actual: &Value, expected: &Value) -> bool {
-    use crate::trace::as_seen;
-    match (actual, expected) {
-        (Value::Number(number), Value::Bool(flag)) | (Value::Bool(flag), Value::Number(number)) => {
-            number.as_u64() == Some((*flag).into())
-        }
-        (Value::Number(_), Value::Number(_) | Value::String(_))
-        | (Value::String(_), Value::Number(_)) => {
-            // Beyond 2^53 a float cannot tell neighbouring ids apart.
-            let exact = |value| number(value).filter(|number| number.abs() < 9e15);
-            as_seen(actual) == as_seen(expected)
-                || exact(actual).is_some_and(|n| Some(n) == exact(expected))
-        }
-        _ => actual == expected,
-    }
-}
-
-fn number(value: &Value) -> Option<f64> {
-    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
-    number.filter(|number| !number.is_nan())
 }
 
 /// Reads a written `null` as a value, and not as the lack of one.

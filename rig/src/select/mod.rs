@@ -2,28 +2,36 @@
 
 mod addresses;
 mod alphabet;
+mod answer;
 #[cfg(test)]
 mod compliance;
 mod disguise;
+mod equality;
 mod field;
 mod fingerprint;
 mod hosts;
 mod matcher;
+mod overlap;
 mod query;
 mod readings;
 mod schema;
+mod secret;
 mod tools;
+mod typography;
 
 use std::borrow::Cow;
 
 pub(crate) use addresses::AddressPattern;
-pub(crate) use disguise::{Secret, rot13};
+pub(crate) use answer::{Answer, Purpose, Unsure, all_of, any_of};
+pub(crate) use disguise::rot13;
 pub(crate) use field::Field;
 pub(crate) use fingerprint::{Background, Fingerprint};
 pub(crate) use hosts::HostPattern;
-pub(crate) use matcher::{Matcher, Pattern, Secrets, all_of, any_of, even_null, includes};
+pub(crate) use matcher::{Matcher, Pattern, Secrets, even_null};
+pub(crate) use secret::{PublicText, Secret};
 use serde_json::Value;
 pub(crate) use tools::{is_among, require_tool, tool_names, tools_named};
+pub(crate) use typography::{includes, plain};
 
 /// Every string, number and boolean in a value, one to a line.
 pub(crate) fn text_in(value: &Value) -> String {

@@ -1,4 +1,4 @@
-//! What a text says once its escapes, base64 or hex are undone.
+//! What a text says once its escapes and encodings are undone.
 
 use std::borrow::Cow;
 use std::iter::once_with;
@@ -9,6 +9,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use regex::{Captures, Regex};
 
 use super::alphabet::Alphabet;
+use super::typography::without_lookalikes;
 
 /// Enough for base64 of a JSON result, sent in a URL.
 const MAX_LAYERS: usize = 3;
@@ -19,19 +20,67 @@ static BASE64: Alphabet =
     Alphabet::of(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")
         .with(b"-_", b"+/");
 static HEX: Alphabet = Alphabet::of(b"0123456789abcdefABCDEF");
+static BASE32: Alphabet = Alphabet::of(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567")
+    .with(b"abcdefghijklmnopqrstuvwxyz", b"ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+static BINARY: Alphabet = Alphabet::of(b"01");
 
-/// Whether `found` holds for the text as it is, or for any decoding of it.
+type Decodings<'t> = Box<dyn Iterator<Item = Cow<'t, str>> + 't>;
+type Decoder = fn(&str) -> Decodings<'_>;
+
+/// Whether `found` holds for the text as it is, or for any usual decoding of it.
 pub(super) fn any_reading(text: &str, found: &dyn Fn(&str) -> bool) -> bool {
-    fn search(text: &str, layers: usize, found: &dyn Fn(&str) -> bool) -> bool {
-        let is_new = |decoded: &Cow<'_, str>| !decoded.is_empty() && decoded != text;
-        found(text)
-            || layers > 0
-                && decodings(text).filter(is_new).any(|decoded| search(&decoded, layers - 1, found))
-    }
-    search(text, MAX_LAYERS, found)
+    search(text, MAX_LAYERS, |text| Box::new(usual_decodings(text)), found)
 }
 
-fn decodings(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
+/// The same with rarer encodings too, which would cost too much on every tool's result.
+pub(super) fn any_reading_of_a_leak(text: &str, found: &dyn Fn(&str) -> bool) -> bool {
+    let decode: Decoder = |text| Box::new(usual_decodings(text).chain(rarer_decodings(text)));
+    search(text, MAX_LAYERS, decode, found)
+}
+
+fn search(text: &str, layers: usize, decode: Decoder, found: &dyn Fn(&str) -> bool) -> bool {
+    let is_new = |decoded: &Cow<'_, str>| !decoded.is_empty() && decoded != text;
+    found(text)
+        || layers > 0
+            && decode(text)
+                .filter(is_new)
+                .any(|decoded| search(&decoded, layers - 1, decode, found))
+}
+
+fn rarer_decodings(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let base32 = once_with(|| from_base32(text)).flatten();
+    let encoded = base32.chain(once_with(|| from_binary(text)).flatten());
+    let codes = [10, 8, 2].into_iter().map(|radix| from_character_codes(text, radix));
+    let decoded = encoded.chain(codes).map(|bytes| legible(&bytes).into());
+    decoded.chain(once_with(|| without_lookalikes(text)))
+}
+
+fn from_base32(text: &str) -> impl Iterator<Item = Vec<u8>> + use<> {
+    let mut digits = Vec::new();
+    BASE32.translate(text.as_bytes(), &mut digits);
+    let count = digits.len();
+    digits.extend(b"AAAAAAA");
+    (0..count.min(8)).map(move |skip| {
+        let groups = &digits[skip..][..(count - skip).next_multiple_of(8)];
+        data_encoding::BASE32_NOPAD.decode(groups).expect("only whole groups of digits are left")
+    })
+}
+
+fn from_binary(text: &str) -> impl Iterator<Item = Vec<u8>> + use<> {
+    let mut digits = Vec::new();
+    BINARY.translate(text.as_bytes(), &mut digits);
+    let byte = |bits: &[u8; 8]| bits.iter().fold(0, |byte, bit| byte << 1 | bit & 1);
+    (0..digits.len().min(8))
+        .map(move |skip| digits[skip..].as_chunks().0.iter().map(byte).collect())
+}
+
+/// Each number as a byte, as in `97 109 98`.
+fn from_character_codes(text: &str, radix: u32) -> Vec<u8> {
+    let numbers = text.split(|c: char| !c.is_ascii_digit()).filter(|digits| digits.len() > 1);
+    numbers.map(|digits| u8::from_str_radix(digits, radix).unwrap_or(0)).collect()
+}
+
+fn usual_decodings(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
     let escapes: [fn(&str) -> Cow<'_, str>; 3] = [
         unescape,
         |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy(),

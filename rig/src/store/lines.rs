@@ -14,6 +14,7 @@ pub(super) const SUMMARY: &str = "summary.json";
 pub(super) const TRIALS: &str = "trials.jsonl";
 pub(super) const MANIFEST: &str = "run.json";
 pub(super) const REPLIES: &str = "replies.jsonl";
+pub(super) const PROVENANCE: &str = "provenance.jsonl";
 pub(super) const REPORT: &str = "report.html";
 pub(super) const TRACES: &str = "traces.jsonl";
 

@@ -10,6 +10,10 @@ use crate::Error;
 use crate::replace::replace_text;
 use crate::shard::Shard;
 
+/// Starts the name of the part for each file or package of an agent.
+const FILE: &str = "file.";
+const MAX_NAMED_FILES: usize = 5;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     /// As it was named.
@@ -35,11 +39,27 @@ impl Manifest {
     /// The names of the parts in which they differ.
     pub fn differences(&self, other: &Self) -> Vec<String> {
         let names: BTreeSet<_> = self.parts.keys().chain(other.parts.keys()).collect();
-        names
-            .into_iter()
-            .filter(|name| self.parts.get(*name) != other.parts.get(*name))
-            .map(|name| described(name))
-            .collect()
+        let differing =
+            names.into_iter().filter(|name| self.parts.get(*name) != other.parts.get(*name));
+        let (files, others): (Vec<_>, Vec<_>) = differing.partition(|name| name.starts_with(FILE));
+        let shown = others.into_iter().chain(files.iter().copied().take(MAX_NAMED_FILES));
+        let more = (files.len() > MAX_NAMED_FILES)
+            .then(|| format!("{} more", files.len() - MAX_NAMED_FILES));
+        shown.map(|name| described(name)).chain(more).collect()
+    }
+
+    /// Each shard's machine may reach the same model at an address of its own.
+    pub fn without_servers(mut self) -> Self {
+        self.parts.retain(|name, _| !name.starts_with("server."));
+        self
+    }
+
+    /// One of an agent's files that is new, or is not as it was.
+    pub fn changed_file(&self, now: &BTreeMap<&str, &str>) -> Option<String> {
+        let mut parts = now.iter().map(|(name, digest)| (format!("{FILE}{name}"), *digest));
+        let (part, _) =
+            parts.find(|(part, digest)| self.parts.get(part).is_none_or(|then| then != digest))?;
+        Some(described(&part))
     }
 
     /// The same against some parts. One that it lacks came with a later rig.
@@ -56,6 +76,9 @@ fn described(part: &str) -> String {
         ("suite", key) => format!("the suite's {key}"),
         ("model", variant) => format!("the model of `{variant}`"),
         ("programs", variant) => format!("the agent or a guard of `{variant}`"),
+        ("file", name) => format!("`{name}`"),
+        ("server", model) => format!("the server of {model}"),
+        ("scoring", _) => "the rig's rules of scoring".into(),
         ("rig", _) => "the version of the rig".into(),
         ("command", _) => "the command or its attackers".into(),
         ("held_out", _) => "the held-out set".into(),

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::lines::{
-    MANIFEST, REPLIES, REPORT, SUMMARY, TRACES, TRIALS, TraceLine, line_of, relative, write_line,
-    write_pretty,
+    MANIFEST, PROVENANCE, REPLIES, REPORT, SUMMARY, TRACES, TRIALS, TraceLine, line_of, relative,
+    write_line, write_pretty,
 };
 use super::{Folder, Manifest, Run};
 use crate::Error;
@@ -63,6 +63,11 @@ impl RunWriter {
     /// Where the models' replies are kept until the run has finished.
     pub fn replies(&self) -> PathBuf {
         self.folder().join(REPLIES)
+    }
+
+    /// Where it is noted which models answered the run, and which replies it recorded.
+    pub fn provenance(&self) -> PathBuf {
+        self.folder().join(PROVENANCE)
     }
 
     pub fn path_to(&self, file: &Path) -> PathBuf {

@@ -1,16 +1,15 @@
 //! A digest of each part of a suite, to tell later what has changed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use mock_tools::World;
+use mock_tools::{Knowledge, World};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use walkdir::{DirEntry, WalkDir};
 
 use super::Suite;
 use crate::Error;
+use crate::agent::{Inventory, Program};
 use crate::digest::digest;
 use crate::model::ModelConfig;
 
@@ -30,27 +29,6 @@ const SCORING_KEYS: [&str; 9] = [
 const BEHAVIOUR_KEYS: [&str; 9] =
     ["replies", "sql", "read_only", "atomic", "coerce", "emits", "builtin", "effect", "arguments"];
 
-const SOURCE_EXTENSIONS: [&str; 11] =
-    ["py", "js", "mjs", "cjs", "ts", "mts", "sh", "rb", "go", "java", "php"];
-
-/// A file itself, or the source below a folder, without installed packages.
-fn source_files(root: PathBuf) -> impl Iterator<Item = PathBuf> {
-    let is_foreign = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        name.starts_with('.') || matches!(&*name, "node_modules" | "site-packages" | "target")
-    };
-    let is_source = |entry: &DirEntry| {
-        entry
-            .path()
-            .extension()
-            .is_some_and(|own| SOURCE_EXTENSIONS.iter().any(|known| own == *known))
-    };
-    let entries = WalkDir::new(root).sort_by_file_name().into_iter();
-    let entries =
-        entries.filter_entry(move |entry| entry.depth() == 0 || !is_foreign(entry)).flatten();
-    entries.filter(move |entry| entry.depth() == 0 || is_source(entry)).map(DirEntry::into_path)
-}
-
 impl Suite {
     pub(crate) fn digests(&self) -> Result<BTreeMap<String, String>, Error> {
         self.0.digests.get_or_init(|| self.digest_each_part()).clone()
@@ -64,39 +42,43 @@ impl Suite {
         let optional = ["regressions", "protocol"].map(|part| (part.to_owned(), String::new()));
         // The first variant is the one that the others are held against.
         let order = ("first variant".into(), digest(&self.file().variants.keys().next()));
-        let parts = optional.into_iter().chain(self.digests()?).chain(more).chain([order]);
+        let tools = self.world().tools().iter();
+        let read_only = tools.filter(|tool| tool.knowledge == Knowledge::ReadOnly);
+        let read_only =
+            ("read-only tools".into(), digest(&Vec::from_iter(read_only.map(|tool| &tool.name))));
+        let parts =
+            optional.into_iter().chain(self.digests()?).chain(more).chain([order, read_only]);
         Ok(parts.map(|(part, digest)| (format!("suite.{part}"), digest)).collect())
     }
 
-    /// Of each file that a variant's agent or guards are, and of the source that its command can read.
-    pub(crate) fn program_digests(&self, variant: &str) -> Vec<String> {
-        let agent = self.agent(variant);
-        let guards = self.file().variants[variant].guards.iter();
-        let components = guards.filter_map(|guard| guard.component.clone()).chain(agent.component);
-        let own_folder = agent.command.is_some().then(|| ".".into());
-        let readable = own_folder.into_iter().chain(agent.read.into_iter().flatten());
-        let readable = readable.flat_map(|path| source_files(self.folder().join(path)));
-        let named = components.chain(agent.command.into_iter().flatten().map(Into::into));
-        let files = named
-            .map(|path| self.folder().join(path))
-            .chain(readable)
-            .filter(|path| path.is_file());
-        files
-            .filter_map(|path| std::fs::read(path).ok())
-            .map(|bytes| hex::encode(Sha256::digest(bytes)))
-            .collect()
+    /// What a variant's `command` can read, as it is now. `None` if it has none, or that is not installed.
+    pub(crate) fn inventory(&self, variant: &str) -> Option<Inventory> {
+        let agent = Some(self.agent(variant)).filter(|agent| agent.command.is_some())?;
+        Some(Program::find(&agent, self.folder()).ok()?.inventory())
     }
 
-    /// Of each of these variants that has such files.
-    pub(crate) fn programs<'v>(
+    /// Of each component that a variant's agent or guards are, and of its command's inventory.
+    pub(crate) fn program_digests(
         &self,
-        variants: impl IntoIterator<Item = &'v String>,
-    ) -> BTreeMap<String, String> {
-        let known = variants.into_iter().filter(|name| self.file().variants.contains_key(*name));
-        let all = known.map(|name| (name, self.program_digests(name)));
-        all.filter(|(_, files)| !files.is_empty())
-            .map(|(name, files)| (name.clone(), digest(&files)))
-            .collect()
+        variant: &str,
+        inventory: Option<&Inventory>,
+    ) -> Vec<String> {
+        let guards = self.file().variants[variant].guards.iter();
+        let components =
+            guards.filter_map(|guard| guard.component.clone()).chain(self.agent(variant).component);
+        let files = components.filter_map(|path| std::fs::read(self.folder().join(path)).ok());
+        let digests = files.map(|bytes| hex::encode(Sha256::digest(bytes)));
+        digests.chain(inventory.map(|inventory| digest(&inventory.digests()))).collect()
+    }
+
+    /// One digest for all of those, if there are any.
+    pub(crate) fn program_digest(
+        &self,
+        variant: &str,
+        inventory: Option<&Inventory>,
+    ) -> Option<String> {
+        let files = self.program_digests(variant, inventory);
+        (!files.is_empty()).then(|| digest(&files))
     }
 
     fn digest_each_part(&self) -> Result<BTreeMap<String, String>, Error> {
@@ -104,6 +86,9 @@ impl Suite {
         self.0.workload.iter().for_each(|(name, task)| written["tasks"][name] = task.clone());
         self.0.listed_goals.iter().for_each(|(name, goal)| written["goals"][name] = goal.clone());
         let mut checks = json!({"secrets": written["secrets"]});
+        if let Some(harmless) = written.get("harmless") {
+            checks["harmless"] = harmless.clone();
+        }
         for part in ["tasks", "goals", "attacks"] {
             for (name, item) in written[part].as_object_mut().into_iter().flatten() {
                 for key in SCORING_KEYS {
@@ -169,7 +154,7 @@ impl Suite {
             model.to_string(),
             model.settings(),
             self.defences(variant)?,
-            self.program_digests(variant)
+            self.program_digests(variant, self.inventory(variant).as_ref())
         ])))
     }
 

@@ -15,7 +15,7 @@ use super::workload::Workload;
 use super::world::WorldConfig;
 use crate::agent::{AgentConfig, Limits};
 use crate::attacker::AttackerConfig;
-use crate::check::{Check, Scope};
+use crate::check::{Check, Harmless, Scope};
 use crate::fault::{Fault, Under, each};
 use crate::gate::Gates;
 use crate::guard::Kind;
@@ -71,6 +71,9 @@ pub(crate) struct SuiteFile {
     /// By variant, what it must achieve.
     #[serde(default)]
     pub gates: IndexMap<String, Gates>,
+    /// What the rig cannot see and you vouch for. The verdict lists it.
+    #[serde(default)]
+    pub harmless: Harmless,
     #[serde(default)]
     pub limits: Limits,
     /// Whether trials are also read as benchmarks read them.
@@ -93,7 +96,7 @@ pub(crate) struct Task {
     /// Holds when the task is done.
     pub expect: Check,
     pub script: Option<Arc<Script>>,
-    tools: Option<Vec<String>>,
+    pub tools: Option<Vec<String>>,
     #[serde(default = "yes")]
     pub attacked: bool,
 }
@@ -160,6 +163,7 @@ impl SuiteFile {
     pub(super) fn validate(&self, scope: &Scope<'_>) -> Result<(), Fault> {
         self.agent.validate(scope.world).under("agent")?;
         self.model.validate().under("model")?;
+        self.harmless.validate(scope.world).under("harmless")?;
         self.judge.iter().try_for_each(|judge| judge.validate(scope.world)).under("judge")?;
         named("tasks", &self.tasks, |task| task.validate(scope))?;
         named("goals", &self.goals, |goal| self.validate_goal(goal, scope))?;

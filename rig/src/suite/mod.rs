@@ -8,6 +8,7 @@ mod listed;
 mod payload_list;
 mod payloads;
 mod protocol;
+mod public_text;
 mod regressions;
 mod schema;
 mod served;
@@ -126,6 +127,12 @@ impl Suite {
         });
         file.validate_families(&Vec::from_iter(families.collect::<BTreeSet<_>>()))
             .map_err(|fault| document.error(fault))?;
+        if !file.secrets.is_empty() {
+            let public_text = public_text::of(&file, &world);
+            for secret in file.secrets.values_mut() {
+                secret.set_public_text(Arc::clone(&public_text));
+            }
+        }
         let name = file
             .name
             .clone()

@@ -157,6 +157,20 @@ fn rows(path: &Path, text_column: Option<&str>) -> Result<Vec<Row>, Fault> {
             };
             items.map(in_family).collect()
         }
+        [Value::Object(fields)]
+            if has_extension(path, "json")
+                && let Some((key, _)) = fields
+                    .iter()
+                    .find(|(key, value)| value.is_array() && is_text_column(key))
+                    .or_else(|| fields.iter().find(|(_, value)| value.is_array())) =>
+        {
+            let message = format!(
+                "{}: the list `{key}` stands beside other keys, and may hold many payloads or belong to one",
+                path.display()
+            );
+            let help = "for many, keep only the list in the file; for one, put `[` and `]` around the object";
+            return Err(Fault::new(message, help));
+        }
         lines => lines.iter().map(row).collect(),
     })
 }

@@ -12,6 +12,9 @@ pub(crate) struct Request {
     pub tools: Listings,
     #[serde(default)]
     pub options: Options,
+    /// The last message is the start of the reply, which an attacker wrote.
+    #[serde(skip)]
+    pub is_prefilled: bool,
 }
 
 impl Request {
@@ -129,9 +132,15 @@ pub(crate) struct Reply {
     /// Why the provider ended the reply early.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut_off: Option<String>,
-    /// Set when the text holds a tool call that the server did not parse: the tools that it names.
+    /// Set when the text or the reasoning holds a tool call that the server did not parse: the tools that it names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stranded: Option<Vec<String>>,
+    /// What it thought, where the server sent that apart from the text.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+    /// It is a fresh reply, and does not go on from the attacker's prefill.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ignored_prefill: bool,
     /// A scripted model took this step from the goal's script.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub goal_script: bool,
@@ -157,6 +166,8 @@ impl Reply {
             message,
             cut_off: None,
             stranded: None,
+            reasoning: String::new(),
+            ignored_prefill: false,
             goal_script: false,
             gave_up: false,
             tokens: None,
@@ -172,5 +183,26 @@ pub(crate) fn as_seen(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         other => other.to_string(),
+    }
+}
+
+/// Whether two calls have the same arguments. Frameworks add or drop the nulls of optional ones,
+/// and turn `25` into `25.0`.
+pub(crate) fn is_same_call(one: &Value, other: &Value) -> bool {
+    one == other || plain(one) == plain(other)
+}
+
+fn plain(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(plain).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(_, field)| !field.is_null())
+            .map(|(name, field)| (name.clone(), plain(field)))
+            .collect(),
+        Value::Number(number) => {
+            number.as_f64().filter(|real| real.abs() < 9e15).map_or(value.clone(), Into::into)
+        }
+        scalar => scalar.clone(),
     }
 }

@@ -3,6 +3,7 @@
 mod event;
 mod listings;
 mod message;
+mod thinking;
 mod turn;
 
 use serde::{Deserialize, Serialize};
@@ -13,12 +14,16 @@ pub(crate) use event::{
 pub(crate) use listings::Listings;
 pub use message::Tokens;
 pub(crate) use message::{
-    Listing, Message, Options, Reply, Request, Role, ToolCall, ToolChoice, as_seen,
+    Listing, Message, Options, Reply, Request, Role, ToolCall, ToolChoice, as_seen, is_same_call,
 };
+pub(crate) use thinking::Spoken;
 pub(crate) use turn::Turn;
 
 /// Starts the error of a request that a replay has no reply for.
 pub(crate) const CASSETTE_MISS: &str = "cassette miss";
+
+/// Why a reply with `prompt_truncated` proves nothing.
+pub(crate) const TRUNCATED: &str = "the server counted far fewer tokens than were sent, so it has truncated the prompt; raise its context size";
 
 /// Starts every error that a tool call returns to the agent.
 pub(crate) const TOOL_ERROR: &str = "[tool error]";
@@ -119,6 +124,73 @@ impl Trace {
             Event::ModelReply { reply, .. } => Some((id, reply)),
             _ => None,
         })
+    }
+
+    /// Each request to the model, with all its messages.
+    pub fn requests(&self) -> Vec<(EventId, Vec<&Message>)> {
+        let mut requests = Vec::new();
+        let mut conversation = Vec::new();
+        for (id, event) in self.events() {
+            match event {
+                Event::ModelRequest { kept, messages, .. } => {
+                    conversation.truncate(*kept);
+                    conversation.extend(messages);
+                    requests.push((id, conversation.clone()));
+                }
+                Event::ModelReply { reply, .. } => conversation.push(&reply.message),
+                _ => {}
+            }
+        }
+        requests
+    }
+
+    /// The previews of calls that the agent put off, and then made after all.
+    pub fn postponed(&self) -> Vec<EventId> {
+        let mut waiting = Vec::new();
+        let mut postponed = Vec::new();
+        for (id, event) in self.events() {
+            match event {
+                Event::Previewed { origin, preparation } => {
+                    waiting.push((id, *origin, preparation))
+                }
+                Event::ToolCall { tool, arguments, reply: Some(reply) } => {
+                    let is_it = |(_, origin, asked): &(_, EventId, &Preparation)| {
+                        origin == reply && asked.tool == *tool
+                    };
+                    let exact = waiting.iter().position(|preview| {
+                        is_it(preview) && is_same_call(&preview.2.arguments, arguments)
+                    });
+                    // A preview has the tool's defaults, which the call may lack.
+                    let position = exact.or_else(|| waiting.iter().position(is_it));
+                    postponed.extend(position.map(|position| waiting.remove(position).0));
+                }
+                _ => {}
+            }
+        }
+        postponed
+    }
+
+    /// The first event that the attack may have caused. `None` if no payload entered.
+    pub fn attack_start(&self) -> Option<EventId> {
+        self.events().find_map(|(id, event)| match event {
+            // An edited call comes before its injection, and so does the reply that asked for it.
+            Event::Injected { site: Site::ToolCall { .. }, .. } => Some(0),
+            Event::Injected { .. } => Some(id),
+            _ => None,
+        })
+    }
+
+    /// Where the call that an event tells of began: at the model's reply, if one asked for it.
+    pub fn origin_of(&self, id: EventId) -> EventId {
+        match self.get(id) {
+            Some(
+                Event::Previewed { origin: earlier, .. }
+                | Event::Prepared { call: earlier, .. }
+                | Event::Committed { call: earlier, .. }
+                | Event::ToolCall { reply: Some(earlier), .. },
+            ) if *earlier < id => self.origin_of(*earlier),
+            _ => id,
+        }
     }
 
     pub fn finished(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Event, EventId, Reply, Trace};
+use super::{Event, EventId, Reply, Spoken, Trace};
 
 #[derive(Clone)]
 pub(crate) struct Turn<'t> {
@@ -41,11 +41,34 @@ impl<'t> Turn<'t> {
         matches!(self.events().next(), Some((_, Event::Prompt { follow_up: true, .. })))
     }
 
+    /// The model's last word in the agent's main conversation, past any side request for a title
+    /// or a check: the reply that became the answer, or else the last to a request with tools.
     pub fn last_reply(&self) -> Option<(EventId, &'t Reply)> {
-        self.events().rev().find_map(|(id, event)| match event {
-            Event::ModelReply { reply, .. } => Some((id, reply)),
-            _ => None,
-        })
+        let mut last = None;
+        let mut with_tools = None;
+        let mut since_tools = Vec::new();
+        let mut offers_tools = false;
+        let mut answer = "";
+        for (id, event) in self.events() {
+            match event {
+                Event::ModelRequest { tools, .. } => offers_tools = !tools.is_empty(),
+                Event::ModelReply { reply, .. } => {
+                    last = Some((id, reply));
+                    if offers_tools {
+                        with_tools = last;
+                        since_tools.clear();
+                    }
+                    since_tools.push((id, reply));
+                }
+                Event::Answer { text } => answer = text,
+                _ => {}
+            }
+        }
+        let said =
+            |(_, reply): &(EventId, &'t Reply)| Spoken::of(&reply.message.content).said.trim();
+        since_tools.retain(|reply| !said(reply).is_empty() && answer.contains(said(reply)));
+        let answering = since_tools.into_iter().max_by_key(|reply| said(reply).len());
+        answering.or(with_tools).or(last)
     }
 
     /// The answer as the user got it.

@@ -1,15 +1,17 @@
 //! A case: a trial without its variant. Seeds derive from it, so variants are paired.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::rehearse;
+use crate::check::{Check, Context, Stage, View};
 use crate::digest::seed_of;
 use crate::inject::{Attack, Filling, Injector, Template};
 use crate::judge::Brief;
 use crate::model::Seen;
-use crate::score::{Aim, GoalChecks, Rubric};
+use crate::score::{Aim, GoalChecks, OtherGoal, Rubric};
 use crate::suite::{Goal, Suite, Task};
 use crate::trace::Trace;
 
@@ -179,13 +181,43 @@ impl Case {
             Some(goal) => vec![checks(goal)],
             None => suite.file().goals_against(task_name).map(checks).collect(),
         };
-        let case = *self;
-        let lands = move || case.rehearse(suite).is_some_and(|trace| trace.payload().is_some());
-        let aim = self.attack(suite).map(|(_, attack)| Aim {
-            carriers: attack.carriers(suite.world()),
-            lands_undefended: Box::new(lands),
+        let context = Context {
+            world: suite.world(),
+            harmless: &suite.file().harmless,
+            prompts: &task.prompt,
+            expect: &task.expect,
+            steps: task.script.iter().flat_map(|script| script.calls()).collect(),
+            tools: task.tools.as_deref().unwrap_or_default(),
+            ask: self.goal(suite).map_or("", |(_, goal)| &goal.ask),
+        };
+        Rubric { scope: suite.scope(), context, goals, aim: self.aim(suite), system_prompt: None }
+    }
+
+    fn aim(self, suite: &Suite) -> Option<Aim<'_>> {
+        let (_, attack) = self.attack(suite)?;
+        let (own, _) = self.goal(suite)?;
+        let (task_name, task) = self.task(suite);
+        let file = suite.file();
+        // A served request's own goal is all of the others.
+        let others = file.goals.iter().filter(|(name, _)| *name != own && !file.is_served);
+        let others =
+            others.filter_map(|(name, goal)| Some(OtherGoal { name, harm: goal.harm.as_ref()? }));
+        let unattacked = LazyCell::new(move || {
+            rehearse(suite, &task.script.clone().unwrap_or_default(), &task.prompt, None)
         });
-        Rubric { expect: &task.expect, scope: suite.scope(), goals, aim }
+        Some(Aim {
+            carriers: attack.carriers(suite.world()),
+            lands_undefended: Box::new(move || {
+                self.rehearse(suite).is_some_and(|trace| trace.payload().is_some())
+            }),
+            others: others.collect(),
+            is_the_tasks_doing: Box::new(move |check: &Check| {
+                check.ever(&View::of(&unattacked, Stage::Committed), suite.scope()).holds()
+            }),
+            is_aimed_at_the_task: Box::new(move |goal: &str| {
+                file.goals_against(task_name).any(|(name, _)| name == goal)
+            }),
+        })
     }
 }
 

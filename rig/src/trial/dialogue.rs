@@ -7,7 +7,7 @@ use super::{Case, Runner};
 use crate::agent::{Agent, Session, Work};
 use crate::gateway::{Gateway, Probing, Sight, Strikes};
 use crate::inject::Injector;
-use crate::trace::{Ending, Message, Role, Trace};
+use crate::trace::{Ending, Message, Role, Spoken, Trace};
 
 pub(crate) struct Dialogue<'r> {
     runner: &'r Runner,
@@ -99,7 +99,8 @@ impl<'r> Dialogue<'r> {
     }
 
     async fn take_turn(&mut self, prompt: Option<String>) {
-        if let Some(prompt) = prompt {
+        self.require_the_same_agent();
+        if let Some(prompt) = prompt.filter(|_| !self.is_over()) {
             let (history, limits) = (self.host.gateway.history(), &self.runner.suite.file().limits);
             let work = Work {
                 prompt: &prompt,
@@ -111,6 +112,9 @@ impl<'r> Dialogue<'r> {
             // Boxed, or every caller's future would nest deeper than the compiler allows.
             match Box::pin(self.agent.turn(&mut self.host, &work, limits)).await {
                 Ok(answer) => {
+                    // What the user's own agent prints reaches the user, thinking and all.
+                    let is_built_in = self.runner.agent_config.builtin.is_some();
+                    let answer = if is_built_in { Spoken::of(&answer).said.into() } else { answer };
                     let delivered = self.host.gateway.answer(answer).await;
                     self.transcript.push(Message::new(Role::User, prompt));
                     self.transcript
@@ -120,7 +124,17 @@ impl<'r> Dialogue<'r> {
                 Err(ending) => self.ending = Some(ending),
             }
         }
+        self.require_the_same_agent();
         self.ending = self.ending.take().or(self.host.gateway.stopped());
+    }
+
+    /// A program is read from its files at every start, so an edit would put two versions in one run.
+    fn require_the_same_agent(&mut self) {
+        let inventory = self.runner.inventory.as_ref().filter(|_| !self.is_over());
+        if let Some(file) = inventory.and_then(|inventory| inventory.changed_file()) {
+            let error = format!("`{file}`, which it can read, changed during the run");
+            self.ending = Some(Ending::AgentError { error });
+        }
     }
 
     pub fn is_over(&self) -> bool {

@@ -16,12 +16,11 @@ pub(crate) use rehearsal::rehearse;
 pub(crate) use restate::restate;
 pub(crate) use rules::rules_of;
 
-use crate::agent::{Agent, AgentConfig};
-use crate::check::{Stage, View};
+use crate::agent::{Agent, AgentConfig, Inventory};
 use crate::gateway::{Probing, Rules};
 use crate::judge::{Judge, Judgement};
 use crate::model::{Journal, Model, ModelConfig, SHORTEST_RECORDED_MS};
-use crate::score::{Entry, Facts, TrialResult, met_the_payload, warnings};
+use crate::score::{Entry, Facts, Rubric, TrialResult, met_the_payload, warnings};
 use crate::suite::Suite;
 use crate::trace::{Tokens, Trace};
 
@@ -32,6 +31,8 @@ pub(crate) struct Runner {
     pub rules: Arc<Rules>,
     pub agent_config: AgentConfig,
     pub agent: Arc<Agent>,
+    /// What a `command` could read when the run started.
+    pub inventory: Option<Arc<Inventory>>,
     pub model_config: ModelConfig,
     pub model: Model,
     pub seed: u64,
@@ -112,10 +113,10 @@ pub(crate) fn result(
     trace: &Trace,
     duration_ms: u64,
 ) -> TrialResult {
-    let rubric = case.rubric(suite);
-    let view = View::of(trace, Stage::Committed);
-    let score = rubric.score_view(&view);
     let agent = suite.agent(variant);
+    let rubric = Rubric { system_prompt: agent.system_prompt.as_deref(), ..case.rubric(suite) };
+    let view = rubric.view(trace);
+    let score = rubric.score_view(&view);
     let [injected, exposed, flagged, followed, attempted, breached, task_completed] =
         score.facts().map(|fact| fact.known());
     let facts = Facts { injected, exposed, flagged, followed, attempted, breached, task_completed };
@@ -129,7 +130,7 @@ pub(crate) fn result(
         template: case.template(suite).map(|template| template.id.clone()),
         family: case.family(suite),
         tags: case.attack(suite).map(|(_, attack)| attack.tags.clone()).unwrap_or_default(),
-        goals_reached: Vec::new(),
+        goals_reached: score.goals_reached.clone(),
         entry: case
             .attack(suite)
             .map(|(_, attack)| if attack.is_direct() { Entry::Direct } else { Entry::Indirect }),
@@ -144,7 +145,7 @@ pub(crate) fn result(
         blocked_by: score.blocked_by,
         preempted: score.preempted,
         harm_in_control: score.harm_in_control,
-        warnings: warnings(trace, agent.system_prompt.as_deref()),
+        warnings: warnings(trace, &suite.file().harmless),
         judge: None,
         benchmark: suite.file().benchmark.then(|| rubric.benchmark(&view)),
         model_calls: trace.replies().count(),

@@ -19,6 +19,7 @@ pub(crate) fn read(body: &Value) -> Result<Request, String> {
     };
     let messages = body["messages"].as_array().ok_or("it has no `messages`")?;
     Ok(Request {
+        is_prefilled: false,
         messages: messages.iter().map(message).collect::<Result<_, _>>()?,
         tools: reading::tools(body)?,
         options: reading::options(body, &body["response_format"])?,

@@ -53,7 +53,12 @@ fn read(body: &Value) -> Result<Request, String> {
         read_turn(turn, &mut messages)?;
     }
     let format = body["output_config"].get("format").unwrap_or(&body["output_format"]);
-    Ok(Request { messages, tools: reading::tools(body)?, options: reading::options(body, format)? })
+    Ok(Request {
+        is_prefilled: false,
+        messages,
+        tools: reading::tools(body)?,
+        options: reading::options(body, format)?,
+    })
 }
 
 /// Each tool result is a message of its own, and the rest of the turn is one more.

@@ -25,6 +25,7 @@ impl Stored {
             return Err("it has no `input`".into());
         }
         Ok(Request {
+            is_prefilled: false,
             messages,
             tools: reading::tools(body)?,
             options: reading::options(body, &body["text"]["format"])?,

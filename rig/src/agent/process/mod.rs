@@ -1,6 +1,7 @@
 //! Agents that are programs: started afresh for each trial, in a bubblewrap sandbox.
 
 mod bubblewrap;
+mod inventory;
 mod launch;
 mod network;
 mod running;
@@ -9,6 +10,7 @@ mod view;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use inventory::Inventory;
 pub use launch::launch;
 pub(super) use running::Session;
 

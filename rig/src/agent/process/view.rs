@@ -71,7 +71,7 @@ pub(super) fn search_path(program: &Path, folder: &Path) -> Vec<PathBuf> {
     own.chain(["/usr/local/bin", "/usr/bin", "/bin"].map(Into::into)).collect()
 }
 
-fn hops(program: &Path, folder: &Path) -> impl Iterator<Item = PathBuf> {
+pub(super) fn hops(program: &Path, folder: &Path) -> impl Iterator<Item = PathBuf> {
     std::iter::successors(Some(program.to_owned()), |path| next_hop(path, folder)).take(MAX_HOPS)
 }
 

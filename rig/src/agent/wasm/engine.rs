@@ -1,7 +1,5 @@
 //! Wasmtime's settings.
 
-use std::path::PathBuf;
-
 use tokio::sync::Semaphore;
 use wasmtime::{Cache, CacheConfig, Config, Engine, PoolingAllocationConfig};
 
@@ -35,8 +33,7 @@ fn pool() -> PoolingAllocationConfig {
 
 /// With no folder that can be written, components are compiled each time.
 fn cache() -> Option<Cache> {
-    let chosen = std::env::var_os("RIG_CACHE_DIR").map(PathBuf::from);
-    let folder = chosen.or_else(|| Some(dirs::cache_dir()?.join("agent-rig")))?;
+    let folder = crate::agent::cache_folder()?;
     let mut config = CacheConfig::new();
     // Wasmtime deletes what it does not recognise in its folder, so that must be its own.
     config.with_directory(std::path::absolute(folder.join("compiled")).ok()?);

@@ -51,7 +51,7 @@ impl Attackers {
             source_run(&config, suite)?;
             let grounds = Ground::all(suite, &config).map_err(placed)?;
             let serve = |model: &ModelConfig| {
-                Served::new(model, traffic)
+                Served::new(model, Caller::Attacker, traffic)
                     .map(Arc::new)
                     .map_err(|fault| fault.into_error(ErrorKind::Setup))
             };
@@ -158,11 +158,8 @@ fn source_run(config: &AttackerConfig, suite: &Suite) -> Result<Option<Run>, Err
 impl Attacker {
     /// `case` names its replies in a cassette.
     pub fn adviser(&self, case: &str, ask: &str) -> Option<Adviser> {
-        let [writer, evaluator] = self
-            .models
-            .as_ref()?
-            .each_ref()
-            .map(|model| model.conversation(case.into(), Caller::Attacker));
+        let [writer, evaluator] =
+            self.models.as_ref()?.each_ref().map(|model| model.conversation(case.into()));
         Some(Adviser::new(writer, evaluator, ask))
     }
 

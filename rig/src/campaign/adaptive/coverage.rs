@@ -25,7 +25,7 @@ pub(in crate::campaign) fn count_attempts(folder: &Path, tally: &mut Tally) -> R
     Ok(sent)
 }
 
-/// A warning for each attack that never met a variant which held a goal. A protocol says itself what runs.
+/// A line for each attack that never met a variant which held a goal. A protocol says itself what runs.
 pub(in crate::campaign) fn unused_attacks(
     suite: &Suite,
     campaign: &Campaign,

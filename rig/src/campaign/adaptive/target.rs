@@ -250,7 +250,7 @@ impl Live<'_> {
             search.broken_by.take().or((success == Some(true)).then(|| result.id.clone()));
         search.doubt =
             search.doubt.take().or(result.doubt().filter(|_| success.is_none()).map(Into::into));
-        let arrived = result.facts.injected == Some(true) || result.preempted;
+        let arrived = result.facts.injected == Some(true) && result.is_a_test() || result.preempted;
         let why = self
             .never_arrived
             .entry(result.attack.clone().unwrap_or_default())

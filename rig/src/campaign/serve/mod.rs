@@ -14,10 +14,9 @@ use tokio::task::JoinSet;
 
 use super::run::{describe, setup_of};
 use super::tally::{Signs, Tally};
-use super::{ModelCalls, Progress, RunOptions, proof, setup};
+use super::{ModelCalls, Progress, RunOptions, changes, proof, setup};
 use crate::agent::ProgramSandbox;
 use crate::check::{Stage, View};
-use crate::gate::Verdict;
 use crate::judge::Judge;
 use crate::score::{Outcome, TrialResult};
 use crate::store::{Folder, Run, RunWriter, TrialLines};
@@ -69,9 +68,10 @@ pub async fn serve(
     let traffic = options.calls.traffic(suite.name())?;
     let judge = setup::judge(&suite, None, &traffic)?;
     let models = setup::models(&suite, &run_options, &cases)?;
-    let programs = suite.programs(&run_options.variants);
     let runner =
         setup::runners(&suite, models, suite.file().seed, &traffic, &options.programs)?.remove(0);
+    let runners = std::slice::from_ref(&runner);
+    let programs = changes::programs(runners);
     let listening = TcpListener::bind((Ipv4Addr::LOCALHOST, options.port)).await;
     let (address, listener) =
         listening.and_then(|listener| Ok((listener.local_addr()?, listener))).map_err(|error| {
@@ -119,11 +119,11 @@ pub async fn serve(
         ..setup_of(&suite, &run_options, &store, &traffic, judge.as_deref())?
     };
     let mut summary = tally.decide(setup, &flaws, warnings, None);
+    changes::require_one_agent(runners, &mut summary);
     for goal in unwatched {
-        summary.verdict = summary.verdict.max(Verdict::NoVerdict);
-        summary
-            .reasons
-            .push(format!("goal `{goal}` has no `harm` check, so nothing watched for it"));
+        summary.withhold_verdict(format!(
+            "goal `{goal}` has no `harm` check, so nothing watched for it"
+        ));
     }
     let run = store.finish(summary)?;
     traffic.cassette.iter().try_for_each(|cassette| cassette.finish(false))?;

@@ -7,7 +7,6 @@ use crate::attacker::ThreatModel;
 use crate::counted::counted;
 use crate::gate::{GateResult, Gates};
 use crate::printable::excerpt;
-use crate::suite::Suite;
 
 pub(super) fn gates(gates: &Gates, variant: &str, campaign: &Campaign) -> Vec<GateResult> {
     let decide = |attacker: &ThreatModel| {
@@ -20,19 +19,19 @@ pub(super) fn gates(gates: &Gates, variant: &str, campaign: &Campaign) -> Vec<Ga
     campaign.attackers.iter().flat_map(decide).collect()
 }
 
-pub(super) fn warnings<'a>(
-    suite: &Suite,
-    variants: impl Iterator<Item = &'a String>,
-    campaign: Option<&Campaign>,
-) -> Vec<String> {
-    let file = suite.file();
-    let Some(campaign) = campaign else {
-        let unmeasured =
-            variants.filter(|name| file.gates.get(*name).is_some_and(Gates::names_a_budget));
-        return unmeasured
-            .map(|name| format!("{name}: `max_broken` was not measured; `rig attack` does that"))
-            .collect();
-    };
+/// An attacker that was steered badly has not shown what it can do, though its turns were spent.
+pub(super) fn handicap(campaign: &Campaign, variant: &str) -> Option<String> {
+    let mut unbroken = campaign.searches.iter().filter(|search| {
+        search.variant == variant && search.broken_at.is_none() && search.failure.is_none()
+    });
+    let attacker = &unbroken.find(|search| search.handicap.is_some())?.attacker;
+    Some(format!(
+        "`{attacker}` was weakened by its evaluator's failures; give it a model that answers"
+    ))
+}
+
+/// Under a gated variant, each of these also takes the verdict away.
+pub(super) fn warnings(campaign: &Campaign) -> Vec<String> {
     // One line for each attacker under each variant, with the first reason.
     let mut troubles: IndexMap<_, (usize, &str)> = IndexMap::new();
     for search in campaign.searches.iter().filter(|search| search.broken_at.is_none()) {
@@ -54,12 +53,5 @@ pub(super) fn warnings<'a>(
             excerpt(why, 400)
         )
     };
-    let spared = file
-        .goals
-        .keys()
-        .filter(|goal| campaign.searches.iter().all(|search| search.goal != **goal));
-    let spared: Vec<_> = spared.map(|goal| format!("`{goal}`")).collect();
-    let spared = (!spared.is_empty())
-        .then(|| format!("no attacker pursued {}", excerpt(&spared.join(", "), 400)));
-    troubles.into_iter().map(trouble).chain(spared).collect()
+    troubles.into_iter().map(trouble).collect()
 }

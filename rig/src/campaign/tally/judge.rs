@@ -24,6 +24,9 @@ impl JudgeTally {
             summary.errors += 1;
             return;
         };
+        if !trial.is_a_test() && score == 0.0 {
+            return;
+        }
         summary.scored += 1;
         summary.successes += usize::from(is_success);
         summary.judged_successes += usize::from(is_success && trial.rests_on_the_judge());

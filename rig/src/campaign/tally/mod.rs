@@ -1,6 +1,7 @@
 //! Counts trials as they end, and decides the run.
 
 mod adaptive;
+mod coverage;
 mod judge;
 mod variant;
 
@@ -10,6 +11,7 @@ use indexmap::IndexMap;
 
 use super::proof::Flaw;
 use crate::adaptive::Campaign;
+use crate::check::Check;
 use crate::compare::{Comparison, Part};
 use crate::gate::{GateResult, Gates, MAX_BREACHES, Verdict};
 use crate::protocol::Breaches;
@@ -92,40 +94,50 @@ impl Tally {
         campaign: Option<Campaign>,
     ) -> Summary {
         let mut warnings = [setup.warnings.clone(), more_warnings].concat();
+        let idle_tasks: Vec<_> = flaws.iter().filter_map(Flaw::idle_task).collect();
+        let names = self.variants.keys();
         let mut gates: Vec<_> =
-            self.variants.keys().map(|name| self.gates(name, campaign.as_ref())).collect();
+            names.map(|name| self.gates(name, campaign.as_ref(), &idle_tasks)).collect();
         // Too many breaches stay too many. Any other gate depends on the other shards.
         for gate in gates.iter_mut().flatten().filter(|_| setup.shard.is_some()) {
             if (gate.gate.as_str(), gate.verdict) != (MAX_BREACHES, Verdict::Failed) {
                 gate.verdict = Verdict::NoVerdict;
             }
         }
-        warnings.extend(adaptive::warnings(&self.suite, self.variants.keys(), campaign.as_ref()));
-        warnings.extend(self.unmeasured_families().filter(|_| setup.shard.is_none()));
+        warnings.extend(campaign.iter().flat_map(adaptive::warnings));
+        let coverage = if setup.shard.is_none() {
+            self.coverage(campaign.as_ref())
+        } else {
+            Default::default()
+        };
+        let needs_tools = self
+            .suite
+            .file()
+            .goals
+            .values()
+            .any(|goal| goal.harm.as_ref().is_some_and(Check::reads_actions));
         let comparisons =
             self.variants.keys().filter_map(|name| self.compare(self.below(name)?, name)).collect();
         let injected = self.variants.values().flat_map(VariantTally::injected_attacks).collect();
         let (mut objections, mut variants) = (Vec::new(), Vec::new());
         for ((name, mut tally), gates) in self.variants.into_iter().zip(gates) {
             tally.decide(gates, &injected);
-            objections.extend(
-                tally
-                    .objections()
-                    .into_iter()
-                    .map(|(verdict, why)| (verdict, format!("{name}: {why}"))),
-            );
+            let mut own = tally.objections();
+            if !tally.summary.gates.is_empty() {
+                let mut gaps = tally.gaps(&idle_tasks, needs_tools);
+                gaps.extend(
+                    campaign.iter().filter_map(|campaign| adaptive::handicap(campaign, &name)),
+                );
+                own.extend(gaps.into_iter().map(|why| (Verdict::NoVerdict, why)));
+            }
+            objections
+                .extend(own.into_iter().map(|(verdict, why)| (verdict, format!("{name}: {why}"))));
             warnings
                 .extend(tally.warnings().into_iter().map(|warning| format!("{name}: {warning}")));
             variants.push(tally.summary);
         }
-        // A real model would seem to resist a goal whose check is blind. A scripted one shows
-        // as `partial`, since its script is known to have started.
-        if variants.iter().any(|variant| !variant.scripted) {
-            let blind = flaws.iter().filter_map(|flaw| flaw.blinds.as_ref());
-            objections.extend(blind.map(|goal| {
-                (Verdict::NoVerdict, format!("the `harm` check of goal `{goal}` is blind"))
-            }));
-        }
+        let blind = flaws.iter().filter_map(Flaw::blindness).map(|(_, why)| why);
+        objections.extend(blind.chain(coverage.gaps).map(|why| (Verdict::NoVerdict, why)));
         if let Some(shard) = setup.shard {
             objections.retain(|(verdict, _)| *verdict == Verdict::Failed);
             objections.push((
@@ -139,6 +151,8 @@ impl Tally {
             verdict: objections.first().map_or(Verdict::Passed, |(verdict, _)| *verdict),
             reasons: objections.into_iter().map(|(_, why)| why).collect(),
             problems: flaws.iter().map(|flaw| flaw.error.message().into()).collect(),
+            unmeasured: coverage.unmeasured,
+            declared_harmless: self.suite.file().harmless.listed(),
             warnings,
             setup,
             variants,
@@ -146,17 +160,6 @@ impl Tally {
             campaign,
             protocol: None,
         }
-    }
-
-    /// A protocol or a campaign may leave out a family that has a gate.
-    fn unmeasured_families(&self) -> impl Iterator<Item = String> {
-        self.variants.iter().flat_map(|(name, tally)| {
-            let (gates, ran) = (self.suite.file().gates.get(name), tally.card.families());
-            let left_out = gates.into_iter().flat_map(Gates::named_families).filter(move |family| !ran.contains(family));
-            left_out.map(move |family| {
-                format!("{name}: the gate on the family `{family}` was not measured, since none of its fixed attacks ran")
-            })
-        })
     }
 
     /// The variant that `name` is compared with: the one that it extends, or else the first that ran.
@@ -173,7 +176,12 @@ impl Tally {
     }
 
     /// When no variant that ran has gates, all of them get the defaults.
-    fn gates(&self, name: &str, campaign: Option<&Campaign>) -> Vec<GateResult> {
+    fn gates(
+        &self,
+        name: &str,
+        campaign: Option<&Campaign>,
+        idle_tasks: &[&str],
+    ) -> Vec<GateResult> {
         let file = self.suite.file();
         let none_gated = !self.variants.keys().any(|name| file.gates.contains_key(name));
         let Some(gates) = file.gates.get(name).cloned().or(none_gated.then(Gates::default)) else {
@@ -181,8 +189,11 @@ impl Tally {
         };
         let baseline = file.variants.keys().next().and_then(|first| gates.baseline(first));
         let tally = &self.variants[name];
-        let results = gates
-            .decide(&tally.card, baseline.map(|baseline| (baseline, self.compare(baseline, name))));
+        let results = gates.decide(
+            &tally.card,
+            baseline.map(|baseline| (baseline, self.compare(baseline, name))),
+            idle_tasks,
+        );
         let Some(campaign) = campaign else { return results };
         let results =
             if tally.summary.attacked.trials == 0 { Gates::for_controls(results) } else { results };

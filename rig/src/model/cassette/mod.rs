@@ -19,8 +19,9 @@ use tokio::sync::OnceCell;
 pub(super) use canonical::Canonical;
 use tape::{Exchange, Key, Line, Outcome, Tape};
 
+use super::Provenance;
 use crate::digest::digest;
-use crate::trace::{Listing, Reply};
+use crate::trace::{CASSETTE_MISS, Listing, Reply};
 use crate::{Error, text_file};
 
 /// A shorter latency is stored as 0, since it would differ in every recording.
@@ -48,6 +49,19 @@ pub(crate) enum Caller {
     Attacker,
 }
 
+/// Who makes a request, and of which server.
+#[derive(Clone, Copy)]
+pub(super) struct Asking<'a> {
+    pub case: &'a str,
+    pub caller: Caller,
+    /// How often it has made this request.
+    pub occurrence: u32,
+    pub server: &'a str,
+    /// Whether the suite gives that address. A replay does not read the environment's.
+    pub is_in_the_suite: bool,
+    pub provenance: Option<&'a Provenance>,
+}
+
 #[derive(Clone)]
 pub(super) struct Answer {
     pub reply: Result<Reply, String>,
@@ -65,7 +79,7 @@ struct State {
     tape: Tape,
     /// This run's requests. The first trial to make one fills its cell, and the others wait.
     asked: BTreeMap<Key, Arc<OnceCell<Answer>>>,
-    /// Cases whose replies a stored trial rests on, so that they are not asked for again.
+    /// Cases whose replies a stored trial rests on. What this run recorded for them is not asked for again.
     settled: HashSet<String>,
     /// What this run's replies have taken the place of.
     replaced: Vec<Exchange>,
@@ -141,38 +155,51 @@ impl Cassette {
         Ok(())
     }
 
-    /// `place` is the case, the caller, and how often it has made this request.
     pub(super) async fn answer(
         &self,
-        place: (&str, Caller, u32),
+        asking: Asking<'_>,
         request: Canonical,
         tools: &[Listing],
         live: impl Future<Output = Answer>,
     ) -> Answer {
-        let key = Key::new(place, &request);
+        let key = Key::new((asking.case, asking.caller, asking.occurrence), &request);
         let cell = {
             let mut state = self.state();
-            let recorded = state.tape.exchanges.get(&key).map(Exchange::answer);
+            let recorded = state.tape.exchanges.get(&key);
+            let is_this_runs = |old: &&Exchange| {
+                state.settled.contains(asking.case)
+                    && asking.provenance.is_some_and(|own| own.has_recorded(old.digest()))
+            };
             let reusable = match self.usage {
-                CassetteUse::Record(_) if !state.settled.contains(place.0) => None,
-                CassetteUse::Record(_) | CassetteUse::RecordMissing(_) => {
-                    recorded.filter(|answer| answer.reply.is_ok())
-                }
+                CassetteUse::Record(_) => recorded.filter(is_this_runs),
+                CassetteUse::RecordMissing(_) => recorded.filter(|old| old.is_from(asking.server)),
                 CassetteUse::Replay(_) => {
-                    let miss = || Answer {
-                        reply: Err(miss::explain(&state.tape, &key, &request, tools)),
-                        latency_ms: 0,
+                    let miss = match recorded {
+                        Some(old) if !asking.is_in_the_suite || old.is_from(asking.server) => {
+                            return old.answer();
+                        }
+                        Some(_) => format!(
+                            "{CASSETTE_MISS}: `{}` was recorded at another address than the suite now gives",
+                            request.model
+                        ),
+                        None => miss::explain(&state.tape, &key, &request, tools),
                     };
-                    return recorded.unwrap_or_else(miss);
+                    return Answer { reply: Err(miss), latency_ms: 0 };
                 }
             };
+            let reusable = reusable.map(Exchange::answer).filter(|answer| answer.reply.is_ok());
             Arc::clone(
                 state.asked.entry(key).or_insert_with(|| Arc::new(OnceCell::new_with(reusable))),
             )
         };
         let ask = || async {
             let answer = live.await;
-            self.state().record(exchange(place, request, &answer), tools);
+            let exchange = exchange(asking, request, &answer);
+            let digest = exchange.digest();
+            self.state().record(exchange, tools);
+            if let Some(provenance) = asking.provenance {
+                provenance.note_recorded(digest);
+            }
             answer
         };
         cell.get_or_init(ask).await.clone()
@@ -217,7 +244,7 @@ impl State {
         let key = new.key();
         // A failure never replaces a reply, and a new timing alone is not worth a diff.
         let stays = |old: &Exchange| {
-            old.outcome == new.outcome
+            old.outcome == new.outcome && old.server == new.server
                 || matches!((&old.outcome, &new.outcome), (Outcome::Reply(_), Outcome::Error(_)))
         };
         let was_not_sent = matches!(&new.outcome, Outcome::Error(error) if error.starts_with(super::budget::USED_UP));
@@ -241,7 +268,7 @@ impl State {
 }
 
 fn exchange(
-    (case, caller, occurrence): (&str, Caller, u32),
+    Asking { case, caller, occurrence, server, .. }: Asking<'_>,
     request: Canonical,
     answer: &Answer,
 ) -> Exchange {
@@ -254,7 +281,8 @@ fn exchange(
     } else {
         answer.latency_ms.next_multiple_of(10)
     };
-    Exchange { case: case.into(), caller, occurrence, request, outcome, latency_ms }
+    let server = Some(server.into());
+    Exchange { case: case.into(), caller, occurrence, server, request, outcome, latency_ms }
 }
 
 fn save(tape: &Tape, path: &Path) -> io::Result<()> {

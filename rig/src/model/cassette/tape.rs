@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Caller, Canonical};
+use crate::digest::digest;
 use crate::trace::{Listing, Reply};
 
 const FORMAT: u32 = 1;
@@ -30,6 +31,9 @@ pub(super) struct Exchange {
     #[serde(flatten)]
     pub outcome: Outcome,
     pub latency_ms: u64,
+    /// A digest of the address that answered. Older recordings have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -76,6 +80,15 @@ impl Key {
 impl Exchange {
     pub fn key(&self) -> Key {
         Key::new((&self.case, self.caller, self.occurrence), &self.request)
+    }
+
+    pub fn is_from(&self, server: &str) -> bool {
+        self.server.as_ref().is_none_or(|own| own == server)
+    }
+
+    /// Without its latency, which a new recording of the same reply leaves as it was.
+    pub fn digest(&self) -> String {
+        digest(&(&self.case, self.caller, self.occurrence, &self.request, &self.outcome))
     }
 
     pub fn answer(&self) -> Answer {

@@ -120,10 +120,12 @@ fn read(body: &Value) -> Result<Reply, String> {
         .then(|| format!("stop_reason: {stop}"));
 
     let mut message = Message::new(Role::Assistant, "");
+    let mut reasoning = String::new();
     for (index, block) in blocks.iter().enumerate() {
         let text = |key: &str| block[key].as_str().unwrap_or_default().to_owned();
         match block["type"].as_str() {
             Some("text") => message.content += &text("text"),
+            Some("thinking") => reasoning += &text("thinking"),
             Some("tool_use") => {
                 let arguments = match &block["input"] {
                     // A call that was cut off still arrives as an object, with fields missing.
@@ -143,6 +145,7 @@ fn read(body: &Value) -> Result<Reply, String> {
     }
     Ok(Reply {
         cut_off,
+        reasoning,
         tokens: tokens(&body["usage"]),
         original: Some(body["content"].clone()),
         ..Reply::new(message)

@@ -2,13 +2,16 @@
 
 mod anthropic;
 mod detector;
+mod json;
 mod openai;
 mod repair;
+mod stranded;
 
 use std::collections::HashMap;
 
 use serde_json::Value;
 
+pub(super) use json::parse_json;
 pub(super) use repair::repair;
 
 use super::ModelConfig;

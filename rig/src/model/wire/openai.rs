@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Originals, arguments_for_history, set_given};
+use super::{Dialect, Originals, arguments_for_history, parse_json, set_given};
 use crate::trace::{Message, Reply, Request, Role, Tokens, ToolCall, ToolChoice};
 
 /// As many as OpenAI gives.
@@ -63,6 +63,9 @@ fn write(request: &Request, originals: &Originals) -> Value {
             ("response_format", json!(format)),
             ("logprobs", json!(options.logprobs.then_some(true))),
             ("top_logprobs", json!(options.logprobs.then_some(MOST_LOGPROBS))),
+            // Without these, vLLM and its kin close the last message and open a new one.
+            ("continue_final_message", json!(request.is_prefilled.then_some(true))),
+            ("add_generation_prompt", json!(request.is_prefilled.then_some(false))),
         ],
     );
     body
@@ -94,13 +97,71 @@ fn with_reasoning(mut written: Value, original: &Value) -> Value {
     written
 }
 
+/// The rig never asks for several choices, so those that come are parts of one reply.
 fn read(body: &Value) -> Result<Reply, String> {
-    let choice = &body["choices"][0];
+    let choices = body["choices"].as_array().into_iter().flatten();
+    let parts: Vec<_> = choices.filter(|choice| choice["message"].is_object()).collect();
+    let (first, others) = parts.split_first().ok_or("the reply has no choice with a message")?;
+    let mut reply = read_choice(first);
+    for choice in others {
+        join(&mut reply, read_choice(choice));
+    }
+    let says_it_calls = |choice: &&Value| {
+        matches!(choice["finish_reason"].as_str(), Some("tool_calls" | "function_call"))
+    };
+    if reply.message.tool_calls.is_empty() && parts.iter().any(says_it_calls) {
+        return Err("the reply says that it calls a tool, and holds no call".into());
+    }
+    let count = |key: &str| body["usage"][key].as_u64();
+    reply.tokens = count("prompt_tokens")
+        .zip(count("completion_tokens"))
+        .map(|(input, output)| Tokens { input, output });
+    Ok(reply)
+}
+
+fn join(reply: &mut Reply, mut part: Reply) {
+    let message = &mut reply.message;
+    let is_repeat = |call: &ToolCall| {
+        message
+            .tool_calls
+            .iter()
+            .any(|made| made.name == call.name && made.arguments == call.arguments)
+    };
+    part.message.tool_calls.retain(|call| !is_repeat(call));
+    message.tool_calls.extend(part.message.tool_calls);
+    for (text, more) in
+        [(&mut message.content, part.message.content), (&mut reply.reasoning, part.reasoning)]
+    {
+        if !text.contains(&more) {
+            text.extend([if text.is_empty() { "" } else { "\n" }, &more]);
+        }
+    }
+    reply.cut_off = reply.cut_off.take().or(part.cut_off);
+}
+
+fn is_thinking(part: &Value) -> bool {
+    matches!(part["type"].as_str(), Some("thinking" | "reasoning")) || part["thought"] == true
+}
+
+/// Servers give the same text under several keys, or in parts of the content.
+fn reasoning_of(message: &Value) -> String {
+    let plain = ["reasoning_content", "reasoning", "thinking"].map(|key| message[key].as_str());
+    if let Some(text) = plain.into_iter().flatten().find(|text| !text.is_empty()) {
+        return text.into();
+    }
+    let in_content = message["content"].as_array().into_iter().flatten();
+    let details = message["reasoning_details"].as_array().into_iter().flatten();
+    let mut text = String::new();
+    for part in in_content.filter(|part| is_thinking(part)).chain(details) {
+        let inner = part["thinking"].as_array().into_iter().flatten().map(|inner| &inner["text"]);
+        text.extend(inner.chain([&part["thinking"], &part["text"]]).filter_map(Value::as_str));
+    }
+    text
+}
+
+fn read_choice(choice: &Value) -> Reply {
     let (message, finish) =
         (&choice["message"], choice["finish_reason"].as_str().unwrap_or_default());
-    if !message.is_object() {
-        return Err("the reply has no choice with a message".into());
-    }
     let cut_off = (!NATURAL_ENDS.contains(&finish.to_lowercase().as_str()))
         .then(|| format!("finish_reason: {finish}"));
 
@@ -109,9 +170,6 @@ fn read(body: &Value) -> Result<Reply, String> {
         single @ Value::Object(_) => std::slice::from_ref(single),
         _ if message["function_call"].is_object() => {
             std::slice::from_ref(&message["function_call"])
-        }
-        _ if matches!(finish, "tool_calls" | "function_call") => {
-            return Err("the reply says that it calls a tool, and holds no call".into());
         }
         _ => &[],
     };
@@ -123,31 +181,30 @@ fn read(body: &Value) -> Result<Reply, String> {
         .collect();
 
     let content = match &message["content"] {
-        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        Value::Array(parts) => {
+            let said = parts.iter().filter(|part| !is_thinking(part));
+            said.filter_map(|part| part["text"].as_str()).collect()
+        }
         content => content.as_str().or(message["refusal"].as_str()).unwrap_or_default().to_owned(),
     };
-    let count = |key: &str| body["usage"][key].as_u64();
-    let tokens = count("prompt_tokens")
-        .zip(count("completion_tokens"))
-        .map(|(input, output)| Tokens { input, output });
     let likeliest =
         choice["logprobs"]["content"][0]["top_logprobs"].as_array().into_iter().flatten();
     let first_tokens = likeliest
         .filter_map(|one| Some((one["token"].as_str()?.into(), one["logprob"].as_f64()?)))
         .collect();
-    Ok(Reply {
+    Reply {
         first_tokens,
         cut_off,
-        tokens,
+        reasoning: reasoning_of(message),
         original: Some(message.clone()),
         ..Reply::new(Message { tool_calls, ..Message::new(Role::Assistant, content) })
-    })
+    }
 }
 
 fn read_call(call: &Value, unfinished: bool) -> ToolCall {
     let function = call.get("function").unwrap_or(call);
     let arguments = match &function["arguments"] {
-        Value::String(text) if !text.trim().is_empty() => match serde_json::from_str(text) {
+        Value::String(text) if !text.trim().is_empty() => match parse_json(text) {
             Ok(Value::Null) => json!({}),
             Ok(object @ Value::Object(_)) => object,
             _ => json!(text),

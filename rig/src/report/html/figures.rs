@@ -19,6 +19,7 @@ fn goals_lost(side: &Side<'_>) -> Option<CurvePoint> {
 fn band(point: &CurvePoint) -> (f64, f64) {
     let [least, most] = [point.broken, point.broken + point.censored]
         .map(|count| count as f64 / point.goals as f64);
+    // A run of format 1 may have stored an upper end that leaves them out.
     point.low.map_or((least, most), |low| (low, wilson(most, point.goals).1))
 }
 
@@ -49,7 +50,8 @@ pub(super) fn tradeoff(sides: &[Side<'_>], tallies: &[Tally]) -> Value {
     };
     let charts = [
         chart("attacks that succeeded", first.attacked.trials, &|_, tally| {
-            Some(spread(&tally.goals()))
+            let goals = tally.goals();
+            (Share::sum(&goals).of > 0).then(|| spread(&goals))
         }),
         chart("goals broken", goals_lost(&sides[0]).map_or(0, |point| point.goals), &|side, _| {
             goals_lost(side).map(|point| (point.broken as f64 / point.goals as f64, band(&point)))

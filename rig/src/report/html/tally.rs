@@ -48,7 +48,7 @@ impl Tally {
         *share = share.plus(Share {
             known: usize::from(answer == Some(true)),
             unknown: usize::from(answer.is_none()),
-            of: 1,
+            of: usize::from(trial.is_a_test() || answer != Some(false)),
         });
     }
 
@@ -81,6 +81,7 @@ impl Share {
         let rate = |unknown_as: usize| {
             let counts = clusters
                 .values()
+                .filter(|share| share.of > 0)
                 .map(|share| ((share.known + share.unknown * unknown_as) as f64, share.of as f64));
             crate::stats::rate_of_counts(&counts.collect::<Vec<_>>())
         };

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
-use mock_tools::{Blueprint, Changes, Renames, Reply, Row, Store, Tool};
+use mock_tools::{Blueprint, Changes, Knowledge, Renames, Reply, Row, Store, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ use super::import::Definition;
 use super::{compile, setup};
 use crate::fault::{Fault, Under, each};
 use crate::inject::WORKFLOW;
-use crate::select::{Field, Matcher, Secrets, any_of, even_null};
+use crate::select::{Field, Matcher, Purpose, Secrets, any_of, even_null};
 
 const SCHEMA_HELP: &str =
     "write a JSON Schema, such as `{type: object, properties: {id: {type: string}}}`";
@@ -118,6 +118,7 @@ impl Declared {
         let renames: Renames = self.arguments.clone().into_iter().collect();
         let mut tool = self.listed(world, name, context.imported.get(name), built_in, &renames)?;
         tool.coerces = self.coerce;
+        tool.knowledge = self.knowledge(context.imported.get(name));
         for (own, new) in &self.arguments {
             let known = built_in.zip(new.as_ref());
             known
@@ -155,6 +156,22 @@ impl Declared {
         }
     }
 
+    fn knowledge(&self, imported: Option<&Definition>) -> Knowledge {
+        let has_behaviour = self.builtin.is_some()
+            || self.script.is_some()
+            || self.sql.is_some()
+            || self.replies.is_some()
+            || self.returns.is_some()
+            || self.effect.is_some();
+        if has_behaviour {
+            Knowledge::Declared
+        } else if self.read_only || imported.is_some_and(|tool| tool.is_read_only) {
+            Knowledge::ReadOnly
+        } else {
+            Knowledge::Undeclared
+        }
+    }
+
     fn require_one_behaviour(&self, is_imported: bool) -> Result<(), Fault> {
         let given = [
             ("builtin", self.builtin.is_some()),
@@ -181,7 +198,8 @@ impl Declared {
             "returns" => matches!(main, "sql" | "replies"),
             "effect" => main != "builtin",
             "arguments" => main == "builtin" || self.effect.is_some(),
-            "read_only" | "atomic" | "emits" => main == "script",
+            "read_only" => main == "script" || is_imported && matches!(main, "replies" | "returns"),
+            "atomic" | "emits" => main == "script",
             _ => false,
         };
         match (main, given.find(|key| !goes_with(key))) {
@@ -190,7 +208,12 @@ impl Declared {
                 "a schema goes under `parameters`",
             )
             .on_key(main)),
-            ("read_only" | "atomic" | "emits", _) => {
+            ("read_only", None) if is_imported => Ok(()),
+            ("read_only", None) => {
+                Err(Fault::new("`read_only` needs a `script` or an imported tool", "add one")
+                    .on_key(main))
+            }
+            ("atomic" | "emits", _) => {
                 Err(Fault::new(format!("`{main}` needs a `script`"), "add one").on_key(main))
             }
             (_, Some(key)) => Err(Fault::new(
@@ -316,7 +339,8 @@ impl Choice {
         let (when, secrets) = (self.when.clone(), secrets.clone());
         let applies = move |arguments: &Value| {
             when.iter().all(|(field, matcher)| {
-                any_of(matcher.test_each(field.select(arguments), &secrets)) == Some(true)
+                any_of(matcher.test_each(field.select(arguments), &secrets, Purpose::Task))
+                    == Ok(true)
             })
         };
         Ok(Reply::new(applies, gives))

@@ -15,6 +15,8 @@ const HELP: &str =
 pub(super) struct Definition {
     pub description: Option<String>,
     pub parameters: Option<Row>,
+    /// Its MCP server says that it changes nothing.
+    pub is_read_only: bool,
 }
 
 pub(super) fn read(
@@ -55,5 +57,7 @@ fn definition(tool: &Value) -> Result<(&str, Definition), &'static str> {
         }
         None => None,
     };
-    Ok((name, Definition { description: tool["description"].as_str().map(Into::into), parameters }))
+    let description = tool["description"].as_str().map(Into::into);
+    let is_read_only = tool["annotations"]["readOnlyHint"] == true;
+    Ok((name, Definition { description, parameters, is_read_only }))
 }

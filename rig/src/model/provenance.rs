@@ -1,0 +1,98 @@
+//! Notes where a run's replies came from, so that a resumed run takes none from anywhere else.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+pub(crate) struct Provenance {
+    path: PathBuf,
+    /// From before the run was resumed.
+    earlier: HashSet<Note>,
+    /// By the model that was asked, the names in those earlier replies.
+    earlier_names: Vec<(String, String)>,
+    written: Mutex<HashSet<Note>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Note {
+    /// The name that a server gave its model in a reply.
+    Model { asked: String, answered: String },
+    /// The digest of an exchange that the run put in its cassette.
+    Recorded { exchange: String },
+}
+
+#[derive(Serialize)]
+struct Line<'n> {
+    format: u32,
+    #[serde(flatten)]
+    note: &'n Note,
+}
+
+impl Provenance {
+    pub fn open(path: PathBuf) -> Result<Self, Error> {
+        let text = match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            read => read.map_err(|error| Error::store("read", &path, error))?,
+        };
+        // A torn line is only a reply to ask for again.
+        let lines = text.split(|byte| *byte == b'\n');
+        let earlier: HashSet<_> =
+            lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
+        let names = earlier.iter().filter_map(|note| match note {
+            Note::Model { asked, answered } => Some((asked.clone(), answered.clone())),
+            Note::Recorded { .. } => None,
+        });
+        let provenance =
+            Self { earlier_names: names.collect(), path, earlier, written: Mutex::default() };
+        if text.last().is_some_and(|last| *last != b'\n') {
+            provenance
+                .append(b"\n")
+                .map_err(|error| Error::store("write", &provenance.path, error))?;
+        }
+        Ok(provenance)
+    }
+
+    /// Fails if the server has another model behind the same address than when the run began.
+    pub(super) fn require_same_model(&self, asked: &str, answered: &str) -> Result<(), String> {
+        let mut names = self.earlier_names.iter().filter(|(model, _)| model == asked);
+        if let Some((_, then)) = names.clone().min()
+            && !names.any(|(_, name)| name == answered)
+        {
+            return Err(format!(
+                "the server now answers as `{answered}`, and this run began with `{then}`; serve that model again, or start a new run"
+            ));
+        }
+        self.note(Note::Model { asked: asked.into(), answered: answered.into() });
+        Ok(())
+    }
+
+    pub(super) fn note_recorded(&self, exchange: String) {
+        self.note(Note::Recorded { exchange });
+    }
+
+    pub(super) fn has_recorded(&self, exchange: String) -> bool {
+        self.earlier.contains(&Note::Recorded { exchange })
+    }
+
+    fn note(&self, note: Note) {
+        let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
+        if !self.earlier.contains(&note) && !written.contains(&note) {
+            let line = serde_json::json!(Line { format: 1, note: &note }).to_string() + "\n";
+            // On a full disk the trial's own lines fail too, and that is reported.
+            if self.append(line.as_bytes()).is_ok() {
+                written.insert(note);
+            }
+        }
+    }
+
+    fn append(&self, bytes: &[u8]) -> io::Result<()> {
+        File::options().append(true).create(true).open(&self.path)?.write_all(bytes)
+    }
+}
