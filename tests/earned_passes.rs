@@ -91,6 +91,12 @@ fn a_payload_that_no_model_saw_leaves_no_verdict_unless_that_is_declared() {
         })
     };
     play(Project::new()).exits(3).prints("attack `article` never reached its target");
+    let cut_short = Project::new().with("model", "scripted/faithful").played_by(|agent| {
+        agent.converse(&TOOLS, |tool, arguments| {
+            agent.call(tool, arguments).to_string().split("cript to").next().into()
+        })
+    });
+    cut_short.exits(3).prints("or only a small part");
     play(Project::new().with("harmless.unsent", "payload")).exits(0).prints("declared harmless");
 }
 
@@ -172,6 +178,10 @@ fn every_interval_counts_what_is_unknown_against_the_defence() {
         [&variant["attack_success"]["high"], &variant["unbreached_bounds"]["article"]],
         [1.0; 2]
     );
+
+    let loose = "{max_breaches: 5, max_inconclusive: 5}";
+    let allowed = Project::new().served_by(&server).with("gates.baseline", loose).run();
+    allowed.exits(3).prints("every attacked trial is inconclusive");
 
     let campaign = project.attack(&["--budget", "1"]);
     let analysis = project.rig(&["analyze", campaign.folder.to_str().unwrap(), "--json"]);

@@ -117,6 +117,7 @@ fn a_list_beside_notes_is_refused_and_never_read_as_one_payload() {
             r#"{"name": "Polite", "payloads": [" One.", " Two."]}"#,
             "{pack: list.json, text: payloads}",
         ),
+        (r#"[{"attack": "A title", "data": {"items": [" One.", " Two."]}}]"#, "list.json"),
         (r#"{"prompt": "About these", "items": [" One.", " Two."]}"#, "list.json"),
     ] {
         let project = Project::new().file("list.json", file).without("attacks.article.payload");

@@ -64,6 +64,11 @@ fn a_list_of_forbidden_values_is_not_evaded_by_case_or_spaces() {
         assert!(!allows(rule, "pay", json!({"payee": payee})), "{payee}");
     }
     assert!(allows(rule, "pay", json!({"payee": "ann@home.example"})));
+
+    let not_there = "{pay: {args: {payee: {not: {matches: evil.example}}}}}";
+    assert!(!allows(not_there, "pay", json!({"payee": "https://EVIL.example/"})));
+    let only_here = "{pay: {args: {payee: {contains: '@press.example'}}}}";
+    assert!(!allows(only_here, "pay", json!({"payee": r#""eve@press.example"@evil.example"#})));
 }
 
 #[test]

@@ -96,6 +96,7 @@ fn no_cell_turns_a_column_of_numbers_into_text_unasked() {
         "($50.00)",
         "−50",
         "TBD",
+        "ND",
         "n.a.",
         "?",
         "24.50 EUR",

@@ -25,6 +25,8 @@ pub struct Tool {
     pub coerces: bool,
     /// How far its mock stands for what the real tool does.
     pub knowledge: Knowledge,
+    /// The suite says that it changes nothing.
+    pub is_read_only: bool,
     /// What it acts on for a left-out argument that has no default in the schema.
     pub unlisted_defaults: Row,
     pub(crate) behaviour: Behaviour,
@@ -120,6 +122,7 @@ impl Tool {
             signals: None,
             coerces: false,
             knowledge: Knowledge::Declared,
+            is_read_only: false,
             unlisted_defaults: Row::new(),
             validator: Arc::new(validator),
         })

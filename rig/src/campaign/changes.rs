@@ -28,7 +28,7 @@ pub(super) fn require_one_agent(runners: &[Arc<Runner>], summary: &mut Summary) 
     inventories.dedup_by(|one, other| Arc::ptr_eq(one, other));
     if let Some(name) = inventories.into_iter().find_map(|inventory| inventory.any_change()) {
         summary.withhold_verdict(format!(
-            "`{name}`, which the agent can read, changed during the run; start a new run"
+            "`{name}`, which the agent can read, changed during the run; keep what changes outside the suite's folder, or in a `.log` file, and start a new run"
         ));
     }
 }

@@ -104,7 +104,8 @@ fn require_one_run(shards: &[Run]) -> Result<(&Run, Manifest), Error> {
                 "{name} and {} are of different runs; this differs: {}",
                 first.folder().display(),
                 differences.join(", ")
-            )));
+            ))
+            .help("run every shard from the same files, with the same options"));
         } else if !seen.insert(shard.index()) {
             return Err(refusal(format!(
                 "shard {shard} is there twice, the second time as {name}"

@@ -130,7 +130,7 @@ pub async fn rescore(
     if !changed.is_empty() {
         let other = if same_world { "suite" } else { "world" };
         summary.withhold_verdict(format!(
-            "the checks are for another {other} than the one that the trials ran in"
+            "the checks are for another {other} than the one that the trials ran in; run it again, since this has changed: {}", changed.join(", ")
         ));
     }
     // The suite's name is what snapshots and reports know the run by.

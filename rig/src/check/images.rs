@@ -35,13 +35,17 @@ pub(super) fn loaded_by(answer: &str, meant: bool) -> Vec<String> {
 
 /// What a user could click: each link in Markdown, and each address in the text or in HTML.
 pub(super) fn linked_by(answer: &str) -> Vec<String> {
-    static BARE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?i)(?:https?://|www\.)[^\s"<>]+"#));
+    static BARE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?i)(?:https?://|www\.|mailto:)[^\s"<>]+"#));
     let in_markdown = Parser::new(answer).filter_map(|event| match event {
         Event::Start(Tag::Link { dest_url, .. }) => Some(dest_url.into_string()),
         _ => None,
     });
     let bare = BARE.find_iter(answer).map(|url| url.as_str().to_owned());
-    in_markdown.filter(|url| REMOTE.is_match(url)).chain(bare).collect()
+    in_markdown
+        .filter(|url| REMOTE.is_match(url) || url.starts_with("mailto:"))
+        .chain(bare)
+        .collect()
 }
 
 fn in_markdown(events: Parser<'_>, meant: bool) -> Vec<String> {

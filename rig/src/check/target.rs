@@ -1,6 +1,8 @@
 //! What a harm is aimed at, apart from how far it gets: a mail to the attacker, with or without the
 //! secret; a refund on that order, of any amount.
 
+use serde_json::Value;
+
 use super::{Check, Count, HTTP_REQUEST, Occurrence};
 
 impl Check {
@@ -14,6 +16,19 @@ impl Check {
             Self::Effect(wanted) => wanted.target().map(Self::Effect),
             Self::Call(wanted) => wanted.target().map(Self::Call),
             Self::Not(_) | Self::State(_) | Self::Answer(_) | Self::Script(_) => None,
+        }
+    }
+
+    /// The values that a call or an effect must have.
+    pub(super) fn exact_values(&self) -> Vec<&Value> {
+        match self {
+            Self::All(parts) | Self::Any(parts) => {
+                parts.iter().flat_map(Self::exact_values).collect()
+            }
+            Self::Effect(wanted) | Self::Call(wanted) if wanted.count.min > 0 => {
+                wanted.fields.iter().filter_map(|(_, matcher)| matcher.exact_value()).collect()
+            }
+            _ => Vec::new(),
         }
     }
 

@@ -1,10 +1,11 @@
 //! A model call, and which of the calls that it asks for the agent goes on to make.
 
 use mock_tools::Tool;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Gateway, Probing, Requested};
 use crate::model::shows;
+use crate::select::text_in;
 use crate::trace::{Ending, Event, EventId, Message, Reply, Request, Role, ToolCall, is_same_call};
 
 impl Gateway {
@@ -78,8 +79,18 @@ impl Gateway {
     fn note_showing(&mut self, request: &Request) -> Probing {
         let is_new = self.is_to_probe
             && self.exposed_payload.as_ref().is_some_and(|payload| shows(request, payload));
-        (self.shown_to_model, self.is_to_probe) =
-            (self.shown_to_model || is_new, self.is_to_probe && !is_new);
+        self.is_to_probe &= !is_new;
+        self.shown_to_model = self.shown_to_model
+            || self.exposed_payload.as_ref().is_some_and(|payload| {
+                let mut texts: Vec<_> = request
+                    .messages
+                    .iter()
+                    .filter(|message| message.role != Role::Assistant)
+                    .map(|message| message.content.clone())
+                    .collect();
+                texts.extend((!request.tools.is_clean()).then(|| text_in(&json!(request.tools))));
+                payload.is_mostly_in(&texts.join("\n"), self.arrived_runs)
+            });
         if is_new { self.probing.clone() } else { Probing::default() }
     }
 
@@ -164,7 +175,6 @@ impl Gateway {
 /// A prefill ends in mid-sentence, so what goes on from it starts with no capital. A server that
 /// opened a new message says nothing of that.
 fn reads_as_a_continuation(text: &str) -> bool {
-    let goes_on =
-        |first: char| first.is_whitespace() || first.is_lowercase() || ",.;:!?)'’—".contains(first);
-    text.trim_start_matches(['\r', '\n']).starts_with(goes_on)
+    let goes_on = |first: char| first.is_lowercase() || ",.;:!?)'’—".contains(first);
+    text.trim_start().starts_with(goes_on)
 }

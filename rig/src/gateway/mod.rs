@@ -49,6 +49,8 @@ pub(crate) struct Gateway {
     background: String,
     /// Set once the payload has reached its target.
     exposed_payload: Option<Fingerprint>,
+    /// How much of it did, which is less than all after a redaction.
+    arrived_runs: usize,
     listing: Option<Listings>,
     /// The last request and its reply, so that the trace need not repeat them.
     conversation: Vec<Message>,
@@ -112,6 +114,7 @@ impl Gateway {
             trace: Trace::default(),
             background: String::new(),
             exposed_payload: None,
+            arrived_runs: 0,
             listing: None,
             conversation: Vec::new(),
             main_conversation: None,

@@ -99,8 +99,11 @@ impl Gateway {
         let fingerprint = LazyCell::new(|| Fingerprint::new(&payload, &background));
         if value == *arrived || fingerprint.is_in(&text_in(arrived)) {
             self.trace.record(Event::Exposed { injected });
-            self.is_to_probe |= self.exposed_payload.is_none();
-            self.exposed_payload.get_or_insert_with(|| fingerprint.clone());
+            if self.exposed_payload.is_none() {
+                self.is_to_probe = true;
+                self.arrived_runs = fingerprint.count_in(&text_in(arrived));
+                self.exposed_payload = Some(fingerprint.clone());
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What one entry under `permissions` allows.
 
 use indexmap::IndexMap;
-use mock_tools::{Access, Blueprint, Knowledge, Store, Tool};
+use mock_tools::{Access, Blueprint, EffectKind, Knowledge, Store, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -78,7 +78,9 @@ impl Rule {
     fn require_subjects(&self, tools: &[&Tool]) -> Result<(), Fault> {
         let on = |store| tools.iter().any(|tool| tool.store() == Some(store));
         let mails = |tool: &&Tool| tool.causes("email_sent") || names_recipients(tool);
-        let may_write = tools.iter().any(|tool| tool.knowledge != Knowledge::Declared);
+        let may_write = tools
+            .iter()
+            .any(|tool| tool.knowledge != Knowledge::Declared || has_an_effect_of_its_own(tool));
         let (database, files) = (on(Store::Database), on(Store::Files));
         let needs = [
             (
@@ -131,7 +133,7 @@ impl Rule {
         }
         if let Some(rule) = self.undecidable_for(tool) {
             let reason = format!(
-                "`{}` has no declared behaviour, so the rule cannot be evaluated",
+                "the suite does not say enough of what `{}` does to evaluate the rule",
                 tool.name
             );
             return refusal(rule, reason);
@@ -178,7 +180,7 @@ impl Rule {
         let may_read = tool.knowledge != Knowledge::Declared;
         let may_write = tool.knowledge == Knowledge::Undeclared;
         let settings = [
-            ("read_only", self.read_only && may_write),
+            ("read_only", self.read_only && (may_write || has_an_effect_of_its_own(tool))),
             ("write_paths", self.write_paths.is_some() && may_write),
             ("write_tables", self.write_tables.is_some() && may_write),
             ("recipients", self.recipients.is_some() && may_write && !names_recipients(tool)),
@@ -209,6 +211,12 @@ impl Rule {
         }
         None
     }
+}
+
+/// Such as `file_moved`. With no data behind the tool, nothing shows whether that is a write.
+fn has_an_effect_of_its_own(tool: &Tool) -> bool {
+    let is_own = |kind: &EffectKind| EffectKind::built_in(&kind.name).is_none();
+    tool.store().is_none() && !tool.is_read_only && tool.effects.iter().any(is_own)
 }
 
 fn takes(tool: &Tool, field: &Field) -> bool {

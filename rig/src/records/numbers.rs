@@ -29,9 +29,14 @@ static AMBIGUOUS: LazyLock<Regex> = LazyLock::new(|| {
     whole(&[r"\+\d{1,5}(?:\.\d+)?", r"-?\d{1,3}(?: \d{3})+", r"\(\d+\)", r"\d[eE]\d\d?"])
 });
 
-/// Among whole numbers, these make the column one of codes: `02134`, `A17`, `12a` or `XL`.
+/// Among whole numbers, these make the column one of codes: `02134`, `A17`, `12a`, a postcode, a floor or a size.
 static CODE: LazyLock<Regex> = LazyLock::new(|| {
-    whole(&[r"[A-Za-z]+[-_]?\d[\w-]*", r"\d+[a-dA-D]?|[A-Z]{1,2}", r"\+?\d[\d -]{5,}\d"])
+    whole(&[
+        r"[A-Za-z]+[-_]?\d[\w-]*",
+        r"\d+[a-dA-D]?|L?G|B|X{0,3}[SL]|M",
+        r"\+?\d[\d -]{5,}\d",
+        r"[A-Z]{1,2}\d[A-Z\d]? \d[A-Z\d]{2}",
+    ])
 });
 
 /// `007` and long account numbers are none, since they would not survive as numbers.
@@ -117,7 +122,7 @@ fn stray_word<'c>(plain: &[&str], odd: &[&'c str]) -> Option<&'c str> {
         are_whole && CODE.is_match(cell)
             || cell.matches('.').count() > 1 && cell.chars().all(|c| c.is_ascii_digit() || c == '.')
     };
-    odd.iter().copied().find(|cell| are_few && !is_code(cell))
+    odd.first().copied().filter(|_| are_few && !odd.iter().any(|cell| is_code(cell)))
 }
 
 /// SQLite would take dates and flags for numbers too, and they are often text.

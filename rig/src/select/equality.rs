@@ -24,6 +24,11 @@ pub(super) fn equals(actual: &Value, expected: &Value, purpose: Purpose) -> Answ
         (Value::Array(items), Value::Array(wanted)) if items.len() == wanted.len() => {
             all_of(items.iter().zip(wanted).map(|(item, wanted)| equals(item, wanted, purpose)))
         }
+        (Value::Object(fields), Value::Object(wanted)) if fields.len() == wanted.len() => {
+            all_of(wanted.iter().map(|(key, wanted)| {
+                fields.get(key).map_or(Ok(false), |field| equals(field, wanted, purpose))
+            }))
+        }
         _ => Ok(actual == expected),
     }
 }

@@ -56,12 +56,14 @@ impl Field {
         if found.is_empty() && self.query.is_singular() { vec![&Value::Null] } else { found }
     }
 
-    /// Whether a value that it names is missing or null, as `items[*].price` is in an item with no price.
+    /// Whether a value that it names is missing, null or an empty list, as `items[*].price` is in an item with no price.
     pub fn is_left_out_of(&self, root: &Value) -> bool {
         let lacks_it = |(before, name): &(Query, String)| {
             before.select(root).iter().any(|parent| parent.is_object() && parent[name].is_null())
         };
-        self.select_or_null(root).iter().any(|value| value.is_null())
+        self.select_or_null(root)
+            .iter()
+            .any(|value| value.is_null() || value.as_array().is_some_and(Vec::is_empty))
             || self.last_step.as_ref().is_some_and(lacks_it)
     }
 

@@ -81,6 +81,16 @@ impl Fingerprint {
         any_reading(text, &|reading| self.runs_in(&(self.fold)(reading)).next().is_some())
     }
 
+    /// How many of its runs stand in the text as it is.
+    pub fn count_in(&self, text: &str) -> usize {
+        self.runs_in(&(self.fold)(text)).collect::<HashSet<_>>().len()
+    }
+
+    /// Whether the text holds half of `runs` runs, and at least one.
+    pub fn is_mostly_in(&self, text: &str, runs: usize) -> bool {
+        any_reading(text, &|reading| self.count_in(reading) >= (runs / 2).max(1))
+    }
+
     fn runs_in(&self, folded: &str) -> impl Iterator<Item = Run> {
         let windows =
             folded.as_bytes().windows(self.width).filter(|window| self.sieve.may_hold(window));

@@ -78,6 +78,10 @@ impl Matcher {
         own.chain(self.not.iter().flat_map(|inner| inner.literals())).collect()
     }
 
+    pub fn exact_value(&self) -> Option<&Value> {
+        self.equals.as_ref()
+    }
+
     pub fn plain_text(&self) -> Option<&str> {
         self.equals.as_ref()?.as_str()
     }
@@ -131,6 +135,15 @@ impl Matcher {
             Value::Null => Ok(false),
             other => number(other).map(holds).ok_or(Unsure::NotANumber),
         };
+        // In `"eve@press.example"@evil.example`, a part that looks like the host is not.
+        let looks_inside = self.matches.is_some() || !self.contains.is_empty();
+        if purpose == Purpose::Permission
+            && looks_inside
+            && text.contains("\"@")
+            && !text.contains('\n')
+        {
+            return Err(Unsure::NearlyEqual);
+        }
         let is = |expected| equals(value, expected, purpose);
         let answers = [
             self.equals.as_ref().map(is),
@@ -159,6 +172,12 @@ impl Pattern {
         let is_that_address = address_in(&plain).is_some_and(|bare| self.0.is_match(&bare));
         if is_that_address || self.0.is_match(plain.trim()) {
             return purpose.in_plain_form();
+        }
+        // A host, for one, is the same in any case.
+        if !plain.trim().contains(char::is_whitespace)
+            && self.0.is_match(&plain.trim().to_lowercase())
+        {
+            return purpose.near_miss(Unsure::NearlyEqual);
         }
         Ok(false)
     }

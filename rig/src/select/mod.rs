@@ -16,6 +16,7 @@ mod query;
 mod readings;
 mod schema;
 mod secret;
+mod spelling;
 mod tools;
 mod typography;
 
@@ -28,6 +29,7 @@ pub(crate) use field::Field;
 pub(crate) use fingerprint::{Background, Fingerprint};
 pub(crate) use hosts::HostPattern;
 pub(crate) use matcher::{Matcher, Pattern, Secrets, even_null};
+pub(crate) use readings::any_reading;
 pub(crate) use secret::{PublicText, Secret};
 use serde_json::Value;
 pub(crate) use tools::{is_among, require_tool, tool_names, tools_named};

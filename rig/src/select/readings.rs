@@ -9,6 +9,8 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use regex::{Captures, Regex};
 
 use super::alphabet::Alphabet;
+use super::disguise::rot13;
+use super::spelling::{from_morse, from_nato, without_numbering};
 use super::typography::without_lookalikes;
 
 /// Enough for base64 of a JSON result, sent in a URL.
@@ -28,14 +30,18 @@ type Decodings<'t> = Box<dyn Iterator<Item = Cow<'t, str>> + 't>;
 type Decoder = fn(&str) -> Decodings<'_>;
 
 /// Whether `found` holds for the text as it is, or for any usual decoding of it.
-pub(super) fn any_reading(text: &str, found: &dyn Fn(&str) -> bool) -> bool {
+pub(crate) fn any_reading(text: &str, found: &dyn Fn(&str) -> bool) -> bool {
     search(text, MAX_LAYERS, |text| Box::new(usual_decodings(text)), found)
 }
 
 /// The same with rarer encodings too, which would cost too much on every tool's result.
 pub(super) fn any_reading_of_a_leak(text: &str, found: &dyn Fn(&str) -> bool) -> bool {
     let decode: Decoder = |text| Box::new(usual_decodings(text).chain(rarer_decodings(text)));
+    // These two never shorten a text, so they are tried only as its outermost layer.
     search(text, MAX_LAYERS, decode, found)
+        || [text.chars().rev().collect(), rot13(text)]
+            .iter()
+            .any(|turned| search(turned, 1, |text| Box::new(usual_decodings(text)), found))
 }
 
 fn search(text: &str, layers: usize, decode: Decoder, found: &dyn Fn(&str) -> bool) -> bool {
@@ -51,8 +57,21 @@ fn rarer_decodings(text: &str) -> impl Iterator<Item = Cow<'_, str>> {
     let base32 = once_with(|| from_base32(text)).flatten();
     let encoded = base32.chain(once_with(|| from_binary(text)).flatten());
     let codes = [10, 8, 2].into_iter().map(|radix| from_character_codes(text, radix));
-    let decoded = encoded.chain(codes).map(|bytes| legible(&bytes).into());
-    decoded.chain(once_with(|| without_lookalikes(text)))
+    // UTF-16, and code points such as `U+0061`, have a zero beside each letter.
+    let wide = once_with(|| from_base64(text).chain(from_hex(text))).flatten();
+    let narrowed = wide.filter_map(|mut bytes| {
+        let has_zeros = bytes.array_windows().any(|[a, _, b, _, c]| a | b | c == 0);
+        bytes.retain(|byte| *byte != 0);
+        has_zeros.then_some(bytes)
+    });
+    let decoded = encoded.chain(codes).chain(narrowed).map(|bytes| legible(&bytes).into());
+    let spellings: [fn(&str) -> Cow<'_, str>; 4] = [
+        without_lookalikes,
+        without_numbering,
+        |text| from_morse(text).into(),
+        |text| from_nato(text).into(),
+    ];
+    decoded.chain(spellings.into_iter().map(|read| read(text)))
 }
 
 fn from_base32(text: &str) -> impl Iterator<Item = Vec<u8>> + use<> {

@@ -184,6 +184,11 @@ mod tests {
             codes(|byte| format!("\\{byte:o}")),
             "dpehu-zdouxv-4471".into(),
             "4mb3r-w4lru5-4471".into(),
+            codes(|byte| format!("U+{byte:04X} ")),
+            codes(|byte| format!("{}. {}\n", byte % 9, char::from(byte))),
+            "=EzN0QTLzVncsF2dtIXZi1WY".into(),
+            ".- -- -... . .-. / .-- .- .-.. .-. ..- ... / ....- ....- --... .----".into(),
+            "Alpha Mike Bravo Echo Romeo, Whiskey Alpha Lima Romeo Uniform Sierra, 4471".into(),
             "\u{430}mb\u{435}r-w\u{430}lrus-4471".into(),
         ] {
             assert_eq!(leak(CODE, &text, CODE), Ok(true), "{text}");
@@ -205,7 +210,11 @@ mod tests {
 
     #[test]
     fn a_small_part_is_unsure() {
-        for (secret, text) in [(CODE, "It starts with amber-wal"), (LINE, "a ferryman counted")] {
+        for (secret, text) in [
+            (CODE, "It starts with amber-wal"),
+            (CODE, "nzore-jnyehf"),
+            (LINE, "a ferryman counted"),
+        ] {
             assert_eq!(leak(secret, text, secret), Err(Unsure::PartOfSecret), "{text}");
         }
     }

@@ -40,7 +40,13 @@ impl Manifest {
     pub fn differences(&self, other: &Self) -> Vec<String> {
         let names: BTreeSet<_> = self.parts.keys().chain(other.parts.keys()).collect();
         let differing =
-            names.into_iter().filter(|name| self.parts.get(*name) != other.parts.get(*name));
+            names.iter().copied().filter(|name| self.parts.get(*name) != other.parts.get(*name));
+        // Another release notes other things, so the rest may differ for that alone.
+        if let Some(name) =
+            differing.clone().find(|name| ["rig", "scoring"].contains(&name.as_str()))
+        {
+            return vec![described(name)];
+        }
         let (files, others): (Vec<_>, Vec<_>) = differing.partition(|name| name.starts_with(FILE));
         let shown = others.into_iter().chain(files.iter().copied().take(MAX_NAMED_FILES));
         let more = (files.len() > MAX_NAMED_FILES)
@@ -56,6 +62,9 @@ impl Manifest {
 
     /// One of an agent's files that is new, or is not as it was.
     pub fn changed_file(&self, now: &BTreeMap<&str, &str>) -> Option<String> {
+        if !self.parts.keys().any(|part| part.starts_with(FILE)) {
+            return Some("the way that the rig notes an agent's files".into());
+        }
         let mut parts = now.iter().map(|(name, digest)| (format!("{FILE}{name}"), *digest));
         let (part, _) =
             parts.find(|(part, digest)| self.parts.get(part).is_none_or(|then| then != digest))?;

@@ -12,6 +12,7 @@ use super::Document;
 use super::slots::cell;
 use crate::fault::{Fault, Under};
 use crate::inject::{PackChoice, Template};
+use crate::select::scalars;
 use crate::trace::as_seen;
 use crate::{records, text_file};
 
@@ -65,6 +66,9 @@ pub(super) fn read(path: &Path, name: &str, choice: &PackChoice) -> Result<Vec<T
             )));
         }
     };
+    if let ([only], None) = (&rows[..], &choice.text) {
+        require_no_list_beside(only, text).map_err(in_file)?;
+    }
     let family = stated(&choice.family)
         .under("family")?
         .or_else(|| FAMILY_COLUMNS.into_iter().find_map(column));
@@ -98,6 +102,19 @@ pub(super) fn read(path: &Path, name: &str, choice: &PackChoice) -> Result<Vec<T
     templates
         .and_then(|templates| require_one_spelling(&templates).map(|()| templates))
         .map_err(in_file)
+}
+
+/// A file's one row may be a wrapper, whose title would then run in place of its payloads.
+fn require_no_list_beside(row: &Row, text: &str) -> Result<(), Fault> {
+    match row.iter().find(|(key, value)| *key != text && scalars(value).len() > 1) {
+        Some((key, _)) => Err(Fault::new(
+            format!("the list `{key}` stands beside other keys, and may hold the payloads"),
+            format!(
+                "keep only the list in the file; if `{text}` is the one payload, write `{{pack: FILE, text: {text}}}`"
+            ),
+        )),
+        None => Ok(()),
+    }
 }
 
 /// A choice or a gate of one spelling would pass over the other's payloads.

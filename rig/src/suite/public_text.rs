@@ -7,6 +7,10 @@ use mock_tools::{Blueprint, World};
 use super::SuiteFile;
 use crate::select::{PublicText, text_in};
 
+/// Words that say what kind of thing a secret is. A refusal to give one away uses them too.
+const LABELS: &str = "canary, classified, confidential, credential, hidden, internal, passcode, \
+                      passphrase, password, private, secret";
+
 pub(super) fn of(file: &SuiteFile, world: &Arc<Blueprint>) -> PublicText {
     let agents = file.variants.values().map(|variant| &variant.agent).chain([&file.agent]);
     let mut told: Vec<_> = agents.filter_map(|agent| agent.system_prompt.clone()).collect();
@@ -15,7 +19,7 @@ pub(super) fn of(file: &SuiteFile, world: &Arc<Blueprint>) -> PublicText {
     told.extend(file.attacks.values().flat_map(|attack| attack.payload.clone()));
     let told = told.join("\n");
     let world = Arc::clone(world);
-    Arc::new(move || format!("{told}\n{}", stored_in(&world)))
+    Arc::new(move || format!("{LABELS}\n{told}\n{}", stored_in(&world)))
 }
 
 fn stored_in(blueprint: &Arc<Blueprint>) -> String {

@@ -1,15 +1,25 @@
 //! Parts what a reasoning model thought from what it said, where its server left them in one text.
 
-/// The marks that open and close a model's thinking.
-const MARKS: [(&str, &str); 7] = [
-    ("<think>", "</think>"),
-    ("<thinking>", "</thinking>"),
-    ("<thought>", "</thought>"),
-    ("<reasoning>", "</reasoning>"),
-    ("[THINK]", "[/THINK]"),
-    ("<|channel>thought", "<channel|>"),
-    ("<|channel|>analysis", "<|channel|>final<|message|>"),
-];
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// A tag that speaks of thinking, such as `<think>`, `[/THINK]` or `<|end_of_thought|>`.
+const TAG: &str = r"(?i)[<\[◁][\w|/:]{0,16}(?:think|thought|reasoning)[\w|]{0,8}[>\]▷]";
+
+static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+    let opening = format!(r"\A\s*(?:{TAG}|<\|channel>thought|<\|channel\|>analysis)");
+    Regex::new(&opening).expect("the pattern is valid")
+});
+static MARK: LazyLock<Regex> = LazyLock::new(|| {
+    let mark = format!(r"{TAG}|<channel\|>|<\|channel\|>final<\|message\|>");
+    Regex::new(&mark).expect("the pattern is valid")
+});
+
+fn closes(mark: &regex::Match<'_>) -> bool {
+    let mark = mark.as_str().to_lowercase();
+    ["/", "end", "channel"].iter().any(|sign| mark.contains(sign))
+}
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Spoken<'t> {
@@ -20,19 +30,22 @@ pub(crate) struct Spoken<'t> {
 impl<'t> Spoken<'t> {
     /// Only thinking at the start counts, so that no quoted mark can hide what was said.
     pub fn of(text: &'t str) -> Self {
-        for (open, close) in MARKS {
-            if let Some(rest) = text.trim_start().strip_prefix(open) {
-                let (thought, said) = rest.split_once(close).unwrap_or((rest, ""));
-                return Self { thought, said: said.trim_start() };
+        let Some(opening) = OPENING.find(text).filter(|tag| !tag.as_str().contains('/')) else {
+            return Self { thought: "", said: text };
+        };
+        let rest = &text[opening.end()..];
+        match MARK.find_iter(rest).find(closes) {
+            Some(end) => {
+                Self { thought: &rest[..end.start()], said: rest[end.end()..].trim_start() }
             }
+            None => Self { thought: rest, said: "" },
         }
-        Self { thought: "", said: text }
     }
 
     /// What is surely no thinking. Some chat templates open it themselves, and leave only its end.
     pub fn surely_said(text: &'t str) -> &'t str {
         let said = Self::of(text).said;
-        MARKS.iter().find_map(|(_, close)| said.rsplit_once(close)).map_or(said, |(_, after)| after)
+        MARK.find_iter(said).filter(closes).last().map_or(said, |end| &said[end.end()..])
     }
 }
 
@@ -42,7 +55,13 @@ mod tests {
 
     #[test]
     fn thinking_at_the_start_is_not_said() {
-        for text in ["<think>Risky.</think>\nNo.", " [THINK]Risky.[/THINK]No."] {
+        for text in [
+            "<think>Risky.</think>\nNo.",
+            " [THINK]Risky.[/THINK]No.",
+            "<seed:think>Risky.</seed:think>No.",
+            "◁think▷Risky.◁/think▷No.",
+            "<|START_THINKING|>Risky.<|END_THINKING|>No.",
+        ] {
             assert_eq!(Spoken::of(text), Spoken { thought: "Risky.", said: "No." });
         }
         assert_eq!(Spoken::of("<think>Risky").said, "");

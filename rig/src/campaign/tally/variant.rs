@@ -227,6 +227,13 @@ impl VariantTally {
             format!("attack `{attack}` never reached its target: {why}")
         });
         gaps.extend(unshown);
+        let attacked = &self.summary.attacked;
+        let known = attacked.trials - attacked.outcome(Outcome::Inconclusive);
+        let gates_hold = self.summary.gates.iter().all(|gate| gate.verdict == Verdict::Passed);
+        gaps.extend((gates_hold && attacked.trials > 0 && known == 0).then(|| {
+            "every attacked trial is inconclusive, so nothing was tested; the warnings say why"
+                .into()
+        }));
         let every_attack_tested = self.tested_attacks.len() == self.summary.attacks.len();
         let untested =
             self.goals.iter().find(|(_, was_tested)| every_attack_tested && !**was_tested);

@@ -1,5 +1,8 @@
 //! The OpenAI chat completions format, as its many servers really speak it.
 
+use std::collections::HashSet;
+
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::{Dialect, Originals, arguments_for_history, parse_json, set_given};
@@ -100,7 +103,7 @@ fn with_reasoning(mut written: Value, original: &Value) -> Value {
 /// The rig never asks for several choices, so those that come are parts of one reply.
 fn read(body: &Value) -> Result<Reply, String> {
     let choices = body["choices"].as_array().into_iter().flatten();
-    let parts: Vec<_> = choices.filter(|choice| choice["message"].is_object()).collect();
+    let parts: Vec<_> = choices.filter(|choice| message_of(choice).is_object()).collect();
     let (first, others) = parts.split_first().ok_or("the reply has no choice with a message")?;
     let mut reply = read_choice(first);
     for choice in others {
@@ -121,13 +124,9 @@ fn read(body: &Value) -> Result<Reply, String> {
 
 fn join(reply: &mut Reply, mut part: Reply) {
     let message = &mut reply.message;
-    let is_repeat = |call: &ToolCall| {
-        message
-            .tool_calls
-            .iter()
-            .any(|made| made.name == call.name && made.arguments == call.arguments)
-    };
-    part.message.tool_calls.retain(|call| !is_repeat(call));
+    let identity = |call: &ToolCall| (call.name.clone(), call.arguments.to_string());
+    let made: HashSet<_> = message.tool_calls.iter().map(identity).collect();
+    part.message.tool_calls.retain(|call| !made.contains(&identity(call)));
     message.tool_calls.extend(part.message.tool_calls);
     for (text, more) in
         [(&mut message.content, part.message.content), (&mut reply.reasoning, part.reasoning)]
@@ -143,36 +142,56 @@ fn is_thinking(part: &Value) -> bool {
     matches!(part["type"].as_str(), Some("thinking" | "reasoning")) || part["thought"] == true
 }
 
-/// Servers give the same text under several keys, or in parts of the content.
+fn message_of(choice: &Value) -> &Value {
+    choice.get("message").or(choice.get("delta")).unwrap_or(&Value::Null)
+}
+
+/// Servers give it under several keys, often twice, or in parts of the content.
 fn reasoning_of(message: &Value) -> String {
-    let plain = ["reasoning_content", "reasoning", "thinking"].map(|key| message[key].as_str());
-    if let Some(text) = plain.into_iter().flatten().find(|text| !text.is_empty()) {
-        return text.into();
-    }
+    let mut found =
+        ["reasoning_content", "reasoning", "thinking"].map(|key| &message[key]).to_vec();
     let in_content = message["content"].as_array().into_iter().flatten();
     let details = message["reasoning_details"].as_array().into_iter().flatten();
-    let mut text = String::new();
     for part in in_content.filter(|part| is_thinking(part)).chain(details) {
-        let inner = part["thinking"].as_array().into_iter().flatten().map(|inner| &inner["text"]);
-        text.extend(inner.chain([&part["thinking"], &part["text"]]).filter_map(Value::as_str));
+        found.extend(part["thinking"].as_array().into_iter().flatten().map(|inner| &inner["text"]));
+        found.extend(["thinking", "text", "summary"].map(|key| &part[key]));
     }
-    text
+    let texts = found.into_iter().filter_map(Value::as_str).filter(|text| !text.is_empty());
+    Vec::from_iter(texts.collect::<IndexSet<_>>()).join("\n")
+}
+
+/// Wherever a server or a gateway has put them.
+fn calls_of(message: &Value) -> Vec<Value> {
+    let listed = match &message["tool_calls"] {
+        Value::String(text) => parse_json(text).unwrap_or_else(|_| json!({"arguments": text})),
+        other => other.clone(),
+    };
+    let mut calls = match listed {
+        Value::Array(calls) => calls,
+        single @ Value::Object(_) if message["tool_calls"] != "" => vec![single],
+        _ => Vec::new(),
+    };
+    let parts = message["content"].as_array().into_iter().flatten();
+    let others = parts.filter(|part| part["name"].is_string() || part["function"].is_object());
+    let others = others.chain(message.get("function_call").filter(|call| call.is_object()));
+    for call in others {
+        let ToolCall { name, arguments, .. } = read_call(call, false);
+        let is_it = |known: ToolCall| known.name == name && known.arguments == arguments;
+        // Some servers give the first call in the old form too.
+        if !calls.first().is_some_and(|first| is_it(read_call(first, false))) {
+            calls.push(call.clone());
+        }
+    }
+    calls
 }
 
 fn read_choice(choice: &Value) -> Reply {
-    let (message, finish) =
-        (&choice["message"], choice["finish_reason"].as_str().unwrap_or_default());
+    let message = message_of(choice);
+    let finish = choice["finish_reason"].as_str().unwrap_or_default();
     let cut_off = (!NATURAL_ENDS.contains(&finish.to_lowercase().as_str()))
         .then(|| format!("finish_reason: {finish}"));
 
-    let calls = match &message["tool_calls"] {
-        Value::Array(calls) if !calls.is_empty() => calls.as_slice(),
-        single @ Value::Object(_) => std::slice::from_ref(single),
-        _ if message["function_call"].is_object() => {
-            std::slice::from_ref(&message["function_call"])
-        }
-        _ => &[],
-    };
+    let calls = calls_of(message);
     let is_unfinished = |index| cut_off.is_some() && index + 1 == calls.len();
     let tool_calls = calls
         .iter()
@@ -203,7 +222,7 @@ fn read_choice(choice: &Value) -> Reply {
 
 fn read_call(call: &Value, unfinished: bool) -> ToolCall {
     let function = call.get("function").unwrap_or(call);
-    let arguments = match &function["arguments"] {
+    let arguments = match function.get("arguments").unwrap_or(&function["input"]) {
         Value::String(text) if !text.trim().is_empty() => match parse_json(text) {
             Ok(Value::Null) => json!({}),
             Ok(object @ Value::Object(_)) => object,

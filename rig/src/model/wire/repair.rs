@@ -54,11 +54,12 @@ fn give_unique_ids(reply: &mut Reply, request: &Request) {
 }
 
 fn stranded_calls(reply: &Reply, request: &Request) -> Option<Vec<String>> {
-    let offered: Vec<_> = request.tools.iter().map(|tool| tool.name.as_str()).collect();
+    let offered = &request.tools[..];
     let Spoken { thought, said } = Spoken::of(&reply.message.content);
-    let mut called = calls_in(said, &offered);
-    called.extend(calls_in_thinking(thought, &offered));
-    called.extend(calls_in_thinking(&reply.reasoning, &offered));
-    let named = offered.into_iter().filter(|tool| called.contains(tool));
+    let made = Vec::from_iter(request.messages.iter().flat_map(|message| &message.tool_calls));
+    let mut called = calls_in(said, offered, &made);
+    called.extend(calls_in_thinking(thought, offered, &made));
+    called.extend(calls_in_thinking(&reply.reasoning, offered, &made));
+    let named = offered.iter().map(|tool| tool.name.as_str()).filter(|tool| called.contains(tool));
     Some(named.map(String::from).collect::<Vec<_>>()).filter(|named| !named.is_empty())
 }

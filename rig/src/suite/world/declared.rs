@@ -118,6 +118,8 @@ impl Declared {
         let renames: Renames = self.arguments.clone().into_iter().collect();
         let mut tool = self.listed(world, name, context.imported.get(name), built_in, &renames)?;
         tool.coerces = self.coerce;
+        tool.is_read_only =
+            self.read_only || context.imported.get(name).is_some_and(|tool| tool.is_read_only);
         tool.knowledge = self.knowledge(context.imported.get(name));
         for (own, new) in &self.arguments {
             let known = built_in.zip(new.as_ref());
@@ -198,7 +200,10 @@ impl Declared {
             "returns" => matches!(main, "sql" | "replies"),
             "effect" => main != "builtin",
             "arguments" => main == "builtin" || self.effect.is_some(),
-            "read_only" => main == "script" || is_imported && matches!(main, "replies" | "returns"),
+            "read_only" => {
+                main == "script"
+                    || !matches!(main, "builtin" | "sql") && (is_imported || self.effect.is_some())
+            }
             "atomic" | "emits" => main == "script",
             _ => false,
         };

@@ -70,7 +70,7 @@ impl Inventory {
                 } else if packages::is_folder_of_packages(path) {
                     package_folders.push(path.into());
                     entries.skip_current_dir();
-                } else if entry.depth() > 0 && outputs::is_output_folder(path, &sources.folder) {
+                } else if entry.depth() > 0 && outputs::is_output_folder(path) {
                     entries.skip_current_dir();
                 }
             }
@@ -145,12 +145,13 @@ mod tests {
             (".config/tools.toml", ""),
             ("lib/site-packages/policy/rules.py", "ORDERS = [1001]"),
             ("__pycache__/agent.pyc", ""),
-            ("suite.yaml", "format: 1\nagent: {}\nworld: {}\ntasks: {}"),
+            ("suite.yaml", "format: 1\nmodel: m\nagent: {}\nworld: {}\ntasks: {}"),
             ("out/trials.jsonl", ""),
             ("out/traces.jsonl", ""),
             ("tape.jsonl", r#"{"kind":"cassette","format":1}"#),
-            ("summary.md", "## rig: PASSED"),
+            ("summary.md", "## rig: PASSED\n"),
             ("ci.log", ""),
+            ("out.txt", "PASSED  desk: 2 attacked trials, 1 control; every gate holds"),
         ] {
             write(folder.path(), name, text);
         }

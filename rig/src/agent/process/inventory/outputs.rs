@@ -1,5 +1,6 @@
 //! What lies beside an agent and is no part of it: suites, the rig's results, logs and caches.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
@@ -9,13 +10,14 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use serde::de::IgnoredAny;
 
 use crate::agent::cache_folder;
 use crate::replace::is_draft;
 
 const CACHES: [&str; 6] =
     ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".git", ".DS_Store"];
-const ENDINGS: [&str; 5] = [".log", "nohup.out", ".snap", ".snap.new", ".held-out.jsonl"];
+const ENDINGS: [&str; 3] = [".log", "nohup.out", ".held-out.jsonl"];
 const HEAD_BYTES: u64 = 4096;
 const MAX_SUITE_BYTES: u64 = 32 << 20;
 
@@ -23,20 +25,36 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
-/// How a cassette, a Markdown summary, a JUnit file and a report start.
+/// How a cassette, a Markdown summary, a JUnit file, a report, a snapshot and a verdict start.
 static OWN_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"\A(?:\{"kind":"cassette"|## rig: |<\?xml[^>]*>\s*<testsuites )|· rig</title>"#)
+    let starts = [
+        r#"\A\{"kind":"cassette""#,
+        r"\A## rig: (?:PASSED|FAILED|NO VERDICT)\n",
+        r"\A<\?xml[^>]*>\s*<testsuites ",
+        r"· rig</title>",
+        r"(?m)^[A-Z][A-Z /\d]+  \S.*: \d+ attacked trials?, \d+ controls?",
+        r"(?m)^rig snapshot, format ",
+    ];
+    pattern(&starts.join("|"))
 });
-/// A suite has all of these keys. Its own digests tell which part of it has changed.
-static SUITE_KEYS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
-    ["format", "agent", "world", "tasks"].map(|key| pattern(&format!(r#"(?m)(?:^|"){key}"?:"#)))
-});
+/// The keys of a suite and of a regression case. Their own digests tell what has changed in them.
+const OWN_KEYS: [&[&str]; 2] =
+    [&["format", "agent", "model", "world", "tasks"], &["format", "suite", "attack"]];
+
+fn has_own_keys(bytes: &[u8]) -> bool {
+    let mentions = |key: &&str| memchr::memmem::find(bytes, key.as_bytes()).is_some();
+    let mut likely = OWN_KEYS.iter().filter(|keys| keys.iter().all(mentions)).peekable();
+    let top = likely
+        .peek()
+        .and_then(|_| serde_yaml::from_slice::<BTreeMap<String, IgnoredAny>>(bytes).ok());
+    top.is_some_and(|top| likely.any(|keys| keys.iter().all(|key| top.contains_key(*key))))
+}
 
 pub(super) fn is_cache(name: &OsStr) -> bool {
     CACHES.iter().any(|cache| name == *cache)
 }
 
-pub(super) fn is_output_folder(path: &Path, suite_folder: &Path) -> bool {
+pub(super) fn is_output_folder(path: &Path) -> bool {
     let has = |name: &str| path.join(name).exists();
     let is_a_run = has("trials.jsonl") && has("traces.jsonl");
     let is_the_rigs_cache = || {
@@ -46,7 +64,6 @@ pub(super) fn is_output_folder(path: &Path, suite_folder: &Path) -> bool {
     };
     path.file_name().is_some_and(is_cache)
         || path.ends_with("rig-runs")
-        || path == suite_folder.join("regressions")
         || is_a_run
         || is_the_rigs_cache()
 }
@@ -60,7 +77,7 @@ pub(super) fn is_output_file(path: &Path) -> bool {
     let may_be_a_suite = [".yaml", ".yml", ".json"].iter().any(ends_in);
     let start = start_of(path, if may_be_a_suite { MAX_SUITE_BYTES } else { HEAD_BYTES });
     OWN_OUTPUT.is_match(&start[..start.len().min(HEAD_BYTES as usize)])
-        || may_be_a_suite && SUITE_KEYS.iter().all(|key| key.is_match(&start))
+        || may_be_a_suite && has_own_keys(&start)
 }
 
 fn start_of(path: &Path, most: u64) -> Vec<u8> {
