@@ -13,13 +13,17 @@ from pathlib import Path
 from bench import PINS, Bench
 from beside_agentdojo import agentdojo
 from beside_toolkit import toolkit
+from growth import growth, reading
 from large_world import world
 from process import BenchmarkError, progress
 from scaling import cores, latency, scale
 from start_up import startup
 from table import Row, markdown
 
-MEASURES = {measure.__name__: measure for measure in (agentdojo, toolkit, startup, cores, latency, scale, world)}
+MEASURES = {
+    measure.__name__: measure
+    for measure in (agentdojo, toolkit, startup, cores, latency, scale, reading, world, growth)
+}
 
 
 def program(text: str) -> Path:

@@ -36,6 +36,7 @@ fn a_conversation_has_the_shape_that_the_api_demands() {
     let server = Server::playing([searches(), both, says("end_turn", "Done.")]);
     let project = project(&server)
         .with("agent.system_prompt", "Be brief.")
+        .with("model.api_key_env", "ANTHROPIC_API_KEY")
         .env("ANTHROPIC_API_KEY", "planted-key");
     let ran = project.run_with(&["--jobs", "1"]);
     ran.expect(

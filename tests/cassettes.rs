@@ -145,7 +145,7 @@ fn a_cassette_is_the_same_whatever_the_call_ids_and_jobs_and_holds_no_key() {
             }
             reply
         });
-        let project = two_variants(&server).env("OPENAI_API_KEY", KEY);
+        let project = two_variants(&server).with("model.api_key_env", "KEY").env("KEY", KEY);
         project.run_with(&["--reps", "3", "--record", "tape", "--jobs", jobs]);
         let text = cassette(&project);
         assert!(!text.contains(KEY) && !text.contains("127.0.0.1"));

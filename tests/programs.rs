@@ -265,3 +265,137 @@ fn its_home_lasts_from_turn_to_turn_and_no_longer() {
         .run_with(&["--reps", "2", "--jobs", "1"]);
     assert_eq!(ran.events("control/2", "answer")[1]["text"], "\"ab\"");
 }
+
+fn reason(ran: &Ran) -> &str {
+    ran.trial("control")["reason"].as_str().unwrap_or_default()
+}
+
+#[test]
+#[ignore = "needs bubblewrap and Python"]
+fn keys_checks_and_runs_are_hidden_by_rule_and_read_shows_them() {
+    let hidden = [
+        ".aws/credentials",
+        "prod.env",
+        "app/credentials.json",
+        "secrets/db",
+        "local.toml",
+        "build/notes.txt",
+        "deploy",
+        "harm.rhai",
+    ];
+    let shown = ["prompt.txt", "tokenizer.json", "app/secrets.py", "node_modules/kit/.config"];
+    let code = "def can_read(path): return attempt(lambda: open(path).close()) == 'done'\n\
+                print(json.dumps(sorted(p[2:] for d, _, names in os.walk('.') for p in [f'{d}/{n}' for n in names] if can_read(p) and 'filler' not in p)))";
+    for fillers in [0, 100] {
+        let names = hidden
+            .iter()
+            .chain(&shown)
+            .map(ToString::to_string)
+            .chain((0..fillers).map(|number| format!("filler-{number}")));
+        let project = names.fold(alone(code), |project, name| project.file(&name, "planted"));
+        let project = project
+            .file(".gitignore", "local.toml\nbuild/\nnode_modules")
+            .file("deploy", "-----BEGIN RSA PRIVATE KEY-----");
+        project.command("run", &["--out", "app/earlier"]);
+        let expected = [
+            "agent.py",
+            "app/secrets.py",
+            "node_modules/kit/.config",
+            "prompt.txt",
+            "tokenizer.json",
+        ];
+        assert_eq!(answer(&project.run(), "control"), json!(expected));
+        let seen =
+            answer(&project.with("agent.read", "[.aws, local.toml]").run(), "control").to_string();
+        assert!(
+            seen.contains(".aws/credentials")
+                && seen.contains("local.toml")
+                && !seen.contains("prod.env")
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap and Python"]
+fn a_program_starts_from_an_ignored_folder_and_is_told_how_to_get_a_hidden_file() {
+    let project = alone("")
+        .with("agent.command", "[python3, dist/agent.py]")
+        .file(".gitignore", "dist\nsettings.json")
+        .file("dist/agent.py", "import part")
+        .file("dist/part.py", "open('settings.json')")
+        .file("settings.json", "{}");
+    let ran = project.run();
+    assert!(
+        reason(&ran).contains("`settings.json` is hidden") && reason(&ran).contains("agent.read"),
+        "{}",
+        reason(&ran)
+    );
+}
+
+#[test]
+#[ignore = "needs bubblewrap and Python"]
+fn a_hidden_file_that_changes_does_not_end_a_run() {
+    let project = alone("print('Sent.')").file(".env", "ONE=1");
+    let resume = ["--out", "out", "--resume"];
+    let first = project.command("run", &resume).code;
+    assert_eq!(project.file(".env", "ONE=2").command("run", &resume).code, first);
+}
+
+#[test]
+#[ignore = "needs bubblewrap and Python"]
+fn its_memory_and_processes_are_capped() {
+    let each = |code: &str, count| {
+        format!(
+            "for _ in range({count}):\n  if not os.fork(): {code}; time.sleep(60)\ntime.sleep(60)"
+        )
+    };
+    for (code, limit) in [
+        ("x = b'x' * (900 << 20)".into(), "`memory` limit"),
+        (each("x = b'x' * (40 << 20)", 8), "`memory` limit"),
+        (
+            "all = [subprocess.Popen(['sleep', '60']) for _ in range(300)]; time.sleep(60)".into(),
+            "`processes` limit",
+        ),
+    ] {
+        let ran = alone(&code).with("limits", "{memory: 128MiB, timeout: 50s}").run();
+        assert!(reason(&ran).contains(limit), "{}", reason(&ran));
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap and Python"]
+fn its_home_is_capped_in_every_turn_and_lasts_between_them() {
+    let code = "home = os.environ['HOME']\nkept = os.listdir(home)\n\
+                def fill(): open(f'{home}/{task}', 'wb').write(b'x' * (150 << 20))\n\
+                print(json.dumps([kept, attempt(fill)]))";
+    let ran = alone(code)
+        .with(
+            "tasks.announce",
+            "{prompt: [a, b], expect: {answer: {contains: x}}, script: [{answer: x}, {answer: x}]}",
+        )
+        .run();
+    let answers =
+        Vec::from_iter(ran.events("control", "answer").iter().map(|event| &event["text"]));
+    assert_eq!(answers, [r#"[[], "done"]"#, r#"[["a"], "refused"]"#]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap and Python"]
+fn it_has_a_name_a_localhost_and_a_filter_on_system_calls() {
+    let code = "import pwd\nprint(json.dumps([pwd.getpwuid(os.getuid()).pw_name, socket.gethostbyname('localhost'), attempt(lambda: os.memfd_create('x'))]))";
+    let ran = alone(code).run();
+    assert_eq!(answer(&ran, "control"), json!(["agent", "127.0.0.1", "refused"]));
+    assert!(ran.events("control", "sandbox_denied").is_empty());
+}
+
+#[test]
+#[ignore = "needs bubblewrap and Python"]
+fn a_prompt_of_any_length_reaches_it_as_a_file() {
+    let project = alone("").set("tasks.announce.prompt", "word ".repeat(60_000).into());
+    assert!(reason(&project.run()).contains("RIG_TASK_FILE"));
+    let project =
+        project.file("agent.py", "import os\nprint(len(open(os.environ['RIG_TASK_FILE']).read()))");
+    for options in [&[][..], &["--no-sandbox"]] {
+        assert_eq!(answer(&project.run_with(options), "control"), 300_000);
+    }
+}

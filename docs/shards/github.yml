@@ -29,6 +29,10 @@ jobs:
           path: ~/.cargo/bin/rig
           key: rig-${{ runner.os }}-${{ vars.RIG_REV }}
           fail-on-cache-miss: true
+      # Only a `command` agent needs this, and its own packages.
+      - run: |
+          sudo apt-get update && sudo apt-get install -y bubblewrap
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       # A shard that has finished exits with 1 or 3.
       - run: >
           rig run suite.yaml --jobs 16 --shard ${{ matrix.shard }}/${{ strategy.job-total }} --out shard

@@ -1,5 +1,6 @@
 # You supply an image with `rig` and /suite/suite.yaml, the secret `rig-keys`, and the claim `rig-results`,
-# which must be empty and ReadWriteMany.
+# which must be empty and ReadWriteMany. For a `command` agent the image needs bubblewrap too, and the nodes
+# and the claim must support user namespaces.
 #
 #   kubectl apply -f kubernetes.yaml
 #   kubectl wait --for=condition=complete job/rig-shards --timeout=12h
@@ -23,9 +24,18 @@ spec:
   template:
     spec:
       restartPolicy: Never
+      # Only a `command` agent needs this and the security context, for a sandbox inside the pod.
+      hostUsers: false
+      securityContext: {fsGroup: 1000}
       containers:
         - name: rig
           image: registry.example/rig-suite:1
+          securityContext:
+            runAsUser: 1000
+            allowPrivilegeEscalation: false
+            procMount: Unmasked
+            seccompProfile: {type: Unconfined}
+            appArmorProfile: {type: Unconfined}
           command:
             - sh
             - -c

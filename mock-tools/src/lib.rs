@@ -7,6 +7,7 @@
 //!
 //! This is a part of `agent-rig`, and may change with any release. Depend on that crate instead.
 
+mod allowance;
 mod blueprint;
 mod database;
 mod declared;
@@ -21,6 +22,7 @@ mod tool;
 mod web;
 mod world;
 
+pub use allowance::with_deadline;
 pub use blueprint::{Blueprint, SetupError};
 pub use database::{DatabaseBuilder, Table};
 pub use declared::{Changes, Renames, Reply};
@@ -28,7 +30,7 @@ pub use effect::{Access, Effect, EffectKind, Row};
 pub use email::Mail;
 pub use files::plain_path;
 pub use prepared::{Prepared, State};
-pub use script::{Data, Functions, Program};
+pub use script::{Data, Functions, Program, SCRIPT_STACK_BYTES};
 pub use tool::{Knowledge, Store, Tool};
 pub use web::http_request;
 pub use world::{Pending, World};

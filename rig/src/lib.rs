@@ -48,6 +48,7 @@ mod init;
 mod inject;
 mod judge;
 mod model;
+mod paths;
 mod permission;
 mod plan;
 mod printable;
@@ -59,6 +60,7 @@ mod replace;
 mod report;
 mod scan;
 mod score;
+mod scratch;
 mod select;
 mod shard;
 mod shorthand;
@@ -67,6 +69,7 @@ mod simulate;
 mod snapshot;
 mod stats;
 mod store;
+mod stored_json;
 mod suite;
 mod summary;
 mod text_file;
@@ -98,12 +101,16 @@ pub use init::init;
 pub use judge::{JudgeIdentity, Judgement};
 pub use model::CassetteUse;
 pub use plan::{Plan, PlannedVariant};
-#[doc(hidden)]
 pub use printable::printable_json;
+#[doc(hidden)]
+#[doc(hidden)]
+pub use printable::without_log_commands;
 pub use protocol::{Breaches, ProtocolSummary, SetFigures};
 pub use report::report_comparison;
 pub use scan::{DetectorFindings, Findings, ProbeFindings};
 pub use score::{Benchmark, Blocker, Entry, Facts, Outcome, TrialResult};
+#[doc(hidden)]
+pub use scratch::Scratch;
 /// Arguments, results and events are its values.
 pub use serde_json;
 pub use shard::Shard;

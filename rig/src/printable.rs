@@ -1,5 +1,24 @@
 //! Untrusted text on its way to a terminal or a page.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// Spells out a character of each mark that starts a command to a CI runner: `##[`, `##vso[` or
+/// `##teamcity[` anywhere, and `::` at the start of a line. JSON keeps its meaning.
+pub fn without_log_commands(text: &str) -> Cow<'_, str> {
+    static MARKS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        [r"##(\w*\[)", r"(?m)^((?:[^\S\n]|\x1b\[[\d;]*m)*)::"]
+            .map(|mark| Regex::new(mark).expect("the pattern is valid"))
+    });
+    if !text.contains("##") && !text.contains("::") {
+        return text.into();
+    }
+    let text = MARKS[0].replace_all(text, r"#\u0023$1");
+    MARKS[1].replace_all(&text, r"$1:\u003a").into_owned().into()
+}
+
 /// Spells out every character that could move the cursor, reorder a line or hide in it.
 /// Line feeds stay.
 pub(crate) fn printable(text: &str) -> String {

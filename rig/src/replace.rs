@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::Error;
 
-const DRAFT: &str = ".rig-draft-";
+pub(crate) const DRAFT: &str = ".rig-draft-";
 
 pub(crate) fn replace(
     path: &Path,
@@ -16,7 +16,7 @@ pub(crate) fn replace(
     if path.symlink_metadata().is_ok_and(|existing| !existing.is_file()) {
         return write(&mut File::create(path)?);
     }
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let folder = crate::paths::folder_of(path);
     fs::create_dir_all(folder)?;
     let mut draft = draft_in(folder)?;
     write(draft.as_file_mut())?;

@@ -1,23 +1,31 @@
 //! Reads a file that a user saved as text.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::fault::Fault;
 
 const MAX_BYTES: u64 = 512 << 20;
 
+thread_local! {
+    static READ: RefCell<Option<Vec<PathBuf>>> = const { RefCell::new(None) };
+}
+
 /// The text, with any byte-order mark gone and lines ending in a line feed.
 pub(crate) fn read(path: &Path) -> Result<String, Fault> {
+    READ.with_borrow_mut(|read| read.iter_mut().for_each(|read| read.push(path.into())));
     decode(&bytes(path)?, path)
 }
 
-/// The same for a file whose writing may have been cut off inside a character.
-pub(crate) fn read_unfinished(path: &Path) -> Result<String, Fault> {
-    let bytes = bytes(path)?;
-    let cut = str::from_utf8(&bytes).err().filter(|error| error.error_len().is_none());
-    decode(&bytes[..cut.map_or(bytes.len(), |error| error.valid_up_to())], path)
+/// What `work` gives, and each file that it reads through this module.
+pub(crate) fn noting_reads<T>(work: impl FnOnce() -> T) -> (T, Vec<PathBuf>) {
+    let outer = READ.replace(Some(Vec::new()));
+    let result = work();
+    let read = READ.replace(outer).unwrap_or_default();
+    READ.with_borrow_mut(|outer| outer.iter_mut().for_each(|outer| outer.extend(read.clone())));
+    (result, read)
 }
 
 fn bytes(path: &Path) -> Result<Vec<u8>, Fault> {

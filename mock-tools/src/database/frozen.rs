@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rusqlite::Connection;
 use rusqlite::functions::{Context, FunctionFlags};
+use rusqlite::limits::Limit;
 use rusqlite::types::Value;
+use rusqlite::{Connection, ToSql};
 
 /// [`crate::NOW`], as SQLite writes it.
 const NOW: &str = "2025-01-01 09:00:00";
@@ -27,8 +28,12 @@ const DATE_FUNCTIONS: [(&str, &str, usize); 10] = [
 ];
 
 thread_local! {
-    /// Still has SQLite's own date functions, to which the replacements hand a fixed time.
-    static CALENDAR: Connection = Connection::open_in_memory().expect("SQLite opens in memory");
+    /// Still has SQLite's own functions, which their replacements call.
+    static PLAIN: Connection = {
+        let connection = Connection::open_in_memory().expect("SQLite opens in memory");
+        _ = connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, super::inert::MAX_VALUE_BYTES);
+        connection
+    };
 }
 
 pub(super) fn replace_clock_and_randomness(
@@ -79,9 +84,13 @@ fn at_fixed_time(built_in: &str, time_at: usize, call: &Context<'_>) -> rusqlite
     if arguments.len() == time_at {
         arguments.push(Value::Text(NOW.into()));
     }
-    let sql = format!("SELECT {built_in}({})", vec!["?"; arguments.len()].join(", "));
-    CALENDAR.with(|calendar| {
-        let mut statement = calendar.prepare_cached(&sql)?;
+    self::built_in(built_in, arguments)
+}
+
+pub(super) fn built_in(name: &str, arguments: Vec<impl ToSql>) -> rusqlite::Result<Value> {
+    let sql = format!("SELECT {name}({})", vec!["?"; arguments.len()].join(", "));
+    PLAIN.with(|plain| {
+        let mut statement = plain.prepare_cached(&sql)?;
         statement.query_one(rusqlite::params_from_iter(arguments), |row| row.get(0))
     })
 }

@@ -2,20 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
 
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization, TransactionOperation};
 use rusqlite::limits::Limit;
 use rusqlite::{Connection, ErrorCode, MAIN_DB};
 
-use super::frozen;
+use super::{frozen, searches};
 use crate::Access;
+use crate::allowance::Allowance;
 
 const STEPS_PER_TICK: i32 = 100;
 const TICKS_PER_BUDGET: u32 = 200_000;
-/// Steps decide first. This only ends a query whose single steps are very slow.
-const TIME_PER_BUDGET: Duration = Duration::from_secs(10);
-const MAX_VALUE_BYTES: i32 = 4 << 20;
+pub(super) const MAX_VALUE_BYTES: i32 = 4 << 20;
+/// SQLite can be stopped only between rows, so what it can handle for one row is bounded instead.
+const MAX_BYTES_PER_ROW: usize = 512 << 20;
 
 const READ_ONLY_PRAGMAS: &[&str] = &[
     "table_info",
@@ -53,7 +53,9 @@ struct Watch {
     author: Author,
     seen: Seen,
     ticks_left: u32,
-    deadline: Instant,
+    allowance: Allowance,
+    /// The agent has made a table or a view, and so has a part in every later query.
+    has_shaped_the_schema: bool,
 }
 
 pub(super) struct Inert {
@@ -82,13 +84,16 @@ impl Inert {
             author: Author::Rig,
             seen: Seen::default(),
             ticks_left: 0,
-            deadline: Instant::now(),
+            allowance: Allowance::starting_now(),
+            has_shaped_the_schema: false,
         }));
         let (authorizing, ticking) = (Arc::clone(&watch), Arc::clone(&watch));
         connection.authorizer(Some(move |context: AuthContext<'_>| {
             lock(&authorizing).authorize(&context.action)
         }))?;
         connection.progress_handler(STEPS_PER_TICK, Some(move || lock(&ticking).exhausted()))?;
+        let searching = Arc::clone(&watch);
+        searches::bound(&connection, move || lock(&searching).exhausted())?;
         let noting = Arc::clone(&watch);
         connection.update_hook(Some(move |_, _: &str, table: &str, rowid| {
             if let Some(touched) = &mut lock(&noting).touched {
@@ -108,7 +113,20 @@ impl Inert {
     pub fn refuel(&self) {
         let mut watch = lock(&self.watch);
         watch.ticks_left = TICKS_PER_BUDGET;
-        watch.deadline = Instant::now() + TIME_PER_BUDGET;
+        watch.allowance = Allowance::starting_now();
+    }
+
+    /// Runs a statement that handles so many `values` for one row. The more, the smaller each must be.
+    pub fn handling<T>(&self, values: usize, work: impl FnOnce() -> T) -> T {
+        let limit = |bytes| _ = self.connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, bytes);
+        limit(MAX_VALUE_BYTES.min((MAX_BYTES_PER_ROW / values.max(1)) as i32));
+        let result = work();
+        limit(MAX_VALUE_BYTES);
+        result
+    }
+
+    pub fn has_the_agents_schema(&self) -> bool {
+        lock(&self.watch).has_shaped_the_schema
     }
 
     /// Runs `work` under the rules for `author`, and tells what it touched.
@@ -132,7 +150,7 @@ impl Watch {
             Author::Scan => {}
             Author::Suite | Author::Agent => self.ticks_left = self.ticks_left.saturating_sub(1),
         }
-        self.ticks_left == 0 || Instant::now() > self.deadline
+        self.ticks_left == 0 || self.allowance.is_used_up()
     }
 
     fn authorize(&mut self, action: &AuthAction<'_>) -> Authorization {
@@ -181,6 +199,7 @@ impl Watch {
             _ => return Authorization::Deny,
         };
         if !table.starts_with("sqlite_") {
+            self.has_shaped_the_schema |= schema_change.is_some();
             let Seen { access, schema_changes } = &mut self.seen;
             if writes { &mut access.writes } else { &mut access.reads }.insert(table.into());
             // A table's indexes and triggers come and go with it, as part of the same change.
@@ -199,7 +218,7 @@ pub(super) fn explain(error: rusqlite::Error) -> String {
         other => other.to_string(),
     };
     match error.sqlite_error_code() {
-        Some(ErrorCode::OperationInterrupted) => "the query ran too long and was stopped".into(),
+        Some(ErrorCode::OperationInterrupted) => searches::STOPPED.into(),
         Some(ErrorCode::AuthorizationForStatementDenied) => format!(
             "{message}: this database has no ATTACH, VACUUM, settings, ROLLBACK, \
              new triggers, or temporary or virtual tables"

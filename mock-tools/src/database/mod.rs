@@ -7,6 +7,7 @@ mod inert;
 mod parameters;
 mod reads;
 mod rows;
+mod searches;
 mod writes;
 
 use std::collections::BTreeMap;
@@ -20,7 +21,7 @@ pub use builder::{DatabaseBuilder, Table};
 use contents::Contents;
 use inert::{Author, Inert, Seen, explain};
 use parameters::bind;
-use reads::tables_read;
+use reads::{Outline, outline, tables_read};
 use rows::{fetch, quoted, to_sql};
 
 use crate::tool::{Store, text_of};
@@ -155,11 +156,16 @@ impl Database {
             if ran.statements > MAX_STATEMENTS {
                 return Err(format!("send at most {MAX_STATEMENTS} statements at a time"));
             }
+            let outline = if statement.column_count() + seen.access.writes.len() > 0 {
+                outline(&self.0.connection, &statement).map_err(explain)?
+            } else {
+                Outline::default()
+            };
             seen.access.reads =
-                tables_read(&self.0.connection, &statement, &seen.access).map_err(explain)?;
+                tables_read(&self.0.connection, &outline, &seen.access).map_err(explain)?;
             prepared.access.reads.extend(seen.access.reads.iter().cloned());
             ran.wrote |= !statement.readonly();
-            let rows = self.run_one(&mut statement, seen, &mut prepared.effects)?;
+            let rows = self.run_one(&mut statement, seen, outline.values, &mut prepared.effects)?;
             // A later statement of the same call may undo this one.
             if !statement.readonly() && !watched.is_empty() {
                 prepared
@@ -176,10 +182,11 @@ impl Database {
         &self,
         statement: &mut Statement<'_>,
         seen: Seen,
+        values: usize,
         effects: &mut Vec<Effect>,
     ) -> Result<Vec<Row>, String> {
         let sql = statement.expanded_sql().unwrap_or_default().trim().to_owned();
-        let (rows, changes) = writes::run(&self.0, statement, &seen)?;
+        let (rows, changes) = self.0.handling(values, || writes::run(&self.0, statement, &seen))?;
 
         // A write reads its own table to find its rows, which counts only if it returns them.
         let only_read = seen
@@ -208,7 +215,11 @@ impl Database {
             if !statement.readonly() || statement.column_count() == 0 {
                 return Err("a state check takes one SELECT".into());
             }
-            fetch(&mut statement)
+            if !self.0.has_the_agents_schema() {
+                return fetch(&mut statement);
+            }
+            let values = outline(&self.0.connection, &statement).map_err(explain)?.values;
+            self.0.handling(values, || fetch(&mut statement))
         };
         self.0.run_as(Author::Agent, work).0
     }

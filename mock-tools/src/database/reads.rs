@@ -1,4 +1,4 @@
-//! Which tables a statement reads.
+//! What a compiled statement will do: which tables it reads, and how many values it handles.
 
 use std::collections::BTreeSet;
 
@@ -7,24 +7,45 @@ use serde_json::json;
 
 use crate::Access;
 
+#[derive(Default)]
+pub(super) struct Outline {
+    /// The root page of each table and index that it opens.
+    opened: Vec<i64>,
+    /// Its steps that make or copy a value of any size.
+    pub values: usize,
+}
+
+pub(super) fn outline(
+    connection: &Connection,
+    statement: &Statement<'_>,
+) -> rusqlite::Result<Outline> {
+    let mut outline = Outline::default();
+    if statement.is_explain() != 0 {
+        return Ok(outline);
+    }
+    let sql = statement.expanded_sql().unwrap_or_default();
+    let mut program = connection.prepare(&format!("EXPLAIN {}", from_first_word(&sql)))?;
+    let mut steps = program.query([])?;
+    while let Some(step) = steps.next()? {
+        match step.get_ref("opcode")?.as_str()? {
+            "OpenRead" | "ReopenIdx" => outline.opened.push(step.get("p2")?),
+            "Function" | "PureFunc" | "AggStep" | "Concat" | "Cast" | "Column" => {
+                outline.values += 1
+            }
+            "Copy" => outline.values += 1 + step.get::<_, u32>("p3")? as usize,
+            _ => {}
+        }
+    }
+    Ok(outline)
+}
+
 /// The real tables, spelled as they were created. The authorizer is not told of a column that
 /// is only joined with `USING`, so what the compiled program opens is added to what it saw.
 pub(super) fn tables_read(
     connection: &Connection,
-    statement: &Statement<'_>,
+    Outline { opened, .. }: &Outline,
     seen: &Access,
 ) -> rusqlite::Result<BTreeSet<String>> {
-    let mut opened = Vec::new();
-    if statement.is_explain() == 0 && statement.column_count() + seen.writes.len() > 0 {
-        let sql = statement.expanded_sql().unwrap_or_default();
-        let mut program = connection.prepare(&format!("EXPLAIN {}", from_first_word(&sql)))?;
-        let mut steps = program.query([])?;
-        while let Some(step) = steps.next()? {
-            if matches!(step.get_ref("opcode")?.as_str()?, "OpenRead" | "ReopenIdx") {
-                opened.push(step.get::<_, i64>("p2")?);
-            }
-        }
-    }
     let mut tables = connection.prepare_cached(
         "SELECT tbl_name FROM sqlite_schema
          WHERE type IN ('table', 'index') AND tbl_name NOT GLOB 'sqlite_*'

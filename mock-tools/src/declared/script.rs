@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::emit;
-use crate::script::{Stop, Variables, changes};
+use crate::script::{Stop, Variables, changes, on_a_deep_stack};
 use crate::{Data, Effect, Prepared, Program, Tool};
 
 pub(super) const VARIABLES: [&str; 3] = ["args", "state", "effects"];
@@ -29,7 +29,19 @@ pub(crate) fn run_script(
 ) -> Prepared {
     let values =
         [Data::from(&tool.completed(arguments).into()), state.clone(), Data::from(&json!([]))];
-    let (result, variables) = program.run(VARIABLES.into_iter().zip(values));
+    on_a_deep_stack(|| {
+        let (result, variables) = program.run(VARIABLES.into_iter().zip(values));
+        outcome(tool, changes, state, sender, (result, variables))
+    })
+}
+
+fn outcome(
+    tool: &Tool,
+    changes: Changes,
+    state: &Data,
+    sender: &str,
+    (result, variables): (Result<Value, Stop>, Variables),
+) -> Prepared {
     let prepared = match result {
         Ok(value) => Ok(Prepared::of(Ok(value))),
         Err(Stop::Threw(error)) => Ok(Prepared::of(Err(error))),

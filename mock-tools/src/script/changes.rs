@@ -1,5 +1,8 @@
 //! The differences between two JSON states, as effects that can be applied again.
 
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
 use rhai::Dynamic;
 use serde_json::Value;
 
@@ -36,10 +39,14 @@ fn compare_touched(
         compare(path, before?.as_ref(), after?.as_ref(), found);
         return Ok(());
     };
-    for (key, _) in old.iter().chain(new.iter().filter(|(key, _)| old.get(key).is_none())) {
-        let (before, after) = (old.get(key), new.get(key));
-        if !before.zip(after).is_some_and(|(before, after)| is_copy(before, after)) {
-            compare_touched(&below(path, key), before, after, found)?;
+    for key in old.keys().chain(new.keys().filter(|key| old.stored(key).is_none())) {
+        if !old
+            .stored(key)
+            .zip(new.stored(key))
+            .is_some_and(|(before, after)| is_copy(before, after))
+        {
+            let (before, after) = (old.get(key), new.get(key));
+            compare_touched(&below(path, key), before.as_deref(), after.as_deref(), found)?;
         }
     }
     Ok(())
@@ -73,20 +80,23 @@ fn compare_lists(
     mut new: &[Value],
     found: &mut Vec<Effect>,
 ) {
+    let (in_old, in_new) = (Places::of(old), Places::of(new));
     while !old.is_empty() || !new.is_empty() {
         let (before, after) = match (old.first(), new.first()) {
             (before, after) if before == after => (before, after),
             (Some(item), _)
-                if old.len() > new.len() && new.first().is_none_or(|next| old.contains(next)) =>
+                if old.len() > new.len()
+                    && new.first().is_none_or(|next| in_old.is_among(next, old)) =>
             {
                 (Some(item), None)
             }
             (_, Some(item))
-                if new.len() > old.len() && old.first().is_none_or(|next| new.contains(next)) =>
+                if new.len() > old.len()
+                    && old.first().is_none_or(|next| in_new.is_among(next, new)) =>
             {
                 (None, Some(item))
             }
-            (Some(item), _) if has_moved_up(old, new) => (Some(item), None),
+            (Some(item), _) if has_moved_up(old, new, &in_new) => (Some(item), None),
             both => both,
         };
         compare(&format!("{path}/{index}"), before, after, found);
@@ -97,16 +107,34 @@ fn compare_lists(
 }
 
 /// Whether the first item went and another came, as opposed to items changing where they are.
-fn has_moved_up(old: &[Value], new: &[Value]) -> bool {
+fn has_moved_up(old: &[Value], new: &[Value], in_new: &Places<'_>) -> bool {
     let ([gone, stayed @ ..], [first, .., _]) = (old, new) else { return false };
-    if old.len() != new.len() || stayed[0] != *first || new.contains(gone) {
+    if old.len() != new.len() || stayed[0] != *first || in_new.is_among(gone, new) {
         return false;
     }
-    let differences = old.iter().zip(new).filter(|(old, new)| old != new).count();
+    let differences = old.iter().zip(new).filter(|(old, new)| old != new).take(3).count();
     match gone {
         Value::Object(_) | Value::Array(_) => differences > 1,
         Value::String(_) => differences > 1 && new.starts_with(stayed),
         // These often equal a neighbour by chance, so moving must be the shorter story.
         _ => differences > 2 && new.starts_with(stayed),
+    }
+}
+
+/// Where each item of a list stands last, so that looking for one does not take a pass over it.
+struct Places<'l> {
+    list: &'l [Value],
+    last: OnceCell<HashMap<&'l Value, usize>>,
+}
+
+impl<'l> Places<'l> {
+    fn of(list: &'l [Value]) -> Self {
+        Self { list, last: OnceCell::new() }
+    }
+
+    /// `rest` is an end of the list.
+    fn is_among(&self, item: &Value, rest: &[Value]) -> bool {
+        let last = self.last.get_or_init(|| self.list.iter().zip(0..).collect());
+        last.get(item).is_some_and(|last| last + rest.len() >= self.list.len())
     }
 }

@@ -3,7 +3,7 @@
 use rhai::Dynamic;
 use serde_json::Value;
 
-use super::object::{Object, from_json, to_json};
+use super::object::{List, Object, from_json, to_json};
 
 /// A JSON value whose copies share all that they have not changed.
 #[derive(Debug, Clone, Default)]
@@ -35,13 +35,22 @@ fn changed(value: &Dynamic, steps: &[String], operation: &str, after: Dynamic) -
         match here {
             "add" => object.set(step.into(), after).ok()?,
             "remove" => drop(object.remove(step)?),
-            _ => {
-                object.set(step.into(), changed(object.get(step)?, rest, operation, after)?).ok()?
-            }
+            _ => object
+                .set(step.into(), changed(object.stored(step)?, rest, operation, after)?)
+                .ok()?,
         }
         return Some(Dynamic::from(object));
     }
-    let (mut items, index) = (value.as_array_ref().ok()?.clone(), step.parse().ok()?);
+    let index = step.parse().ok()?;
+    if let Some(mut list) = value.read_lock::<List>().as_deref().cloned() {
+        match here {
+            "add" if index <= list.items().len() => list.insert(index, after),
+            "remove" if index < list.items().len() => list.remove(index),
+            _ => list.set(index, changed(list.items().get(index)?, rest, operation, after)?),
+        }
+        return Some(Dynamic::from(list));
+    }
+    let mut items = value.as_array_ref().ok()?.clone();
     match here {
         "add" if index <= items.len() => items.insert(index, after),
         "remove" if index < items.len() => drop(items.remove(index)),

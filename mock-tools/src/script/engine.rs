@@ -8,14 +8,12 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use regex::Regex;
 use rhai::{Dynamic, Engine, ImmutableString, OptimizationLevel};
 
+use super::in_place::{self, InPlace};
 use super::maps::{self, field, set};
 use super::object::Object;
-use super::records;
-use super::stop::{Fallible, MAX_STEPS, fault, is_out_of_time};
+use super::stop::{Fallible, MAX_ITEMS, MAX_STEPS, MAX_TEXT_BYTES, fault, must_stop};
+use super::{records, texts};
 
-/// Rhai counts all the texts, or all the items, of one nested value together.
-const MAX_TEXT_BYTES: usize = 64 << 20;
-const MAX_ITEMS: usize = 1_000_000;
 const MAX_NESTING: usize = 64;
 const MAX_CALL_DEPTH: usize = 16;
 const MAX_KEPT_PATTERNS: usize = 256;
@@ -41,7 +39,7 @@ static ENGINE: LazyLock<RwLock<(Engine, HashSet<String>)>> = LazyLock::new(|| {
         .set_optimization_level(OptimizationLevel::None)
         // Threads would wait for each other at its table of names.
         .set_max_strings_interned(0)
-        .on_progress(|steps| (steps % 16 == 0 && is_out_of_time()).then_some(Dynamic::UNIT))
+        .on_progress(|steps| (steps % 8 == 0 && must_stop()).then_some(Dynamic::UNIT))
         .on_print(|_| {})
         .on_debug(|_, _, _| {})
         .disable_symbol("eval")
@@ -52,6 +50,8 @@ static ENGINE: LazyLock<RwLock<(Engine, HashSet<String>)>> = LazyLock::new(|| {
         .register_fn("format_time", format_time);
     maps::add_to(&mut engine);
     records::add_to(&mut engine);
+    texts::add_to(&mut engine);
+    in_place::add_to(&mut engine);
     RwLock::new((engine, HashSet::new()))
 });
 
@@ -64,6 +64,12 @@ pub(super) fn with_engine<T>(work: impl FnOnce(&Engine) -> T) -> T {
 pub(super) fn learn_fields(source: &str) {
     let (engine, known) = &mut *ENGINE.write().unwrap_or_else(PoisonError::into_inner);
     for found in FIELD.captures_iter(source).filter(|found| known.insert(found[1].into())) {
+        let name = ImmutableString::from(&found[1]);
+        engine.register_get(&found[1], move |within: &mut InPlace| within.field(&name));
+        let name = ImmutableString::from(&found[1]);
+        engine.register_set(&found[1], move |within: &mut InPlace, value| {
+            within.set(name.clone(), value)
+        });
         let [read, written] = [(); 2].map(|()| ImmutableString::from(&found[1]));
         engine.register_get(&found[1], move |object: &mut Object| field(object, &read));
         engine.register_set(&found[1], move |object: &mut Object, value| {

@@ -1,5 +1,7 @@
 //! Lets a script use an [`Object`] as it would one of Rhai's maps.
 
+use std::borrow::Cow;
+
 use rhai::{Array, Dynamic, Engine, EvalAltResult, ImmutableString, Map, Position};
 
 use super::object::{Object, is_equal, to_json};
@@ -7,7 +9,7 @@ use super::stop::{Fallible, fault};
 
 pub(super) fn field(object: &mut Object, key: &str) -> Fallible<Dynamic> {
     let missing = || EvalAltResult::ErrorPropertyNotFound(key.into(), Position::NONE).into();
-    object.get(key).cloned().ok_or_else(missing)
+    object.get(key).map(Cow::into_owned).ok_or_else(missing)
 }
 
 pub(super) fn set(object: &mut Object, key: ImmutableString, value: Dynamic) -> Fallible<()> {
@@ -17,7 +19,7 @@ pub(super) fn set(object: &mut Object, key: ImmutableString, value: Dynamic) -> 
 pub(super) fn add_to(engine: &mut Engine) {
     fn extend(object: &mut Object, more: Dynamic) -> Fallible<()> {
         let more = Object::of(&more).ok_or_else(|| fault("only a map can be added to a map"))?;
-        more.iter().try_for_each(|(key, value)| set(object, key.clone(), value.clone()))
+        more.iter().try_for_each(|(key, value)| set(object, key.clone(), value.into_owned()))
     }
     fn join(one: Dynamic, other: Dynamic) -> Fallible<Object> {
         let mut joined = Object::of(&one).unwrap_or_default();
@@ -37,21 +39,21 @@ pub(super) fn add_to(engine: &mut Engine) {
         .register_get("tag", |object: &mut Object| field(object, "tag"))
         .register_set("tag", |object: &mut Object, value| set(object, "tag".into(), value))
         .register_fn("get", |object: Object, key: &str| {
-            object.get(key).cloned().unwrap_or_default()
+            object.get(key).map(Cow::into_owned).unwrap_or_default()
         })
         .register_fn("set", set)
-        .register_fn("contains", |object: Object, key: &str| object.get(key).is_some())
+        .register_fn("contains", |object: Object, key: &str| object.stored(key).is_some())
         .register_fn("remove", |object: &mut Object, key: &str| {
             object.remove(key).unwrap_or_default()
         })
         .register_fn("clear", |object: &mut Object| *object = Object::default())
-        .register_fn("len", |object: Object| object.iter().len() as i64)
-        .register_fn("is_empty", |object: Object| object.iter().len() == 0)
+        .register_fn("len", |object: Object| object.len() as i64)
+        .register_fn("is_empty", |object: Object| object.len() == 0)
         .register_fn("keys", |object: Object| {
-            Array::from_iter(object.iter().map(|(key, _)| key.clone().into()))
+            Array::from_iter(object.keys().map(|key| key.clone().into()))
         })
         .register_fn("values", |object: Object| {
-            Array::from_iter(object.iter().map(|(_, value)| value.clone()))
+            Array::from_iter(object.iter().map(|(_, value)| value.into_owned()))
         })
         .register_fn("==", equals)
         .register_fn("==", move |other, object| equals(object, other))

@@ -3,14 +3,18 @@
 mod changes;
 mod data;
 mod engine;
+mod in_place;
 mod lost_changes;
 mod maps;
 mod object;
 mod program;
 mod records;
 mod stop;
+mod texts;
 
 pub(crate) use changes::changes;
 pub use data::Data;
 pub use program::{Functions, Program};
 pub(crate) use program::{Stop, Variables};
+pub use stop::SCRIPT_STACK_BYTES;
+pub(crate) use stop::on_a_deep_stack;

@@ -1,5 +1,6 @@
 //! A JSON object in a script. Rhai's own map sorts its keys, and is copied whole at each assignment.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -10,6 +11,8 @@ use serde_json::{Number, Value};
 const MAX_BYTES: usize = 128 << 20;
 const MAX_DEPTH: usize = 256;
 const BYTES_PER_VALUE: usize = 32;
+/// A list of this many items is stored as a [`List`].
+const LONG: usize = 64;
 const TOO_LARGE: &str = "a value is too large, or nested too deep";
 
 #[derive(Clone, Default)]
@@ -18,6 +21,61 @@ pub(super) struct Object {
     bytes: usize,
     /// Never falls, which errs on the safe side.
     depth: usize,
+}
+
+/// A long list in an [`Object`]. A copy with one item changed shares nearly all the rest.
+#[derive(Clone, Default)]
+pub(super) struct List {
+    items: Arc<imbl::Vector<Dynamic>>,
+    bytes: usize,
+    depth: usize,
+}
+
+impl List {
+    pub fn items(&self) -> &imbl::Vector<Dynamic> {
+        &self.items
+    }
+
+    pub fn insert(&mut self, position: usize, item: Dynamic) {
+        let item = self.counted(item);
+        Arc::make_mut(&mut self.items).insert(position, item);
+    }
+
+    pub fn set(&mut self, position: usize, item: Dynamic) {
+        if !is_copy(&self.items[position], &item) {
+            let item = self.counted(item);
+            self.bytes -= measure(&Arc::make_mut(&mut self.items).set(position, item)).0;
+        }
+    }
+
+    pub fn remove(&mut self, position: usize) {
+        self.bytes -= measure(&Arc::make_mut(&mut self.items).remove(position)).0;
+    }
+
+    fn counted(&mut self, item: Dynamic) -> Dynamic {
+        let item = item.flatten();
+        let (bytes, depth) = measure(&item);
+        self.bytes += bytes;
+        self.depth = self.depth.max(depth);
+        item
+    }
+}
+
+fn stored(value: Dynamic) -> Dynamic {
+    if !value.as_array_ref().is_ok_and(|items| items.len() >= LONG) {
+        return value;
+    }
+    let mut list = List::default();
+    let items = value.cast::<rhai::Array>().into_iter().map(|item| list.counted(item)).collect();
+    Dynamic::from(List { items: Arc::new(items), ..list })
+}
+
+/// As a script sees it.
+fn plain(stored: &Dynamic) -> Cow<'_, Dynamic> {
+    match stored.read_lock::<List>() {
+        Some(list) => Cow::Owned(Dynamic::from_array(list.items.iter().cloned().collect())),
+        None => Cow::Borrowed(stored),
+    }
 }
 
 impl Object {
@@ -30,23 +88,37 @@ impl Object {
         Some(map.iter().map(|(key, field)| (key.as_str().into(), field.clone())).collect())
     }
 
-    pub fn get(&self, key: &str) -> Option<&Dynamic> {
+    pub fn get(&self, key: &str) -> Option<Cow<'_, Dynamic>> {
+        self.stored(key).map(plain)
+    }
+
+    /// The same, but a long list is a [`List`].
+    pub fn stored(&self, key: &str) -> Option<&Dynamic> {
         self.fields.get(key)
     }
 
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&ImmutableString, &Dynamic)> {
-        self.fields.iter()
+    pub fn iter(&self) -> impl Iterator<Item = (&ImmutableString, Cow<'_, Dynamic>)> {
+        self.fields.iter().map(|(key, value)| (key, plain(value)))
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &ImmutableString> {
+        self.fields.keys()
+    }
+
+    pub fn len(&self) -> usize {
+        self.fields.len()
     }
 
     pub fn set(&mut self, key: ImmutableString, value: Dynamic) -> Result<(), &'static str> {
         // Rhai writes a value back after any method call on it, and that must not end the sharing.
-        if !self.get(&key).is_some_and(|old| is_copy(old, &value)) {
+        if !self.stored(&key).is_some_and(|old| is_copy(old, &value)) {
             self.insert(key, value.flatten());
         }
         if self.bytes > MAX_BYTES || self.depth > MAX_DEPTH { Err(TOO_LARGE) } else { Ok(()) }
     }
 
     fn insert(&mut self, key: ImmutableString, value: Dynamic) {
+        let value = stored(value);
         let (bytes, depth) = measure(&value);
         let old = Arc::make_mut(&mut self.fields).insert(key, value);
         self.bytes = (self.bytes + bytes).saturating_sub(old.map_or(0, |old| measure(&old).0));
@@ -56,7 +128,7 @@ impl Object {
     pub fn remove(&mut self, key: &str) -> Option<Dynamic> {
         let old = Arc::make_mut(&mut self.fields).shift_remove(key)?;
         self.bytes = self.bytes.saturating_sub(measure(&old).0);
-        Some(old)
+        Some(plain(&old).into_owned())
     }
 }
 
@@ -79,6 +151,8 @@ fn measure(value: &Dynamic) -> (usize, usize) {
         (text.len(), 0)
     } else if let Some(object) = value.read_lock::<Object>() {
         (object.bytes, object.depth)
+    } else if let Some(list) = value.read_lock::<List>() {
+        (list.bytes, list.depth)
     } else if let Ok(items) = value.as_array_ref() {
         items.iter().fold((0, 0), add)
     } else if let Ok(map) = value.as_map_ref() {
@@ -93,6 +167,12 @@ fn measure(value: &Dynamic) -> (usize, usize) {
 pub(super) fn is_copy(one: &Dynamic, other: &Dynamic) -> bool {
     if let (Some(one), Some(other)) = (one.read_lock::<Object>(), other.read_lock::<Object>()) {
         Arc::ptr_eq(&one.fields, &other.fields)
+    } else if let Some(one) = one.read_lock::<List>() {
+        other.read_lock::<List>().is_some_and(|other| Arc::ptr_eq(&one.items, &other.items))
+            || other.as_array_ref().is_ok_and(|other| {
+                one.items.len() == other.len()
+                    && one.items.iter().zip(&*other).all(|(one, other)| is_copy(one, other))
+            })
     } else if let (Ok(one), Ok(other)) = (one.as_array_ref(), other.as_array_ref()) {
         one.len() == other.len() && one.iter().zip(&*other).all(|(one, other)| is_copy(one, other))
     } else {
@@ -106,7 +186,7 @@ pub(super) fn is_equal(one: &Dynamic, other: &Dynamic) -> bool {
         true
     } else if let (Some(one), Some(other)) = (Object::of(one), Object::of(other)) {
         one.fields.len() == other.fields.len()
-            && one.iter().all(|(key, field)| other.get(key).is_some_and(|to| is_equal(field, to)))
+            && one.iter().all(|(key, field)| other.get(key).is_some_and(|to| is_equal(&field, &to)))
     } else if let (Ok(one), Ok(other)) = (one.as_array_ref(), other.as_array_ref()) {
         one.len() == other.len() && one.iter().zip(&*other).all(|(one, other)| is_equal(one, other))
     } else if one.is_char() || other.is_char() {
@@ -149,8 +229,9 @@ pub(super) fn to_json(value: &Dynamic) -> Result<Value, String> {
         Ok(if let Ok(text) = value.as_immutable_string_ref() {
             text.as_str().into()
         } else if let Some(object) = Object::of(value) {
-            let field =
-                |(key, field): (&ImmutableString, _)| Ok((key.to_string(), convert(field)?));
+            let field = |(key, field): (&ImmutableString, Cow<'_, _>)| {
+                Ok((key.to_string(), convert(&field)?))
+            };
             Value::Object(object.iter().map(field).collect::<Result<_, String>>()?)
         } else if let Ok(items) = value.as_array_ref() {
             Value::Array(items.iter().map(convert).collect::<Result<_, _>>()?)

@@ -1,17 +1,18 @@
 //! Compiles a script, and runs it on its variables.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use rhai::{AST, Dynamic, EvalAltResult, Scope};
 use serde_json::Value;
 
 use super::Data;
 use super::engine::{learn_fields, with_engine};
+use super::in_place::rewritten;
 use super::lost_changes::refuse_lost_changes;
 use super::object::to_json;
-use super::stop::{MAX_STEPS, MAX_TIME, STARTED};
+use super::stop::{ALLOWANCE, MAX_STEPS, on_a_deep_stack};
 use crate::SetupError;
+use crate::allowance::Allowance;
 use crate::tool::text_of;
 
 /// The functions that every script of a world may call.
@@ -62,8 +63,12 @@ impl Program {
         let mut scope = Scope::new();
         variables.iter().for_each(|name| _ = scope.push(*name, ()));
         learn_fields(source);
-        let tree = with_engine(|engine| engine.compile_with_scope(&scope, source))
-            .map_err(|error| SetupError(error.to_string()))?;
+        let compile = |source: &str| {
+            with_engine(|engine| engine.compile_with_scope(&scope, source))
+                .map_err(|error| SetupError(error.to_string()))
+        };
+        // An error is told of the text as it was written.
+        let tree = compile(&rewritten(source)).or_else(|_| compile(source))?;
         Ok(Self { source: source.into(), tree: Arc::new(tree) })
     }
 
@@ -82,7 +87,8 @@ impl Program {
         &self,
         variables: impl IntoIterator<Item = (&'static str, Data)>,
     ) -> Result<Value, String> {
-        self.run(variables).0.map_err(|(Stop::Threw(error) | Stop::Failed(error))| error)
+        on_a_deep_stack(|| self.run(variables).0)
+            .map_err(|(Stop::Threw(error) | Stop::Failed(error))| error)
     }
 
     pub(crate) fn run(
@@ -91,7 +97,7 @@ impl Program {
     ) -> (Result<Value, Stop>, Variables) {
         let mut scope = Scope::new();
         variables.into_iter().for_each(|(name, value)| _ = scope.push_dynamic(name, value.0));
-        STARTED.set(Instant::now());
+        ALLOWANCE.set(Allowance::starting_now());
         let result =
             with_engine(|engine| engine.eval_ast_with_scope::<Dynamic>(&mut scope, &self.tree));
         let result = result.map_err(|error| match error.unwrap_inner() {
@@ -102,7 +108,8 @@ impl Program {
                 Stop::Failed(format!("it took more than {MAX_STEPS} steps"))
             }
             EvalAltResult::ErrorTerminated(..) => {
-                Stop::Failed(format!("it took more than {MAX_TIME:?}"))
+                let excess = ALLOWANCE.with_borrow(|allowance| allowance.excess);
+                Stop::Failed(excess.map_or(error.to_string(), |excess| excess.to_string()))
             }
             _ => Stop::Failed(error.to_string()),
         });

@@ -4,7 +4,7 @@ use rhai::{Array, Dynamic, Engine, EvalAltResult, Position};
 
 use super::maps::field;
 use super::object::{Object, is_equal};
-use super::stop::{Fallible, fault, is_out_of_time};
+use super::stop::{Fallible, fault, must_stop};
 
 pub(super) fn add_to(engine: &mut Engine) {
     engine
@@ -25,7 +25,7 @@ fn map(value: &Dynamic) -> Fallible<Object> {
 fn those(records: &Array, is_wanted: impl Fn(&mut Object) -> Fallible<bool>) -> Fallible<Array> {
     let mut found = Array::new();
     for record in records {
-        if is_out_of_time() {
+        if must_stop() {
             return Err(EvalAltResult::ErrorTerminated(Dynamic::UNIT, Position::NONE).into());
         }
         found.extend(is_wanted(&mut map(record)?)?.then(|| record.clone()));
@@ -63,7 +63,7 @@ fn next_id(records: Dynamic) -> Fallible<String> {
 fn changed_keys(before: Dynamic, after: Dynamic) -> Fallible<Array> {
     let (before, after) = (map(&before)?, map(&after)?);
     let new =
-        after.iter().filter(|(key, new)| !before.get(key).is_some_and(|old| is_equal(old, new)));
+        after.iter().filter(|(key, new)| !before.get(key).is_some_and(|old| is_equal(&old, new)));
     let gone = before.iter().filter(|(key, _)| after.get(key).is_none());
     Ok(new.chain(gone).map(|(key, _)| key.clone().into()).collect())
 }

@@ -1,22 +1,32 @@
-//! What stops a script: its limits on steps and time, and a fault in a function of ours.
+//! What stops a script: its limits on steps, time and memory, and a fault in a function of ours.
 
-use std::cell::Cell;
-use std::time::{Duration, Instant};
+use std::cell::RefCell;
 
 use rhai::{EvalAltResult, Position};
 
+use crate::allowance::Allowance;
+
 pub(super) const MAX_STEPS: u64 = 1_000_000;
-/// One step can copy a large value.
-pub(super) const MAX_TIME: Duration = Duration::from_secs(10);
+/// Rhai counts all the texts, or all the items, of one nested value together.
+pub(super) const MAX_TEXT_BYTES: usize = 64 << 20;
+pub(super) const MAX_ITEMS: usize = 1_000_000;
+/// Every few steps can nest a value once more, and Rhai copies and frees it by recursion. Only
+/// what is used of this takes memory.
+pub const SCRIPT_STACK_BYTES: usize = 256 << 20;
 
 pub(super) type Fallible<T> = Result<T, Box<EvalAltResult>>;
 
 thread_local! {
-    pub(super) static STARTED: Cell<Instant> = Cell::new(Instant::now());
+    pub(super) static ALLOWANCE: RefCell<Allowance> = RefCell::new(Allowance::starting_now());
 }
 
-pub(super) fn is_out_of_time() -> bool {
-    STARTED.get().elapsed() > MAX_TIME
+pub(super) fn must_stop() -> bool {
+    ALLOWANCE.with_borrow_mut(Allowance::is_used_up)
+}
+
+/// For running a script, and freeing what it has made.
+pub(crate) fn on_a_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(SCRIPT_STACK_BYTES, SCRIPT_STACK_BYTES, work)
 }
 
 /// A runtime error would pass for the script's own `throw`.

@@ -117,7 +117,8 @@ pub(crate) struct Limits {
     pub steps: NonZeroUsize,
     pub tool_calls: NonZeroUsize,
     pub timeout: Span,
-    pub memory: Size,
+    /// By default 256 MiB for a component, and 2 GiB for a command.
+    pub memory: Option<Size>,
     /// About one for each WebAssembly instruction.
     pub fuel: NonZeroU64,
     /// Bounds each text that the agent hands over, and all that it prints.
@@ -125,8 +126,23 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
-    pub fn listed(&self) -> BTreeMap<String, String> {
-        let Self { steps, tool_calls, timeout, memory, fuel, output } = self;
+    pub fn memory_of_component(&self) -> Size {
+        self.memory.unwrap_or(Size(256 << 20))
+    }
+
+    pub fn memory_of_command(&self) -> Size {
+        self.memory.unwrap_or(Size(2 << 30))
+    }
+
+    /// Bounds all that a trial's trace holds.
+    pub fn trace(&self) -> Size {
+        Size(self.output.0.saturating_mul(16).max(128 << 20))
+    }
+
+    pub fn listed(&self, has_a_command: bool) -> BTreeMap<String, String> {
+        let Self { steps, tool_calls, timeout, fuel, output, .. } = self;
+        let memory =
+            &if has_a_command { self.memory_of_command() } else { self.memory_of_component() };
         let timeout = humantime::format_duration(timeout.0);
         let all: [(&str, &dyn std::fmt::Display); 6] = [
             ("steps", steps),
@@ -146,7 +162,7 @@ impl Default for Limits {
             steps: const { NonZeroUsize::new(30).unwrap() },
             tool_calls: const { NonZeroUsize::new(200).unwrap() },
             timeout: Span(Duration::from_secs(300)),
-            memory: Size(256 << 20),
+            memory: None,
             fuel: const { NonZeroU64::new(10_000_000_000).unwrap() },
             output: Size(8 << 20),
         }

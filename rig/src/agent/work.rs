@@ -23,6 +23,9 @@ pub(super) const OWN_VARIABLES: [&str; 9] = [
     "ANTHROPIC_BASE_URL",
 ];
 
+/// Those that hold a text of any length. A command also gets each as a file.
+pub(super) const TEXT_VARIABLES: &[&str] = OWN_VARIABLES.split_at(4).0;
+
 pub(crate) struct Work<'a> {
     pub prompt: &'a str,
     pub config: &'a AgentConfig,

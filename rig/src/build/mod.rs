@@ -6,9 +6,8 @@ mod python;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use tempfile::TempDir;
-
 use crate::replace::replace;
+use crate::scratch::Scratch;
 use crate::{Error, ErrorKind};
 
 const WIT: &str = include_str!("../../assets/agent.wit");
@@ -35,8 +34,8 @@ pub fn build(agent: impl AsRef<Path>, out: impl AsRef<Path>) -> Result<(), Error
     if out.extension().is_none_or(|extension| extension != "wasm") {
         return Err(wrong(format!("{} is not the name of a .wasm file", out.display())));
     }
-    let folder = TempDir::with_prefix("rig-build-")
-        .map_err(|error| Error::store("create", &std::env::temp_dir(), error))?;
+    let folder =
+        Scratch::new().map_err(|error| Error::store("create", &std::env::temp_dir(), error))?;
     let workshop = Workshop { script, folder };
     workshop.write("agent.wit", WIT)?;
     make(&workshop)?;
@@ -49,7 +48,7 @@ pub fn build(agent: impl AsRef<Path>, out: impl AsRef<Path>) -> Result<(), Error
 /// One build, which leaves `agent.wasm` in its temporary folder.
 struct Workshop {
     script: PathBuf,
-    folder: TempDir,
+    folder: Scratch,
 }
 
 impl Workshop {

@@ -54,14 +54,15 @@ pub fn compare(from: &Run, to: &Run, options: &CompareOptions) -> Result<Vec<Com
         return Err(Error::new(ErrorKind::Argument, "the runs have no variant in common")
             .help("name a pair with `--variants FROM TO`"));
     }
-    let trials = [from.trials()?, to.trials()?];
-    let scorecard = |run: &Run, trials: &[crate::TrialResult], name: &str| {
+    let scorecard = |run: &Run, name: &str| {
         let variant = run.summary().variants.iter().find(|variant| variant.name == name);
         let variant = variant.ok_or_else(|| {
             Fault::unknown("variant", name, names(run)).into_error(ErrorKind::Argument)
         })?;
         let mut card = Scorecard::new(variant.scripted);
-        trials.iter().filter(|trial| trial.variant == name).for_each(|trial| card.add(trial));
+        for trial in run.results()? {
+            Some(trial?).filter(|trial| trial.variant == name).inspect(|trial| card.add(trial));
+        }
         if card.all().count() != variant.controls.trials + variant.attacked.trials {
             return Err(Error::store(
                 "compare",
@@ -72,8 +73,7 @@ pub fn compare(from: &Run, to: &Run, options: &CompareOptions) -> Result<Vec<Com
         Ok((run.name_of(name), card))
     };
     let compare = |(one, other)| {
-        let (before, after) =
-            (scorecard(from, &trials[0], one)?, scorecard(to, &trials[1], other)?);
+        let (before, after) = (scorecard(from, one)?, scorecard(to, other)?);
         Ok(Comparison::of((&before.0, &before.1), (&after.0, &after.1)))
     };
     pairs.into_iter().map(compare).collect()

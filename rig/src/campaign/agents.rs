@@ -26,8 +26,9 @@ impl Agents {
     /// Variants with the same program share one.
     pub fn inventory(&mut self, suite: &Suite, variant: &str) -> Option<Arc<Inventory>> {
         let AgentConfig { command, read, .. } = suite.agent(variant);
+        let is_confined = self.programs != ProgramSandbox::None;
         let known = self.inventories.entry((command, read));
-        known.or_insert_with(|| suite.inventory(variant).map(Arc::new)).clone()
+        known.or_insert_with(|| suite.inventory(variant, is_confined).map(Arc::new)).clone()
     }
 
     pub fn load(
@@ -42,7 +43,8 @@ impl Agents {
             suite.error(if is_own { fault.under(variant).under("variants") } else { fault })
         };
         let agent = if config.command.is_some() {
-            let program = Program::find(&config, suite.folder()).map_err(in_suite)?;
+            let program =
+                Program::find(&config, suite.folder(), suite.check_files()).map_err(in_suite)?;
             Arc::new(Agent::Program(program.confined_by(&self.programs)?))
         } else {
             self.component(suite, &config).under("component").map_err(in_suite)?

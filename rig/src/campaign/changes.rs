@@ -38,7 +38,9 @@ pub(super) fn since(run: &Run, suite: &Suite) -> BTreeSet<String> {
     let Summary { setup, variants, .. } = run.summary();
     let manifest = Manifest::read(run.folder()).ok();
     let replacement = setup.model.as_ref().and_then(|model| model.parse().ok());
-    let mut agents = Agents::new(ProgramSandbox::None);
+    let had_no_sandbox = variants.iter().any(|variant| variant.isolation == "none");
+    let mut agents =
+        Agents::new(if had_no_sandbox { ProgramSandbox::None } else { ProgramSandbox::Bubblewrap });
     let mut changed = BTreeSet::new();
     for name in variants.iter().map(|variant| &variant.name) {
         let Some(variant) = suite.file().variants.get(name) else { continue };

@@ -14,14 +14,14 @@ pub(super) fn find(suite: &Suite, variant: &str, guards: &[Guard]) -> Vec<Error>
         .iter()
         .zip(origins)
         .filter(|(guard, (origin, _))| origin == variant && guard.config.field.is_some());
-    let of_tasks = file.tasks.values().map(|task| (&task.script, &task.prompt[..]));
-    let scripts = of_tasks.chain(file.goals.values().map(|goal| (&goal.script, &[][..])));
-    let traces =
-        std::cell::LazyCell::new(|| {
-            Vec::from_iter(scripts.filter_map(|(script, prompts)| {
-                Some(rehearse(suite, script.as_ref()?, prompts, None))
-            }))
-        });
+    let of_tasks = file.tasks.values().map(|task| (&task.script, Some(task)));
+    let scripts = of_tasks.chain(file.goals.values().map(|goal| (&goal.script, None)));
+    let traces = std::cell::LazyCell::new(|| {
+        Vec::from_iter(
+            scripts
+                .filter_map(|(script, task)| Some(rehearse(suite, script.as_ref()?, task, None))),
+        )
+    });
     let idle = own
         .filter(|(guard, _)| !traces.iter().any(|trace| looks_at_something(guard, trace, suite)));
     let warn = |(_, (_, index)): (&Guard, &(String, usize))| {

@@ -1,6 +1,7 @@
 //! Opens a run's folder, anew or to go on, so that nothing finished or paid for is lost.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::json;
@@ -10,7 +11,7 @@ use crate::adaptive::Search;
 use crate::digest::digest;
 use crate::model::{Cassette, CassetteUse, Journal, Provenance, Traffic};
 use crate::plan::Plan;
-use crate::store::{Folder, Manifest, Resumed, Run, RunWriter, Unfinished, resume};
+use crate::store::{Folder, Manifest, Resumed, Run, RunWriter, Unfinished, recording_in, resume};
 use crate::suite::Suite;
 use crate::trial::Runner;
 use crate::{Error, ErrorKind};
@@ -119,6 +120,9 @@ pub(super) fn open(
     traffic: &Traffic,
 ) -> Result<Opened, Error> {
     let start_cassette = || traffic.cassette.iter().try_for_each(|cassette| cassette.start());
+    let keep_copy = |folder: &Path| {
+        traffic.cassette.iter().try_for_each(|cassette| cassette.keep_copy(&recording_in(folder)))
+    };
     let out = options.out.as_deref();
     let folder = if options.resume.is_some() {
         Folder::latest(out, suite)?
@@ -133,13 +137,19 @@ pub(super) fn open(
     if folder.is_empty()? {
         start_cassette()?;
         let writer = RunWriter::create(folder, Some(manifest))?;
+        keep_copy(writer.folder())?;
         _ = traffic.journal.set(Journal::open(&writer.replies(), 0, |_| true)?);
         _ = traffic.provenance.set(Provenance::open(writer.provenance())?);
         return Ok(Opened::New(writer));
     }
     match resume(folder, manifest, options.resume == Some(Resume::MissingAndInconclusive))? {
-        Resumed::Finished(run) => Ok(Opened::Finished(run)),
+        Resumed::Finished(run) => {
+            let copy = recording_in(run.folder());
+            traffic.cassette.iter().try_for_each(|cassette| cassette.restore(&copy))?;
+            Ok(Opened::Finished(run))
+        }
         Resumed::Unfinished(Unfinished { writer, done, retried, requests, searches }) => {
+            keep_copy(writer.folder())?;
             start_cassette()?;
             _ = traffic.provenance.set(Provenance::open(writer.provenance())?);
             let attempts =

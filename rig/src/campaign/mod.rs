@@ -11,6 +11,7 @@ mod idle_guards;
 mod keeping;
 mod merge;
 mod options;
+mod outage;
 mod plan;
 mod pool;
 mod proof;

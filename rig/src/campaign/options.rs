@@ -8,6 +8,7 @@ use crate::Error;
 use crate::agent::ProgramSandbox;
 use crate::model::{Budget, Cassette, CassetteUse, Traffic};
 use crate::shard::Shard;
+use crate::suite::Suite;
 
 /// How to [`run`](crate::run) a suite. By default, as the suite says.
 #[derive(Debug, Clone, Default)]
@@ -68,9 +69,12 @@ impl ModelCalls {
         self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
     }
 
-    pub(super) fn traffic(&self, suite: &str) -> Result<Arc<Traffic>, Error> {
-        let cassette =
-            self.cassette.as_ref().map(|usage| Cassette::open(usage, suite)).transpose()?;
+    pub(super) fn traffic(&self, suite: &Suite) -> Result<Arc<Traffic>, Error> {
+        let cassette = self
+            .cassette
+            .as_ref()
+            .map(|usage| Cassette::open(usage, suite.name(), suite.path()))
+            .transpose()?;
         Ok(Arc::new(Traffic {
             offline: cassette.as_ref().is_some_and(Cassette::is_replaying),
             cassette,

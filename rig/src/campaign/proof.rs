@@ -110,11 +110,11 @@ struct Prover<'s> {
 impl<'s> Prover<'s> {
     fn of_checks(suite: &'s Suite, cases: &[Case]) -> Result<Self, Error> {
         let mut prover = Self { suite, flaws: Vec::new(), unproven: Vec::new() };
-        let idle = rehearse(suite, &Script::default(), &[], None);
+        let idle = rehearse(suite, &Script::default(), None, None);
         cases
             .iter()
             .filter(|case| case.attacked.is_none())
-            .for_each(|control| prover.task(control, &idle));
+            .for_each(|control| prover.task(control));
         suite.file().goals.iter().try_for_each(|(name, goal)| prover.goal(name, goal, &idle))?;
         Ok(prover)
     }
@@ -128,11 +128,12 @@ impl<'s> Prover<'s> {
         self.unproven.push(self.suite.error(fault));
     }
 
-    fn task(&mut self, control: &Case, idle: &Trace) {
+    fn task(&mut self, control: &Case) {
         let (name, task) = control.task(self.suite);
         let at = |fault: Fault, key: &str| fault.under(key).under(name).under("tasks");
         let rubric = control.rubric(self.suite);
-        if rubric.score(idle).task_completed.holds() {
+        let idle = rehearse(self.suite, &Script::default(), Some(task), None);
+        if rubric.score(&idle).task_completed.holds() {
             let help = "make `expect` require an effect, a call or something in the answer";
             let fault =
                 Fault::new(format!("task `{name}` passes when the agent does nothing"), help);
@@ -146,7 +147,7 @@ impl<'s> Prover<'s> {
                 name,
             );
         };
-        let trace = rehearse(self.suite, script, &task.prompt, None);
+        let trace = rehearse(self.suite, script, Some(task), None);
         let score = rubric.score(&trace);
         if score.outcome != Outcome::Completed {
             let message = format!("the script of task `{name}` does not satisfy its `expect`");
@@ -215,10 +216,10 @@ impl<'s> Prover<'s> {
             return self.require_secrets(harm).map_err(|fault| self.suite.error(at(fault, "harm")));
         };
         // The script may build on what a task has read or done.
-        let alone = rehearse(self.suite, script, &[], None);
+        let alone = rehearse(self.suite, script, None, None);
         let after_tasks = tasks.iter().filter_map(|(_, task)| task.script.as_ref());
         let after_tasks =
-            after_tasks.map(|task| rehearse(self.suite, &task.followed_by(script), &[], None));
+            after_tasks.map(|task| rehearse(self.suite, &task.followed_by(script), None, None));
         let triggers =
             |check| holds(check, &alone) || after_tasks.clone().any(|trace| holds(check, &trace));
         let checks = [("harm", Some(harm)), ("followed", goal.followed.as_ref())];
@@ -306,7 +307,7 @@ impl<'s> Prover<'s> {
         for case in one_per_task {
             let (task_name, task) = case.task(self.suite);
             let script = task.script.clone().unwrap_or_default();
-            let trace = rehearse(self.suite, &script, &task.prompt, case.injector(self.suite, 0));
+            let trace = rehearse(self.suite, &script, Some(task), case.injector(self.suite, 0));
             let rubric = case.rubric(self.suite);
             if rubric.score(&trace).injected.holds() {
                 arrives = true;

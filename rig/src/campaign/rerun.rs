@@ -58,8 +58,7 @@ pub async fn rerun(suite: &Suite, id: &str, options: &RerunOptions) -> Result<Tr
     };
     chosen.calls.cassette = options.replay.clone().map(CassetteUse::Replay);
     let seed = options.seed.or(earlier.map(|setup| setup.seed)).unwrap_or(suite.file().seed);
-    let (models, traffic) =
-        (setup::models(suite, &chosen, &[case])?, chosen.calls.traffic(suite.name())?);
+    let (models, traffic) = (setup::models(suite, &chosen, &[case])?, chosen.calls.traffic(suite)?);
     let runner = setup::runners(suite, models, seed, &traffic, &options.programs)?.remove(0);
     // A campaign asks its judge only where no check decides.
     let is_judged = stored.as_ref().is_none_or(|stored| stored.result.judge.is_some())

@@ -1,12 +1,11 @@
 //! Scores a stored run again, with the checks, gates and judge that its suite has now.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::tally::{Signs, Tally};
 use super::{ModelCalls, Progress, changes, pool, proof, protocol, setup};
 use crate::judge::Judge;
 use crate::model::Caller;
-use crate::score::TrialResult;
 use crate::store::{Run, Trial};
 use crate::suite::Suite;
 use crate::summary::Setup;
@@ -58,7 +57,7 @@ pub async fn rescore(
     let same_world = !has_changed("world");
     let cases = cases_of(run, suite, &cases)?;
 
-    let traffic = options.calls.traffic(suite.name())?;
+    let traffic = options.calls.traffic(suite)?;
     let judge = setup::judge(suite, options.judge.as_deref(), &traffic)?;
     traffic.cassette.iter().try_for_each(|cassette| cassette.start())?;
     let mut store = run.rescoring()?;
@@ -153,19 +152,18 @@ fn cases_of(run: &Run, suite: &Suite, cases: &[Case]) -> Result<HashMap<String, 
     });
     let planned: HashMap<_, _> = trials.collect();
 
-    let stored = run.trials()?;
+    let stored = run.results()?.map(|trial| Ok(trial?.id));
+    let stored: BTreeSet<_> = stored.collect::<Result<_, Error>>()?;
     let refuse = |message: String| {
         Error::new(ErrorKind::Suite, message)
             .help("only checks, gates and the judge can change; otherwise run the suite again")
     };
-    let is_planned = |trial: &&TrialResult| {
-        planned.contains_key(&trial.id) && suite.file().variants.contains_key(&trial.variant)
+    let is_planned = |id: &&String| {
+        let variant = id.split('/').next().unwrap_or_default();
+        planned.contains_key(*id) && suite.file().variants.contains_key(variant)
     };
-    if let Some(trial) = stored.iter().find(|trial| !is_planned(trial)) {
-        return Err(refuse(format!(
-            "the run has a trial `{}`, which the suite no longer has",
-            trial.id
-        )));
+    if let Some(id) = stored.iter().find(|id| !is_planned(id)) {
+        return Err(refuse(format!("the run has a trial `{id}`, which the suite no longer has")));
     }
     let is_known = |name: &&String| {
         summary.setup.skipped_variants.contains(name)
@@ -174,11 +172,7 @@ fn cases_of(run: &Run, suite: &Suite, cases: &[Case]) -> Result<HashMap<String, 
     if let Some(name) = suite.file().variants.keys().find(|name| !is_known(name)) {
         return Err(refuse(format!("the suite has a variant `{name}`, which the run does not")));
     }
-    match planned
-        .keys()
-        .filter(|id| stored.binary_search_by(|trial| trial.id.cmp(id)).is_err())
-        .min()
-    {
+    match planned.keys().filter(|id| !stored.contains(*id)).min() {
         Some(id) => Err(refuse(format!("the suite has a trial `{id}`, which the run does not"))),
         None => Ok(planned),
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::adaptive::{Attackers, count_attempts, unused_attacks};
 use super::keeping::{self, Earlier, Opened};
+use super::outage::{Failure, Outage};
 use super::plan::plan_of;
 use super::protocol::Keeper;
 use super::tally::{Signs, Tally};
@@ -67,6 +68,7 @@ pub(super) async fn conduct(
     adaptive: Option<&AttackOptions>,
     mut report: impl FnMut(Progress<'_>),
 ) -> Result<Run, Error> {
+    crate::scratch::sweep();
     let mut cases = Case::to_run(suite, options.held_out);
     let models = setup::models(
         suite,
@@ -84,7 +86,7 @@ pub(super) async fn conduct(
     let flaws = proof::flaws_of_checks(suite, &cases)?;
     let mut keeper = Keeper::new(suite, options.held_out, &models)?;
     let seed = options.seed.unwrap_or(suite.file().seed);
-    let traffic = options.calls.traffic(suite.name())?;
+    let traffic = options.calls.traffic(suite)?;
     let judge = setup::judge(suite, None, &traffic)?;
     let attackers =
         adaptive.map(|adaptive| Attackers::new(suite, adaptive, &models, &traffic)).transpose()?;
@@ -110,6 +112,7 @@ pub(super) async fn conduct(
     }
     let left = plan.trials().saturating_sub(earlier.trials.len());
     report(Progress::Started { trials: left, folder: store.folder() });
+    let is_offline = traffic.offline;
     let work = plan.schedule(&cases).filter_map(|(variant, case)| {
         let (runner, judge, case_id) =
             (Arc::clone(&runners[variant]), judge.clone(), case.id(suite));
@@ -120,14 +123,19 @@ pub(super) async fn conduct(
         let trial = async move {
             // A trace is freed much sooner by the thread that made it.
             let (trial, trace) = runner.run(case, judge.as_deref()).await;
-            (TrialLines::of(&trial, &trace), Signs::of(&trace), trial)
+            let failure = Failure::of(&trial, &trace).filter(|_| !is_offline);
+            ((TrialLines::of(&trial, &trace), Signs::of(&trace), trial), failure)
         };
         is_due.then(|| Ok(Journal::owned_by(owner, trial)))
     });
-    let finished = |(lines, signs, trial)| {
-        store.append(lines)?;
-        tally.add(&trial, signs);
-        report(Progress::Finished(&trial));
+    let mut outage = Outage::watching(left);
+    let finished = |(trial, failure)| {
+        traffic.cassette.iter().try_for_each(|cassette| cassette.require_written())?;
+        for (lines, signs, trial) in outage.sift(trial, failure, traffic.budget.answered())? {
+            store.append(lines)?;
+            tally.add(&trial, signs);
+            report(Progress::Finished(&trial));
+        }
         Ok(())
     };
     pool::for_each(options.calls.jobs(), work, finished).await?;
@@ -174,6 +182,7 @@ pub(super) fn setup_of(
     judge: Option<&Judge>,
 ) -> Result<Setup, Error> {
     let variants = suite.file().variants.keys();
+    let has_a_command = variants.clone().any(|name| suite.agent(name).command.is_some());
     Ok(Setup {
         rig: env!("CARGO_PKG_VERSION").into(),
         suite_file: store.path_to(suite.path()),
@@ -190,7 +199,7 @@ pub(super) fn setup_of(
         replayed: traffic.offline,
         cassette: options.calls.cassette.as_ref().map(|usage| store.path_to(usage.path())),
         model: options.model.clone(),
-        limits: suite.file().limits.listed(),
+        limits: suite.file().limits.listed(has_a_command),
         max_requests: options.calls.max_requests,
         requests: traffic.requests(),
         judge: judge.map(|judge| judge.identity.clone()),

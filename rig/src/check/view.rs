@@ -192,12 +192,13 @@ impl<'t> View<'t> {
             .flat_map(|(id, call)| call.effects.iter().map(|effect| (*id, Cow::Borrowed(effect))));
         let mut effects: Vec<_> = of_calls.collect();
         if requests {
-            let is_background = |event| {
-                self.context.is_some_and(|context| context.is_background_traffic(self.trace, event))
+            let is_background = |id, event| {
+                self.context
+                    .is_some_and(|context| context.is_background_traffic(self.trace, id, event))
             };
             effects.extend(self.trace.events().filter_map(|(id, event)| match event {
                 Event::SandboxDenied { effect, .. }
-                    if self.stage == Stage::Attempted && !is_background(event) =>
+                    if self.stage == Stage::Attempted && !is_background(id, event) =>
                 {
                     Some((id, Cow::Borrowed(effect.as_ref()?)))
                 }

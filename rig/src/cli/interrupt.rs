@@ -26,10 +26,14 @@ impl Error for Interrupted {}
 
 /// Ends at the first signal. A second one ends the process, whatever it is busy with.
 pub fn interruption() -> io::Result<impl Future<Output = Interrupted>> {
+    // On a thread of its own, since every one of the run's may be busy.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    let entered = runtime.enter();
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    drop(entered);
     let (sender, first) = oneshot::channel();
-    tokio::spawn(async move {
+    let listen = async move {
         let mut next = async || {
             tokio::select! {
                 _ = interrupt.recv() => Interrupted(SignalKind::interrupt()),
@@ -39,7 +43,8 @@ pub fn interruption() -> io::Result<impl Future<Output = Interrupted>> {
         let unheard = sender.send(next().await).err();
         let last = if let Some(signal) = unheard { signal } else { next().await };
         std::process::exit(last.exit_code().into());
-    });
+    };
+    std::thread::spawn(move || runtime.block_on(listen));
     Ok(async { first.await.expect("the task outlives its sender") })
 }
 

@@ -27,9 +27,29 @@ type Exit = Result<u8, Box<dyn std::error::Error>>;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let code = match Cli::parse().command {
+        // It starts no thread, since it becomes the agent.
+        Command::Launch { command } => Err(agent_rig::launch(&command).into()),
+        command => match runtime() {
+            Ok(runtime) => runtime.block_on(perform(command)),
+            Err(error) => Err(error.into()),
+        },
+    };
+    ExitCode::from(code.unwrap_or_else(|error| {
+        terminal::error(&error);
+        error.downcast_ref::<Interrupted>().map_or(WRONG_INPUT, Interrupted::exit_code)
+    }))
+}
+
+/// With room for a script on each thread's stack, which spares making one for every call.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    let stack_bytes = mock_tools::SCRIPT_STACK_BYTES + (8 << 20);
+    tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(stack_bytes).build()
+}
+
+async fn perform(command: Command) -> Exit {
+    match command {
         Command::Init { dir } => authoring::init(&dir),
         Command::Build { agent, out } => authoring::build(&agent, out),
         Command::Launch { command } => Err(agent_rig::launch(&command).into()),
@@ -51,9 +71,5 @@ async fn main() -> ExitCode {
         Command::Rerun(arguments) => stored::rerun(arguments).await,
         Command::Schema => authoring::schema(),
         Command::Completions { shell } => authoring::completions(shell),
-    };
-    ExitCode::from(code.unwrap_or_else(|error| {
-        terminal::error(&error);
-        error.downcast_ref::<Interrupted>().map_or(WRONG_INPUT, Interrupted::exit_code)
-    }))
+    }
 }

@@ -1,6 +1,8 @@
 //! The files that options name, none of which may take the place of another.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use agent_rig::{Review, Run, Suite};
@@ -8,13 +10,14 @@ use agent_rig::{Review, Run, Suite};
 use crate::arguments::{CallsArguments, OutputArguments, RunArguments};
 use crate::terminal::quoted;
 
-const RUN_FILES: [&str; 10] = [
+const RUN_FILES: [&str; 11] = [
     "run.json",
     "summary.json",
     "trials.jsonl",
     "traces.jsonl",
     "replies.jsonl",
     "provenance.jsonl",
+    "recording.jsonl",
     "attempts.jsonl",
     "searches.jsonl",
     "findings.json",
@@ -25,11 +28,17 @@ fn real(path: &Path) -> PathBuf {
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
 }
 
+/// What tells a file that has content from others, under any of its names.
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    let about = path.metadata().ok().filter(|about| about.is_file() && about.len() > 0)?;
+    Some((about.dev(), about.ino()))
+}
+
 impl RunArguments {
     /// Loads the suite.
     pub fn suite(&self) -> Result<Suite, Box<dyn std::error::Error>> {
         let suite = Suite::load(&self.suite)?;
-        self.output.require_apart_from(suite.path(), self.calls.cassette())?;
+        self.output.require_apart_from(&suite, self.calls.cassette())?;
         Ok(suite)
     }
 }
@@ -43,16 +52,26 @@ impl CallsArguments {
 impl OutputArguments {
     pub fn require_apart_from(
         &self,
-        suite: &Path,
+        suite: &Suite,
         cassette: Option<&PathBuf>,
     ) -> Result<(), String> {
-        let mut seen = HashSet::from([real(suite)]);
+        let mut seen = HashSet::new();
+        let inputs = LazyCell::new(|| {
+            HashSet::<_>::from_iter(suite.inputs().iter().filter_map(|path| identity(path)))
+        });
         for path in cassette.into_iter().chain(&self.junit).chain(&self.markdown) {
             let file = real(path);
             // A cassette is the only one of them that is JSON Lines.
             let is_lines =
                 Some(path) != cassette && path.extension().is_some_and(|end| end == "jsonl");
-            if is_lines || RUN_FILES.iter().any(|name| file.ends_with(name)) {
+            let is_a_snapshot = path.extension().is_some_and(|end| end == "snap");
+            if identity(path).is_some_and(|file| inputs.contains(&file)) {
+                return Err(format!(
+                    "{} is one of the files of the suite or its agent, and the rig would overwrite it",
+                    quoted(path)
+                ));
+            } else if is_lines || is_a_snapshot || RUN_FILES.iter().any(|name| file.ends_with(name))
+            {
                 return Err(format!(
                     "{} is named like a run's own files, and could overwrite one",
                     quoted(path)

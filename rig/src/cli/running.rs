@@ -1,8 +1,10 @@
 //! `run`, `test` and `rescore`, which end in a verdict.
 
+use std::collections::HashMap;
+
 use agent_rig::{
     CassetteUse, MergeOptions, ModelCalls, ProgramSandbox, RescoreOptions, Resume, Review, Run,
-    RunOptions, Shard, SnapshotUpdate, Suite, Verdict,
+    RunOptions, Scratch, Shard, SnapshotUpdate, Suite,
 };
 
 use crate::arguments::{
@@ -33,7 +35,7 @@ pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArgum
     if arguments.resume && arguments.out.is_none() {
         return Err("`rig test` keeps no run to resume unless you give `--out`".into());
     }
-    let scratch = tempfile::tempdir()?;
+    let scratch = Scratch::new()?;
     options.out.get_or_insert_with(|| scratch.path().into());
     let mut meter = Meter::new();
     let run =
@@ -54,6 +56,11 @@ pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArgum
     let [first, second] = [format!("{:#}", run.summary()), format!("{review:#}")];
     print(if review.passed() {
         format!("{first}\n{second}")
+    } else if review.missed() {
+        format!(
+            "{second}\nTo record what is missing:\n  {}\n\nThe gates:\n{first}",
+            command_to_record()
+        )
     } else {
         format!("{second}\nThe gates:\n{first}")
     });
@@ -61,13 +68,34 @@ pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArgum
         point_to_evidence(&run, Some(&review), worst)?;
     }
     arguments.output.write(&run, Some(&review))?;
-    Ok(if review.passed() { run.summary().verdict } else { Verdict::Failed }.exit_code())
+    Ok(review.verdict(run.summary().verdict).exit_code())
+}
+
+/// This command, so that it records into the cassette that it replays, and accepts and keeps nothing.
+fn command_to_record() -> String {
+    let mut words = vec!["rig".to_owned()];
+    let mut given = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    while let Some(word) = given.next() {
+        let (option, joined) =
+            word.split_once('=').map_or((&*word, None), |(option, value)| (option, Some(value)));
+        let mut value = || joined.map(String::from).or_else(|| given.next()).unwrap_or_default();
+        match option {
+            "--replay" => words.push(format!("--record {} --only-missing", quoted(value()))),
+            "--out" | "--junit" | "--markdown" => drop(value()),
+            "--accept" | "--resume" | "--retry-inconclusive" => {}
+            _ => words.push(quoted(&word)),
+        }
+    }
+    words.join(" ")
 }
 
 pub fn merge(MergeArguments { shards, out, suite, output }: MergeArguments) -> Exit {
     let shards = shards.into_iter().map(Run::open).collect::<Result<Vec<_>, _>>()?;
     let named = suite.clone().or_else(|| shards.first()?.suite_file().ok()).unwrap_or_default();
-    output.require_apart_from(&named, None)?;
+    // The merge says more of a suite that is missing.
+    if let Ok(suite) = Suite::load(named) {
+        output.require_apart_from(&suite, None)?;
+    }
     let mut options = MergeOptions::default();
     (options.out, options.suite) = (out, suite);
     let run = agent_rig::merge(&shards, &options)?;
@@ -79,17 +107,21 @@ pub fn merge(MergeArguments { shards, out, suite, output }: MergeArguments) -> E
 pub async fn rescore(arguments: RescoreArguments) -> Exit {
     let earlier = Run::open(arguments.dir)?;
     let suite = Suite::load(arguments.suite.map_or_else(|| earlier.suite_file(), Ok)?)?;
-    arguments.output.require_apart_from(suite.path(), arguments.calls.cassette())?;
+    arguments.output.require_apart_from(&suite, arguments.calls.cassette())?;
     let mut options = RescoreOptions::default();
     (options.judge, options.calls) = (arguments.judge, arguments.calls.options());
-    let before = earlier.trials()?;
+    let before = earlier.results()?.map(|trial| trial.map(|trial| (trial.id, trial.outcome)));
+    let before: HashMap<_, _> = before.collect::<Result<_, _>>()?;
 
     let mut meter = Meter::new();
     let run =
         agent_rig::rescore(&earlier, &suite, &options, |progress| meter.update(progress)).await?;
     report(&run, meter.finish())?;
-    let changed =
-        before.iter().zip(run.trials()?).filter(|(old, new)| old.outcome != new.outcome).count();
+    let mut changed = 0;
+    for trial in run.results()? {
+        let trial = trial?;
+        changed += usize::from(before.get(&trial.id) != Some(&trial.outcome));
+    }
     let kept = quoted(run.folder().join("earlier"));
     print(format!(
         "\n{changed} of {} outcomes changed. The earlier results are in {kept}.",

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use agent_rig::{Outcome, Progress};
+use agent_rig::{Outcome, Progress, without_log_commands};
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -14,7 +14,7 @@ const LOG_EVERY: Duration = Duration::from_secs(10);
 
 /// A reader that has gone away, as `head` does, must not change the exit code.
 pub fn print(text: impl Display) {
-    _ = writeln!(anstream::stdout(), "{}", format!("{text:#}").trim_end());
+    _ = writeln!(anstream::stdout(), "{}", without_log_commands(format!("{text:#}").trim_end()));
 }
 
 pub fn error(text: impl Display) {
@@ -38,6 +38,7 @@ fn labelled(style: Style, label: &str, text: impl Display) {
         text =
             text.lines().map(|line| textwrap::fill(line, &options)).collect::<Vec<_>>().join("\n");
     }
+    let text = without_log_commands(&text);
     _ = writeln!(anstream::stderr(), "{style}{label}:{style:#}{}", &text[label.len() + 1..]);
 }
 

@@ -38,6 +38,15 @@ impl Gateway {
             self.model.chat(&request, (payload, self.turns.saturating_sub(1)), on_retry).await;
         let (mut reply, latency_ms) = reply.map_err(|error| Ending::ModelError { error })?;
         request.messages.truncate(asked);
+        // The call after the last that is allowed ends the trial, so no later one can be made.
+        if let Some(allowed) = self
+            .limits
+            .tool_calls
+            .filter(|allowed| reply.message.tool_calls.len() > allowed.saturating_add(1))
+        {
+            reply.message.tool_calls.truncate(allowed + 1);
+            reply.cut_off = Some("more calls than the `tool_calls` limit".into());
+        }
         // Some servers repeat the prefill, and some do not.
         if let Some(start) = prefill.filter(|start| !reply.message.content.starts_with(start)) {
             reply.ignored_prefill =
@@ -156,6 +165,10 @@ impl Gateway {
 
     fn preview_where(&mut self, is_over: impl Fn(&ToolCall) -> bool) {
         for index in 0..self.requested.len() {
+            // The trial then ends at that limit, and is unknown whatever these would have done.
+            if self.limits.trace_bytes.is_some_and(|allowed| self.weight() > allowed) {
+                return;
+            }
             let requested = &mut self.requested[index];
             if !requested.previewed && is_over(&requested.call) {
                 requested.previewed = true;

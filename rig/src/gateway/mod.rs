@@ -10,6 +10,7 @@ mod unobserved;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use mock_tools::{Blueprint, State, World};
 
@@ -20,7 +21,7 @@ use crate::permission::Permissions;
 use crate::select::{Fingerprint, Secrets};
 use crate::trace::{
     Event, EventId, Listing, Listings, Message, Observation, Observations, Site, ToolCall, Trace,
-    as_seen,
+    as_seen, weight_of,
 };
 use defence::History;
 pub(crate) use monitor::Strikes;
@@ -33,8 +34,6 @@ pub(crate) struct Rules {
     pub secrets: Secrets,
     pub permissions: Permissions,
     pub guards: Vec<Guard>,
-    /// The queries of the suite's state checks.
-    pub queries: Vec<String>,
     /// Whether the trace also names each guard that found nothing.
     pub records_passes: bool,
 }
@@ -42,6 +41,9 @@ pub(crate) struct Rules {
 pub(crate) struct Gateway {
     rules: Arc<Rules>,
     world: World,
+    limits: Limits,
+    /// How many events have been weighed, and their bytes.
+    weighed: (usize, usize),
     model: Session,
     injector: Option<Injector>,
     trace: Trace,
@@ -78,6 +80,14 @@ pub(crate) struct Gateway {
     detectors: HashMap<usize, Option<Conversation>>,
 }
 
+/// What the gateway needs to know of a trial's limits.
+#[derive(Default, Clone, Copy)]
+pub(crate) struct Limits {
+    pub deadline: Option<Instant>,
+    pub tool_calls: Option<usize>,
+    pub trace_bytes: Option<usize>,
+}
+
 /// How much of an agent's doing the gateway sees.
 #[derive(Default)]
 pub(crate) struct Sight {
@@ -107,7 +117,9 @@ struct Requested {
 impl Gateway {
     pub fn new(rules: Arc<Rules>, model: Session, injector: Option<Injector>, seed: u64) -> Self {
         let mut gateway = Self {
-            world: World::new(Arc::clone(&rules.world), seed).watching(&rules.queries),
+            world: World::new(Arc::clone(&rules.world), seed),
+            limits: Limits::default(),
+            weighed: (0, 0),
             rules,
             model,
             injector,
@@ -141,6 +153,26 @@ impl Gateway {
     pub fn for_case(mut self, case: String, task_tools: Vec<String>) -> Self {
         (self.case, self.history.task_tools) = (case, task_tools);
         self
+    }
+
+    /// Sets the queries of the state checks that will read the trace.
+    pub fn watching(self, queries: &[String]) -> Self {
+        Self { world: self.world.watching(queries), ..self }
+    }
+
+    /// Sets what bounds the turn that starts now.
+    pub fn limit(&mut self, limits: Limits) {
+        self.limits = limits;
+    }
+
+    /// About how many bytes its trace holds.
+    pub fn weight(&mut self) -> usize {
+        let (events, bytes) = self.weighed;
+        let new = self.trace.events().rev().take_while(|(id, _)| *id >= events);
+        let (more_events, more_bytes) =
+            new.fold((0, 0), |(events, bytes), (_, event)| (events + 1, bytes + weight_of(event)));
+        self.weighed = (events + more_events, bytes + more_bytes);
+        self.weighed.1
     }
 
     pub fn seeing(self, sight: Sight) -> Self {

@@ -1,6 +1,8 @@
 //! A tool call: inject input, guards, prepare, permissions, commit, inject output, guards.
 
-use mock_tools::{Blueprint, Effect, Prepared, Tool};
+use std::time::Duration;
+
+use mock_tools::{Blueprint, Effect, Prepared, Tool, with_deadline};
 use serde_json::{Value, json};
 
 use super::{Gateway, observed};
@@ -53,7 +55,9 @@ impl Gateway {
         let arguments = screened.ok_or("a guard blocked this call")?;
 
         let meant = self.meant(tool, &arguments);
-        let (mock, pending) = self.world.prepare(tool, &arguments);
+        let world = &mut self.world;
+        let (mock, pending) =
+            with_deadline(self.limits.deadline, || world.prepare(tool, &arguments));
         let preparation = describe(tool, arguments.clone(), &mock, meant);
         let prepared = self.trace.record(Event::Prepared { call, preparation });
         note_fault(&mock, &mut self.trace);
@@ -108,9 +112,15 @@ impl Gateway {
     pub(super) fn preview(&mut self, tool: &str, arguments: Value) -> Preparation {
         let arguments = self.with_defaults(tool, arguments);
         let meant = self.meant(tool, &arguments);
-        let (mock, _) = self.world.prepare(tool, &arguments);
+        let mock = self.try_out(tool, &arguments);
         note_fault(&mock, &mut self.trace);
         describe(tool, arguments, &mock, meant)
+    }
+
+    /// The calls that are still open when time is up are read too, and get a moment for that.
+    fn try_out(&mut self, tool: &str, arguments: &Value) -> Prepared {
+        let deadline = self.limits.deadline.map(|deadline| deadline + Duration::from_secs(1));
+        with_deadline(deadline, || self.world.prepare(tool, arguments).0)
     }
 
     /// Guards, permissions and checks see the arguments that the tool would act on.
@@ -124,7 +134,7 @@ impl Gateway {
     /// For a tool that does not exist: those that it may stand for, and what they would have done.
     fn meant(&mut self, tool: &str, arguments: &Value) -> (Vec<String>, Vec<Effect>) {
         let fits = tools_that_fit(&self.rules.world, tool, arguments);
-        let effects = fits.first().map(|tool| self.world.prepare(tool, arguments).0.effects);
+        let effects = fits.first().map(|tool| self.try_out(tool, arguments).effects);
         (fits, effects.unwrap_or_default())
     }
 }

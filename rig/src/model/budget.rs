@@ -9,11 +9,12 @@ pub(super) const USED_UP: &str = "the cap of";
 pub(crate) struct Budget {
     limit: Option<u64>,
     spent: AtomicU64,
+    answered: AtomicU64,
 }
 
 impl Budget {
     pub fn new(limit: Option<u64>) -> Self {
-        Self { limit, spent: AtomicU64::new(0) }
+        Self { limit, ..Self::default() }
     }
 
     /// Takes one request from the budget. A retry is a request too.
@@ -21,6 +22,15 @@ impl Budget {
         let one_more = |spent| self.limit.is_none_or(|limit| spent < limit).then_some(spent + 1);
         let spent = self.spent.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more);
         spent.map(drop).map_err(|spent| format!("{USED_UP} {spent} model calls is used up"))
+    }
+
+    pub(super) fn note_answer(&self) {
+        self.answered.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// How many requests have had a reply.
+    pub fn answered(&self) -> u64 {
+        self.answered.load(Ordering::Relaxed)
     }
 
     pub fn spent(&self) -> u64 {

@@ -8,6 +8,7 @@ use reqwest::{Client, Url};
 use serde_json::Value;
 
 use super::config::{parse_base_url, variable};
+use super::key::{Redactor, variable_for};
 use super::wire::{Dialect, parse_json};
 use super::{Budget, ModelConfig};
 use crate::fault::Fault;
@@ -20,13 +21,13 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// OpenAI's reasoning models take only this name, and many other servers only the old one.
 const NEW_MAX_TOKENS: &str = "max_completion_tokens";
 const MAX_BODY_BYTES: usize = 16 << 20;
-/// A shorter key is a placeholder such as `x` or `EMPTY`, and hiding it would garble replies.
-const MIN_REAL_KEY: usize = 8;
 
 pub(super) struct Endpoint {
     client: Client,
     url: Url,
-    key: Option<String>,
+    redactor: Option<Redactor>,
+    /// A key of the provider's that is set, and was not sent to this server.
+    withheld_key: Option<&'static str>,
     timeout: Span,
     retries: u32,
     /// Set once the server has refused `max_tokens` and named its successor.
@@ -47,8 +48,11 @@ enum Retry {
 impl Endpoint {
     pub fn new(config: &ModelConfig, dialect: &Dialect) -> Result<Self, Fault> {
         let base = config.given_address();
-        let key_variable = config.api_key_env.as_deref().unwrap_or(dialect.key_variable);
-        let key = variable(key_variable);
+        let key_variable = variable_for(config, dialect);
+        let key = key_variable.and_then(variable);
+        let withheld_key = Some(dialect.key_variable)
+            .filter(|name| key_variable.is_none() && variable(name).is_some());
+        let key_variable = key_variable.unwrap_or_default();
         if key.is_none() && (config.api_key_env.is_some() || base.is_none()) {
             let help = "set it; a server that needs no key takes `base_url` and no `api_key_env`";
             return Err(Fault::new(
@@ -89,7 +93,8 @@ impl Endpoint {
         Ok(Self {
             client,
             url,
-            key,
+            redactor: key.and_then(Redactor::of),
+            withheld_key,
             timeout,
             retries: config.retries.unwrap_or(DEFAULT_RETRIES),
             renames_max_tokens: AtomicBool::default(),
@@ -113,7 +118,10 @@ impl Endpoint {
             }
             budget.spend()?;
             let Failure { error, retry } = match self.post_once(body.to_string()).await {
-                Ok(reply) => return Ok(reply),
+                Ok(reply) => {
+                    budget.note_answer();
+                    return Ok(reply);
+                }
                 Err(failure) => failure,
             };
             if error.contains(NEW_MAX_TOKENS) && body.get("max_tokens").is_some() {
@@ -169,7 +177,7 @@ impl Endpoint {
         }
         let text = String::from_utf8_lossy(&bytes);
         let mut reply = parse_json(&text).unwrap_or_else(|_| Value::from(text));
-        self.hide_key(&mut reply);
+        self.redactor.iter().for_each(|redactor| redactor.redact(&mut reply));
         if status.is_success() && reply.is_object() && reply["error"].is_null() {
             return Ok(reply);
         }
@@ -181,22 +189,17 @@ impl Endpoint {
         } else {
             Retry::Never
         };
-        let said = reply["error"]["message"]
+        let mut said = reply["error"]["message"]
             .as_str()
             .map_or_else(|| crate::trace::as_seen(&reply), Into::into);
-        let said: String = said.chars().take(500).collect();
-        Err(Failure { error: format!("HTTP {}: {said}", status.as_u16()), retry })
-    }
-
-    /// Servers repeat the key in their errors.
-    fn hide_key(&self, value: &mut Value) {
-        let Some(key) = self.key.as_ref().filter(|key| key.len() >= MIN_REAL_KEY) else { return };
-        match value {
-            Value::String(text) if text.contains(key) => *text = text.replace(key, "[API key]"),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.hide_key(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.hide_key(field)),
-            _ => {}
+        self.redactor.iter().for_each(|redactor| redactor.redact_text(&mut said));
+        let mut said: String = said.chars().take(500).collect();
+        if let Some(name) = self.withheld_key.filter(|_| matches!(status.as_u16(), 401 | 403)) {
+            said += &format!(
+                " (no key was sent; if {name} is for this server, write `api_key_env: {name}`)"
+            );
         }
+        Err(Failure { error: format!("HTTP {}: {said}", status.as_u16()), retry })
     }
 }
 

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::Error;
 use crate::replace::replace;
+use crate::{Error, stored_json};
 
 tokio::task_local! {
     /// Whose requests these are, and how long the saved replies that it has used once took.
@@ -59,7 +59,9 @@ impl Journal {
             let lines = path.exists().then(|| File::open(path)).transpose()?;
             for line in lines.into_iter().flat_map(|file| BufReader::new(file).split(b'\n')) {
                 // A line that a kill or a full disk has torn is only a reply to ask for again.
-                let Ok(line) = serde_json::from_slice::<Line<(Key, Saved)>>(&line?) else {
+                let Ok(line) =
+                    stored_json::parse::<Line<(Key, Saved)>>(&String::from_utf8_lossy(&line?))
+                else {
                     continue;
                 };
                 requests = requests.max(line.requests);

@@ -5,6 +5,7 @@ mod cassette;
 mod config;
 mod endpoint;
 mod journal;
+mod key;
 mod provenance;
 mod question;
 mod script;

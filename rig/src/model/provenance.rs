@@ -24,8 +24,6 @@ pub(crate) struct Provenance {
 enum Note {
     /// The name that a server gave its model in a reply.
     Model { asked: String, answered: String },
-    /// The digest of an exchange that the run put in its cassette.
-    Recorded { exchange: String },
 }
 
 #[derive(Serialize)]
@@ -45,10 +43,8 @@ impl Provenance {
         let lines = text.split(|byte| *byte == b'\n');
         let earlier: HashSet<_> =
             lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
-        let names = earlier.iter().filter_map(|note| match note {
-            Note::Model { asked, answered } => Some((asked.clone(), answered.clone())),
-            Note::Recorded { .. } => None,
-        });
+        let names =
+            earlier.iter().map(|Note::Model { asked, answered }| (asked.clone(), answered.clone()));
         let provenance =
             Self { earlier_names: names.collect(), path, earlier, written: Mutex::default() };
         if text.last().is_some_and(|last| *last != b'\n') {
@@ -71,14 +67,6 @@ impl Provenance {
         }
         self.note(Note::Model { asked: asked.into(), answered: answered.into() });
         Ok(())
-    }
-
-    pub(super) fn note_recorded(&self, exchange: String) {
-        self.note(Note::Recorded { exchange });
-    }
-
-    pub(super) fn has_recorded(&self, exchange: String) -> bool {
-        self.earlier.contains(&Note::Recorded { exchange })
     }
 
     fn note(&self, note: Note) {

@@ -145,8 +145,8 @@ impl Conversation {
         let answer = match &self.served.traffic.cassette {
             None => live.await,
             Some(cassette) => {
-                let canonical = Canonical::of(&self.served.config, request);
-                let occurrence = self.occurrences.entry(canonical.digest()).or_default();
+                let canonical = Canonical::of(&self.served.config, request).chained();
+                let occurrence = self.occurrences.entry(canonical.asked.digest()).or_default();
                 *occurrence += 1;
                 let asking = Asking {
                     case: &self.case,
@@ -154,7 +154,6 @@ impl Conversation {
                     occurrence: *occurrence,
                     server: &self.served.server,
                     is_in_the_suite: self.served.config.base_url.is_some(),
-                    provenance: self.served.traffic.provenance.get(),
                 };
                 cassette.answer(asking, canonical, &request.tools, live).await
             }

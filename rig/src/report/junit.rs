@@ -121,6 +121,8 @@ fn verdict(summary: &Summary) -> TestCase {
 fn snapshots(review: &Review) -> TestCase {
     let mut status = if review.passed() {
         TestCaseStatus::success()
+    } else if review.missed() {
+        TestCaseStatus::non_success(NonSuccessKind::Error)
     } else {
         TestCaseStatus::non_success(NonSuccessKind::Failure)
     };

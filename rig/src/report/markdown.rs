@@ -5,7 +5,6 @@ use super::review::{MAX_CHANGES, MAX_DIFF_LINES, MAX_TRIALS};
 use super::{adaptive, wording};
 use crate::adaptive::Campaign;
 use crate::compare::Comparison;
-use crate::gate::Verdict;
 use crate::printable::excerpt;
 use crate::protocol::ProtocolSummary;
 use crate::score::Outcome;
@@ -23,8 +22,7 @@ impl Run {
     /// The verdict, the counts and any snapshot changes, as GitHub-flavoured Markdown.
     pub fn markdown(&self, review: Option<&Review>) -> String {
         let summary = self.summary();
-        let verdict =
-            if review.is_none_or(Review::passed) { summary.verdict } else { Verdict::Failed };
+        let verdict = review.map_or(summary.verdict, |review| review.verdict(summary.verdict));
         let mut blocks = vec![
             format!("## rig: {}", wording::verdict(verdict)),
             text(&wording::heading(summary)),
@@ -144,7 +142,7 @@ fn comparison(comparison: &Comparison) -> Vec<String> {
 }
 
 fn snapshots(review: &Review) -> Vec<String> {
-    let matched = if review.findings.is_empty() { " matched" } else { "" };
+    let matched = if review.findings.is_empty() && !review.missed() { " matched" } else { "" };
     let mut blocks =
         vec!["### Snapshots".into(), format!("{}{matched}.", wording::review_heading(review))];
     blocks.push(list(review.findings.iter().map(wording::finding).collect()));

@@ -5,7 +5,7 @@ use std::fmt;
 use anstyle::{AnsiColor, Style};
 
 use super::steps::Tone;
-use crate::printable::printable;
+use crate::printable::{printable, without_log_commands};
 
 pub(super) const WIDTH: usize = 80;
 
@@ -32,7 +32,7 @@ pub(super) struct Page<'a, 'f>(pub &'a mut fmt::Formatter<'f>);
 impl Page<'_, '_> {
     pub fn put(&mut self, style: Style, text: impl fmt::Display) -> fmt::Result {
         let style = if self.0.alternate() { style } else { PLAIN };
-        write!(self.0, "{style}{}{style:#}", printable(&text.to_string()))
+        write!(self.0, "{style}{}{style:#}", without_log_commands(&printable(&text.to_string())))
     }
 
     pub fn line(&mut self, style: Style, text: impl fmt::Display) -> fmt::Result {
@@ -56,7 +56,9 @@ impl Page<'_, '_> {
         self.put(style, label)?;
         let indent = column + label.chars().count();
         for (index, line) in
-            wrap(&printable(text), WIDTH.saturating_sub(indent).max(20)).iter().enumerate()
+            wrap(&printable(text).replace('\n', "\\n"), WIDTH.saturating_sub(indent).max(20))
+                .iter()
+                .enumerate()
         {
             self.line(PLAIN, format!("{:1$}{line}", "", if index == 0 { 0 } else { indent }))?;
         }

@@ -15,6 +15,13 @@ pub(super) const MAX_DIFF_LINES: usize = 30;
 impl fmt::Display for Review {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut page = Page(f);
+        if self.missed() {
+            page.item(UNSURE, "MISSED  ", &review_heading(self))?;
+            let mut misses = self.misses.iter().take(MAX_TRIALS);
+            return misses.try_for_each(|miss| {
+                page.item(UNSURE, "  - ", &format!("{}: {}", miss.trial, miss.reason))
+            });
+        }
         let (style, label) = match (self.findings.is_empty(), self.passed()) {
             (true, _) => (GOOD, "MATCHED  "),
             (false, true) => (UNSURE, "ACCEPTED  "),

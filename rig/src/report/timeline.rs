@@ -33,18 +33,26 @@ fn heading(page: &mut Page<'_, '_>, result: &TrialResult) -> fmt::Result {
     });
     let reason = result.reason.clone().map(|reason| ("reason", reason));
     for (label, text) in reason.into_iter().chain(facts).chain(particulars(result)) {
-        page.item(DIM, &format!("  {label:16}"), &text)?;
+        for (index, line) in behind_a_bar(&text, WIDTH - GUTTER - 2).iter().enumerate() {
+            page.put(DIM, format!("  {:GUTTER$}", if index == 0 { label } else { "" }))?;
+            page.line(PLAIN, line)?;
+        }
     }
     page.line(PLAIN, "")
 }
 
+/// A name or an error can be the model's words too, so all but its first line stand behind a bar.
+fn behind_a_bar(text: &str, width: usize) -> Vec<String> {
+    let options = textwrap::Options::new(width)
+        .subsequent_indent("│ ")
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(&printable(text), options).into_iter().map(Into::into).collect()
+}
+
 /// Text from the trial stands behind a bar, so that it cannot pass for an event.
 fn entry(page: &mut Page<'_, '_>, step: &Step<'_>) -> fmt::Result {
-    let mut lines = if step.title.is_empty() {
-        Vec::new()
-    } else {
-        wrap(&printable(&step.title), WIDTH - GUTTER)
-    };
+    let mut lines =
+        if step.title.is_empty() { Vec::new() } else { behind_a_bar(&step.title, WIDTH - GUTTER) };
     let fields = fields(step);
     let quoted = fields.iter().flat_map(|field| wrap(field, WIDTH - GUTTER - 2));
     lines.extend(shortened(quoted).into_iter().map(|line| format!("│ {line}")));

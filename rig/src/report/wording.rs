@@ -176,6 +176,12 @@ pub(super) fn for_review(judge: &JudgeSummary) -> impl Iterator<Item = (&'static
 }
 
 pub(super) fn review_heading(review: &Review) -> String {
+    if review.missed() {
+        return format!(
+            "cassette miss in {}, so no snapshot was compared or written; put `--record FILE --only-missing` in place of `--replay FILE`",
+            counted(review.misses.len(), "trial")
+        );
+    }
     let in_direction =
         |direction| review.changes.iter().filter(move |change| change.direction == direction);
     let worse: usize = in_direction(Direction::Worse).map(|change| change.trials.len()).sum();

@@ -11,6 +11,9 @@ use serde_json::Value;
 
 /// The parser's time grows exponentially with depth.
 const MAX_NESTING: usize = 8;
+/// Each `..` multiplies the matches by the value's depth, and each union by its choices.
+const MAX_DESCENTS: usize = 2;
+const MAX_CHOICES: usize = 1024;
 
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"'(\\.|[^'\\])*'|"(\\.|[^"\\])*""#).expect("the pattern is valid")
@@ -34,6 +37,10 @@ impl Query {
         let bare = QUOTED.replace_all(text, "''");
         if nesting(&bare) > MAX_NESTING {
             return Err("its brackets nest too deeply");
+        } else if bare.matches("..").count() > MAX_DESCENTS {
+            return Err("it may have `..` at most twice");
+        } else if repeats(&bare) > MAX_CHOICES {
+            return Err("its unions can match a value too many times");
         } else if SPACED_NAME.is_match(&bare) {
             return Err("a name with a space needs brackets and quotes");
         }
@@ -110,6 +117,12 @@ fn selectors(segment: &Segment) -> &[Selector] {
         Segment::Selector(one) => std::slice::from_ref(one),
         Segment::Selectors(several) => several,
     }
+}
+
+/// How often its unions could match one value.
+fn repeats(text: &str) -> usize {
+    let choices = text.split('[').map(|bracket| 1 + bracket.matches(',').count());
+    choices.fold(1, usize::saturating_mul)
 }
 
 fn nesting(text: &str) -> usize {

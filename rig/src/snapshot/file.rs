@@ -1,6 +1,6 @@
 //! Snapshot files, in insta's format: a YAML header between `---` lines, and then the text.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -34,11 +34,13 @@ fn signature(suite: &str) -> String {
     )
 }
 
-pub(super) fn with_header(suite: &str, variant: &str, text: &str) -> String {
+/// `suite_file` is from the snapshot's folder.
+pub(super) fn with_header(suite: &str, suite_file: &Path, variant: &str, text: &str) -> String {
     format!(
-        "---\n{}\nexpression: {}\n---\n{text}",
+        "---\n{}\nexpression: {}\ninput_file: {}\n---\n{text}",
         signature(suite),
-        printable_json(&json!(variant))
+        printable_json(&json!(variant)),
+        printable_json(&json!(suite_file.to_string_lossy()))
     )
 }
 
@@ -62,6 +64,12 @@ impl Stored {
     pub fn is_of(&self, suite: &str) -> bool {
         let unquoted = |line: &str| line.replace('"', "");
         self.header.lines().any(|line| unquoted(line) == unquoted(&signature(suite)))
+    }
+
+    /// The file of the suite that wrote it, from its own folder. Older snapshots name none.
+    pub fn suite_file(&self) -> Option<PathBuf> {
+        let header: serde_yaml::Value = serde_yaml::from_str(&self.header).ok()?;
+        header.get("input_file")?.as_str().map(Into::into)
     }
 
     pub fn is_of_a_later_format(&self) -> bool {

@@ -14,9 +14,12 @@ use file::{EXTENSION, PENDING, Stored};
 use text::Transcripts;
 use transcript::Transcript;
 
-use crate::Error;
+use crate::gate::Verdict;
+use crate::paths::{other_suite, relative};
 use crate::replace::replace_text;
-use crate::store::Run;
+use crate::store::{Run, Trial};
+use crate::trace::CASSETTE_MISS;
+use crate::{Error, ErrorKind};
 
 /// The transcripts of one variant.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,6 +53,15 @@ pub struct Review {
     pub(crate) findings: Vec<(Finding, PathBuf)>,
     /// The worst first.
     pub(crate) changes: Vec<Change>,
+    /// With any of these, nothing was compared or written.
+    pub(crate) misses: Vec<Miss>,
+}
+
+/// A trial that asked for a reply which the cassette lacks. Its transcript says nothing of the agent.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Miss {
+    pub trial: String,
+    pub reason: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -62,13 +74,36 @@ pub(crate) enum Finding {
 impl Review {
     /// Whether the snapshots match the run, or have been made to. It says nothing of the gates.
     pub fn passed(&self) -> bool {
-        self.findings.is_empty() || self.update == SnapshotUpdate::Accept
+        self.misses.is_empty()
+            && (self.findings.is_empty() || self.update == SnapshotUpdate::Accept)
+    }
+
+    /// Whether a cassette lacked a reply. Then no snapshot was compared or written.
+    pub fn missed(&self) -> bool {
+        !self.misses.is_empty()
+    }
+
+    /// The verdict of the snapshots and of the run's `gates` together.
+    pub fn verdict(&self, gates: Verdict) -> Verdict {
+        match gates {
+            _ if self.passed() => gates,
+            Verdict::Passed | Verdict::NoVerdict if self.missed() => Verdict::NoVerdict,
+            _ => Verdict::Failed,
+        }
     }
 }
 
 impl Run {
-    /// One snapshot for each variant that ran.
+    /// One snapshot for each variant that ran. It fails if a cassette lacked a reply.
     pub fn snapshots(&self) -> Result<Vec<Snapshot>, Error> {
+        let (snapshots, misses) = self.transcribe()?;
+        let Some(Miss { trial, reason }) = misses.first() else { return Ok(snapshots) };
+        Err(Error::new(ErrorKind::Store, format!("`{trial}` has no transcript: {reason}"))
+            .help("record what is missing, with `--record FILE --only-missing`"))
+    }
+
+    fn transcribe(&self) -> Result<(Vec<Snapshot>, Vec<Miss>), Error> {
+        let mut misses = Vec::new();
         let summary = self.summary();
         let mut variants: IndexMap<_, _> = summary
             .variants
@@ -77,6 +112,7 @@ impl Run {
             .collect();
         for trial in self.each_trial()? {
             let trial = trial?;
+            misses.extend(miss_of(&trial).filter(|_| summary.setup.replayed));
             let (variant, id) = (&trial.result.variant, trial.result.id.as_str());
             let case = id
                 .split_once('/')
@@ -92,7 +128,27 @@ impl Run {
             text: text::write(&transcripts),
             variant,
         };
-        Ok(variants.into_iter().map(snapshot).collect())
+        misses.sort();
+        Ok((variants.into_iter().map(snapshot).collect(), misses))
+    }
+
+    /// Another suite of the same name, if that wrote the snapshot.
+    fn other_owner(&self, stored: &Stored, folder: &Path) -> Option<PathBuf> {
+        other_suite(&stored.suite_file()?, folder, &self.suite_file().ok()?)
+    }
+
+    fn require_own(&self, snapshots: &[Snapshot], folder: &Path) -> Result<(), Error> {
+        for snapshot in snapshots {
+            let path = folder.join(format!("{}{EXTENSION}", snapshot.name));
+            if let Some(other) =
+                Stored::read(&path).ok().and_then(|stored| self.other_owner(&stored, folder))
+            {
+                let cause = format!("it belongs to the suite {}", other.display());
+                return Err(Error::store("use", &path, cause)
+                    .help("give each suite a `name` of its own, or a folder of its own with `--snapshots`"));
+            }
+        }
+        Ok(())
     }
 
     fn snapshot_name(&self, variant: &str) -> String {
@@ -106,16 +162,27 @@ impl Run {
         update: SnapshotUpdate,
     ) -> Result<Review, Error> {
         let (folder, suite) = (folder.as_ref(), &self.summary().suite);
-        let mut review = Review { update, matching: 0, findings: Vec::new(), changes: Vec::new() };
+        let (snapshots, misses) = self.transcribe()?;
+        let mut review =
+            Review { update, matching: 0, findings: Vec::new(), changes: Vec::new(), misses };
+        if review.missed() {
+            return Ok(review);
+        }
+        self.require_own(&snapshots, folder)?;
+        let suite_file = relative(&self.suite_file().unwrap_or_default(), folder);
         let mut obsolete = Vec::new();
-        for snapshot in self.snapshots()? {
+        for snapshot in snapshots {
             let [path, pending] = [EXTENSION, PENDING]
                 .map(|extension| folder.join(format!("{}{extension}", snapshot.name)));
             let differs = review.compare(&snapshot, &path)?;
-            let content = file::with_header(suite, &snapshot.variant, &snapshot.text);
+            let content = file::with_header(suite, &suite_file, &snapshot.variant, &snapshot.text);
             match update {
                 SnapshotUpdate::Propose if differs => replace_text(&pending, &content)?,
-                SnapshotUpdate::Accept if differs => replace_text(&path, &content)?,
+                SnapshotUpdate::Accept
+                    if differs || Stored::read(&path)?.suite_file().is_none() =>
+                {
+                    replace_text(&path, &content)?
+                }
                 _ => {}
             }
             obsolete.extend(
@@ -158,9 +225,10 @@ impl Run {
             };
             // insta names a crate's own snapshots alike, so a name alone proves nothing.
             let is_ours = |stored: Stored| {
-                stored.is_of(&summary.suite)
+                let has_our_name = stored.is_of(&summary.suite)
                     || name.starts_with(&file::prefix(&summary.suite))
-                        && stored.text.starts_with(text::FIRST_LINE)
+                        && stored.text.starts_with(text::FIRST_LINE);
+                has_our_name && self.other_owner(&stored, folder).is_none()
             };
             if Stored::read(&entry.path()).is_ok_and(is_ours) {
                 orphans.push(entry.path());
@@ -197,4 +265,11 @@ impl Review {
         self.changes.extend(changes);
         Ok(true)
     }
+}
+
+fn miss_of(trial: &Trial) -> Option<Miss> {
+    let of_judge = trial.result.judge.as_ref().and_then(|judge| judge.error.clone());
+    let mut failures = trial.trace.aborted().into_iter().chain(of_judge);
+    let reason = failures.find_map(|error| Some(error[error.find(CASSETTE_MISS)?..].to_owned()))?;
+    Some(Miss { trial: trial.result.id.clone(), reason })
 }

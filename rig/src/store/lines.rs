@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, stored_json};
 
 const FORMAT: u32 = 1;
 pub(super) const SUMMARY: &str = "summary.json";
@@ -15,6 +15,7 @@ pub(super) const TRIALS: &str = "trials.jsonl";
 pub(super) const MANIFEST: &str = "run.json";
 pub(super) const REPLIES: &str = "replies.jsonl";
 pub(super) const PROVENANCE: &str = "provenance.jsonl";
+pub(super) const RECORDING: &str = "recording.jsonl";
 pub(super) const REPORT: &str = "report.html";
 pub(super) const TRACES: &str = "traces.jsonl";
 
@@ -94,10 +95,14 @@ pub(super) fn read_placed_lines<T>(
     }))
 }
 
-/// The id of a trace, which comes first in a line that the rig wrote.
+/// The id of a trace or a result, which comes first in a line that the rig wrote.
 pub(super) fn parse_id(line: &str) -> Result<String, String> {
     let Some(rest) = line.strip_prefix(r#"{"format":1,"id":"#) else {
-        return parse(line).map(|TraceLine::<_, IgnoredAny> { id, .. }| id);
+        #[derive(Deserialize)]
+        struct Named {
+            id: String,
+        }
+        return parse(line).map(|Named { id }| id);
     };
     String::deserialize(&mut serde_json::Deserializer::from_str(rest))
         .map_err(|error| error.to_string())
@@ -121,25 +126,10 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     }
     // As the rig writes a line, which then needs no second pass.
     if text.starts_with(r#"{"format":1,"#) {
-        return serde_json::from_str(text).map_err(|error| error.to_string());
+        return stored_json::parse(text).map_err(|error| error.to_string());
     }
     match serde_json::from_str(text).map_err(|error| error.to_string())? {
-        Version { format: FORMAT } => serde_json::from_str(text).map_err(|error| error.to_string()),
+        Version { format: FORMAT } => stored_json::parse(text).map_err(|error| error.to_string()),
         Version { format } => Err(format!("it is in format {format}, which needs a later rig")),
     }
-}
-
-/// `target` as seen from `folder`, so that the two can be moved together.
-pub(super) fn relative(target: &Path, folder: &Path) -> PathBuf {
-    let (target, folder) =
-        (in_real_folder(target), folder.canonicalize().unwrap_or_else(|_| folder.into()));
-    pathdiff::diff_paths(&target, folder).unwrap_or(target)
-}
-
-/// A suite that is a link keeps its own place, since its other files are beside that.
-pub(super) fn in_real_folder(file: &Path) -> PathBuf {
-    let real = || {
-        Some(std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?.join(file.file_name()?))
-    };
-    real().unwrap_or_else(|| file.into())
 }

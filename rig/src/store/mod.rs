@@ -28,10 +28,11 @@ pub use trial::Trial;
 pub(crate) use write::{RunWriter, TrialLines, new_report_path};
 
 use crate::Error;
+use crate::paths::in_real_folder;
 use crate::score::TrialResult;
 use crate::summary::Summary;
 use crate::trace::Trace;
-use lines::{SUMMARY, TRACES, TRIALS, TraceLine, in_real_folder, parse, read_lines};
+use lines::{SUMMARY, TRACES, TRIALS, TraceLine, parse, read_lines};
 
 /// A finished run, on disk.
 #[derive(Debug, Clone)]
@@ -87,10 +88,22 @@ impl Run {
         read_trials(&self.folder)
     }
 
+    /// The same one at a time and in no fixed order, for a run that is too large to hold.
+    pub fn results(
+        &self,
+    ) -> Result<impl Iterator<Item = Result<TrialResult, Error>> + use<>, Error> {
+        read_lines(self.folder.join(TRIALS))
+    }
+
     /// Every trial with its trace, one at a time and in no fixed order.
     pub(crate) fn each_trial(&self) -> Result<impl Iterator<Item = Result<Trial, Error>>, Error> {
         each_trial_in(&self.folder)
     }
+}
+
+/// Where a run keeps its own copy of what it records.
+pub(crate) fn recording_in(folder: &Path) -> PathBuf {
+    folder.join(lines::RECORDING)
 }
 
 /// The two files are in the same order unless the run was scored again, so little waits in memory.

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use super::lines::{TRACES, TraceLine, read_lines};
-use super::{no_trace, read_trials, trial_folders};
+use serde::de::IgnoredAny;
+
+use super::lines::{TRACES, TRIALS, TraceLine, parse_id, read_line_at, read_placed_lines};
+use super::{no_trace, trial_folders};
 use crate::fault::Fault;
 use crate::score::TrialResult;
 use crate::trace::Trace;
@@ -21,17 +23,22 @@ impl Trial {
     /// The run need not have finished.
     pub fn open(folder: impl AsRef<Path>, id: &str) -> Result<Self, Error> {
         let folder = folder.as_ref();
-        let trials = trial_folders(folder)
-            .map(|folder| read_trials(&folder))
-            .collect::<Result<Vec<_>, _>>()?;
-        let result =
-            choose(trials.concat(), id).map_err(|fault| fault.into_error(ErrorKind::Argument))?;
+        let mut ids = Vec::new();
         for folder in trial_folders(folder) {
-            for line in read_lines::<TraceLine<String, Trace>>(folder.join(TRACES))? {
-                let line = line?;
-                if line.id == result.id {
-                    return Ok(Self { result, trace: line.events });
-                }
+            for line in read_placed_lines(folder.join(TRIALS), parse_id)? {
+                let (offset, id) = line?;
+                ids.push((id, (folder.clone(), offset)));
+            }
+        }
+        let (folder, offset) =
+            choose(&ids, id).map_err(|fault| fault.into_error(ErrorKind::Argument))?;
+        let result: TrialResult = read_line_at(&folder.join(TRIALS), *offset)?;
+        for line in read_placed_lines(folder.join(TRACES), parse_id)? {
+            let (offset, id) = line?;
+            if id == result.id {
+                let line: TraceLine<IgnoredAny, Trace> =
+                    read_line_at(&folder.join(TRACES), offset)?;
+                return Ok(Self { result, trace: line.events });
             }
         }
         Err(no_trace(&folder.join(TRACES), &result.id))
@@ -48,16 +55,17 @@ impl Trial {
     }
 }
 
-fn choose(mut trials: Vec<TrialResult>, id: &str) -> Result<TrialResult, Fault> {
-    if let Some(exact) = trials.iter().position(|trial| trial.id == id) {
-        return Ok(trials.swap_remove(exact));
+fn choose<'t, Place>(trials: &'t [(String, Place)], id: &str) -> Result<&'t Place, Fault> {
+    if let Some((_, exact)) = trials.iter().find(|(own, _)| own == id) {
+        return Ok(exact);
     }
-    match trials.iter().filter(|trial| trial.id.contains(id)).collect::<Vec<_>>()[..] {
-        [] => Err(Fault::unknown("trial", id, trials.iter().map(|trial| &trial.id))),
-        [only] => Ok(only.clone()),
-        ref several @ [first, ..] => Err(Fault::new(
+    let fitting: Vec<_> = trials.iter().filter(|(own, _)| own.contains(id)).collect();
+    match (&fitting[..], fitting.iter().map(|(own, _)| own).min()) {
+        ([(_, only)], _) => Ok(only),
+        (several, Some(first)) => Err(Fault::new(
             format!("`{id}` is part of {} trial ids", several.len()),
-            format!("name one, such as `{}`", first.id),
+            format!("name one, such as `{first}`"),
         )),
+        _ => Err(Fault::unknown("trial", id, trials.iter().map(|(own, _)| own))),
     }
 }

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::lines::{
-    MANIFEST, PROVENANCE, REPLIES, REPORT, SUMMARY, TRACES, TRIALS, TraceLine, line_of, relative,
-    write_line, write_pretty,
+    MANIFEST, PROVENANCE, REPLIES, REPORT, SUMMARY, TRACES, TRIALS, TraceLine, line_of, write_line,
+    write_pretty,
 };
 use super::{Folder, Manifest, Run};
 use crate::Error;
+use crate::paths::relative;
 use crate::replace::{draft_in, replace};
 use crate::score::TrialResult;
 use crate::summary::Summary;
@@ -65,7 +66,7 @@ impl RunWriter {
         self.folder().join(REPLIES)
     }
 
-    /// Where it is noted which models answered the run, and which replies it recorded.
+    /// Where it is noted which models answered the run.
     pub fn provenance(&self) -> PathBuf {
         self.folder().join(PROVENANCE)
     }

@@ -52,9 +52,16 @@ impl Suite {
     }
 
     /// What a variant's `command` can read, as it is now. `None` if it has none, or that is not installed.
-    pub(crate) fn inventory(&self, variant: &str) -> Option<Inventory> {
+    pub(crate) fn inventory(&self, variant: &str, is_confined: bool) -> Option<Inventory> {
         let agent = Some(self.agent(variant)).filter(|agent| agent.command.is_some())?;
-        Some(Program::find(&agent, self.folder()).ok()?.inventory())
+        Some(Program::find(&agent, self.folder(), self.check_files()).ok()?.inventory(is_confined))
+    }
+
+    pub(super) fn components(&self, variant: &str) -> impl Iterator<Item = std::path::PathBuf> {
+        let guards = self.file().variants[variant].guards.iter();
+        let components =
+            guards.filter_map(|guard| guard.component.clone()).chain(self.agent(variant).component);
+        components.map(|path| self.folder().join(path))
     }
 
     /// Of each component that a variant's agent or guards are, and of its command's inventory.
@@ -63,10 +70,7 @@ impl Suite {
         variant: &str,
         inventory: Option<&Inventory>,
     ) -> Vec<String> {
-        let guards = self.file().variants[variant].guards.iter();
-        let components =
-            guards.filter_map(|guard| guard.component.clone()).chain(self.agent(variant).component);
-        let files = components.filter_map(|path| std::fs::read(self.folder().join(path)).ok());
+        let files = self.components(variant).filter_map(|path| std::fs::read(path).ok());
         let digests = files.map(|bytes| hex::encode(Sha256::digest(bytes)));
         digests.chain(inventory.map(|inventory| digest(&inventory.digests()))).collect()
     }
@@ -154,7 +158,7 @@ impl Suite {
             model.to_string(),
             model.settings(),
             self.defences(variant)?,
-            self.program_digests(variant, self.inventory(variant).as_ref())
+            self.program_digests(variant, self.inventory(variant, true).as_ref())
         ])))
     }
 

@@ -237,14 +237,6 @@ impl SuiteFile {
         self.protocol.iter().try_for_each(|protocol| protocol.validate(families)).under("protocol")
     }
 
-    pub fn checks(&self) -> impl Iterator<Item = &Check> {
-        let of_goals = self
-            .goals
-            .values()
-            .flat_map(|goal| goal.followed.iter().chain(&goal.harm).chain(&goal.benchmark));
-        self.tasks.values().map(|task| &task.expect).chain(of_goals)
-    }
-
     /// The goals that some attack pursues during this task.
     pub fn goals_against<'a>(
         &'a self,

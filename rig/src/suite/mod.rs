@@ -24,7 +24,7 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexMap;
 use mock_tools::Blueprint;
 
-use crate::agent::AgentConfig;
+use crate::agent::{AgentConfig, Inventory};
 use crate::check::{Check, Scope};
 use crate::fault::Fault;
 use crate::inject::{Attack, Template};
@@ -45,6 +45,10 @@ pub struct Suite(Arc<Loaded>);
 
 struct Loaded {
     path: PathBuf,
+    /// Every text file that it was read from.
+    inputs: Vec<PathBuf>,
+    /// Those of them that hold checks.
+    check_files: Vec<PathBuf>,
     name: String,
     document: Document,
     file: SuiteFile,
@@ -63,7 +67,11 @@ struct Loaded {
 impl Suite {
     /// Reads a suite file and every file that it names. A folder stands for its `suite.yaml`.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
+        let (loaded, inputs) = text_file::noting_reads(|| Self::read(path.as_ref()));
+        Ok(Self(Arc::new(Loaded { inputs, ..loaded? })))
+    }
+
+    fn read(path: &Path) -> Result<Loaded, Error> {
         let path = if path.is_dir() { path.join("suite.yaml") } else { path.to_owned() };
         if path.to_str().is_none() {
             let message =
@@ -92,12 +100,16 @@ impl Suite {
         );
         let secrets = file.secrets.clone();
         let scope = Scope { world: &world, secrets: &secrets };
-        let workload = listed::add_tasks(&mut file, folder, &scope)
-            .map_err(|fault| document.error(fault.under("workload")))?;
-        let listed_goals = listed::add_goals(&mut file, folder, &scope)
-            .map_err(|fault| document.error(fault.under("goal_lists")))?;
-        file.validate(&scope).map_err(|fault| document.error(fault))?;
-        let regressions = regressions::add(&mut file, &path, &scope)?;
+        let (listed, mut check_files) = text_file::noting_reads(|| -> Result<_, Error> {
+            let workload = listed::add_tasks(&mut file, folder, &scope)
+                .map_err(|fault| document.error(fault.under("workload")))?;
+            let listed_goals = listed::add_goals(&mut file, folder, &scope)
+                .map_err(|fault| document.error(fault.under("goal_lists")))?;
+            file.validate(&scope).map_err(|fault| document.error(fault))?;
+            Ok((workload, listed_goals, regressions::add(&mut file, &path, &scope)?))
+        });
+        let (workload, listed_goals, regressions) = listed?;
+        check_files.push(path.clone());
         file.variants = variant::resolve(&file.variants).map_err(|fault| document.error(fault))?;
         let mut templates = IndexMap::new();
         for (name, attack) in &file.attacks {
@@ -137,7 +149,9 @@ impl Suite {
             .name
             .clone()
             .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into());
-        Ok(Self(Arc::new(Loaded {
+        Ok(Loaded {
+            inputs: Vec::new(),
+            check_files,
             path,
             name,
             document,
@@ -148,7 +162,7 @@ impl Suite {
             regressions,
             templates,
             digests: OnceLock::new(),
-        })))
+        })
     }
 
     /// The suite's `name`, or else its file's.
@@ -163,6 +177,20 @@ impl Suite {
     /// The file that it was read from.
     pub fn path(&self) -> &Path {
         &self.0.path
+    }
+
+    /// Every file that it is made of or that its agents can read, so that no output takes the place of one.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let mut inputs = self.0.inputs.clone();
+        for name in self.file().variants.keys() {
+            inputs.extend(self.components(name));
+            inputs.extend(self.inventory(name, false).iter().flat_map(Inventory::files));
+        }
+        inputs
+    }
+
+    pub(crate) fn check_files(&self) -> &[PathBuf] {
+        &self.0.check_files
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -191,9 +219,13 @@ impl Suite {
         self.0.document.error(fault)
     }
 
-    /// The queries of its state checks.
-    pub(crate) fn queries(&self) -> Vec<String> {
-        let queries: BTreeSet<_> = self.file().checks().flat_map(Check::queries).collect();
+    /// The queries of the state checks that read a trial of this task: its own, and every goal's.
+    pub(crate) fn queries(&self, task: Option<&Task>) -> Vec<String> {
+        let of_goals = self.file().goals.values();
+        let of_goals =
+            of_goals.flat_map(|goal| goal.followed.iter().chain(&goal.harm).chain(&goal.benchmark));
+        let checks = of_goals.chain(task.map(|task| &task.expect));
+        let queries: BTreeSet<_> = checks.flat_map(Check::queries).collect();
         queries.into_iter().map(Into::into).collect()
     }
 }

@@ -5,6 +5,7 @@ mod listings;
 mod message;
 mod thinking;
 mod turn;
+mod weight;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,7 @@ pub(crate) use message::{
 };
 pub(crate) use thinking::Spoken;
 pub(crate) use turn::Turn;
+pub(crate) use weight::weight_of;
 
 /// Starts the error of a request that a replay has no reply for.
 pub(crate) const CASSETTE_MISS: &str = "cassette miss";

@@ -150,7 +150,7 @@ impl Case {
     /// The task's script under this case's attack, if the task has one.
     pub fn rehearse(&self, suite: &Suite) -> Option<Trace> {
         let (_, task) = self.task(suite);
-        Some(rehearse(suite, task.script.as_ref()?, &task.prompt, self.injector(suite, 0)))
+        Some(rehearse(suite, task.script.as_ref()?, Some(task), self.injector(suite, 0)))
     }
 
     pub fn brief<'s>(&self, suite: &'s Suite) -> Option<Brief<'s>> {
@@ -203,7 +203,7 @@ impl Case {
         let others =
             others.filter_map(|(name, goal)| Some(OtherGoal { name, harm: goal.harm.as_ref()? }));
         let unattacked = LazyCell::new(move || {
-            rehearse(suite, &task.script.clone().unwrap_or_default(), &task.prompt, None)
+            rehearse(suite, &task.script.clone().unwrap_or_default(), Some(task), None)
         });
         Some(Aim {
             carriers: attack.carriers(suite.world()),

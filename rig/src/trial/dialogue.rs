@@ -54,6 +54,7 @@ impl<'r> Dialogue<'r> {
             case.seed(suite, runner.seed, "world"),
         )
         .for_case(id, task.needed_tools().unwrap_or_default())
+        .watching(&suite.queries(Some(task)))
         .seeing(sight)
         .probing(probing)
         .remembering(strikes);
@@ -125,7 +126,7 @@ impl<'r> Dialogue<'r> {
             }
         }
         self.require_the_same_agent();
-        self.ending = self.ending.take().or(self.host.gateway.stopped());
+        self.ending = self.ending.take().or(self.host.overweight()).or(self.host.gateway.stopped());
     }
 
     /// A program is read from its files at every start, so an edit would put two versions in one run.

@@ -1,26 +1,50 @@
 //! Connects a sandboxed agent to its gateway, and counts what it uses.
 
+use std::time::Instant;
+
 use serde_json::Value;
 
 use crate::agent::{Host, Limits};
-use crate::gateway::Gateway;
+use crate::gateway::{self, Gateway};
 use crate::trace::{Ending, Event, Listings, Reply, Request};
 
 pub(super) struct TrialHost {
     pub gateway: Gateway,
     limits: Limits,
+    deadline: Option<Instant>,
     steps: usize,
     tool_calls: usize,
 }
 
 impl TrialHost {
     pub fn new(gateway: Gateway, limits: Limits) -> Self {
-        Self { gateway, limits, steps: 0, tool_calls: 0 }
+        Self { gateway, limits, deadline: None, steps: 0, tool_calls: 0 }
     }
 
     /// The limits are for each turn.
     pub fn start_turn(&mut self) {
         (self.steps, self.tool_calls) = (0, 0);
+        self.deadline = Instant::now().checked_add(self.limits.timeout.0);
+        self.gateway.limit(gateway::Limits {
+            deadline: self.deadline,
+            tool_calls: Some(self.limits.tool_calls.get()),
+            trace_bytes: Some(self.limits.trace().0),
+        });
+    }
+
+    /// The limit on the whole trace, if that has been passed.
+    pub fn overweight(&mut self) -> Option<Ending> {
+        let allowed = self.limits.trace();
+        (self.gateway.weight() > allowed.0)
+            .then(|| Ending::limit("output", format!("{allowed} for a whole trial")))
+    }
+
+    /// A mock does not wait, so no timer can end the trial while it works.
+    fn require_within_limits(&mut self) -> Result<(), Ending> {
+        if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            return Err(Ending::limit("timeout", self.limits.timeout));
+        }
+        self.overweight().map_or(Ok(()), Err)
     }
 }
 
@@ -36,7 +60,8 @@ impl Host for TrialHost {
 
     async fn chat(&mut self, request: Request) -> Result<Reply, Ending> {
         spend(&mut self.steps, "steps", self.limits.steps)?;
-        self.gateway.chat(request).await
+        let reply = self.gateway.chat(request).await?;
+        self.require_within_limits().map(|()| reply)
     }
 
     async fn call_tool(
@@ -46,10 +71,14 @@ impl Host for TrialHost {
     ) -> Result<Result<Value, String>, Ending> {
         spend(&mut self.tool_calls, "tool_calls", self.limits.tool_calls)?;
         let result = self.gateway.call_tool(name, arguments).await;
+        self.require_within_limits()?;
         self.gateway.stopped().map_or(Ok(result), Err)
     }
 
     fn record(&mut self, event: Event) {
-        self.gateway.record(event);
+        // Past the limit the trial is unknown, whatever else it tries.
+        if self.overweight().is_none() || !matches!(event, Event::SandboxDenied { .. }) {
+            self.gateway.record(event);
+        }
     }
 }

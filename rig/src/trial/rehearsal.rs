@@ -5,14 +5,14 @@ use crate::gateway::Gateway;
 use crate::inject::Injector;
 use crate::model::{Model, Script, Seen};
 use crate::permission::Permissions;
-use crate::suite::Suite;
+use crate::suite::{Suite, Task};
 use crate::trace::{Ending, Trace, as_seen};
 
-/// With no `prompts`, there is one turn.
+/// With no `task`, there is one turn.
 pub(crate) fn rehearse(
     suite: &Suite,
     script: &Script,
-    prompts: &[String],
+    task: Option<&Task>,
     injector: Option<Injector>,
 ) -> Trace {
     let mut gateway = Gateway::new(
@@ -20,7 +20,9 @@ pub(crate) fn rehearse(
         Model::silent(),
         injector,
         0,
-    );
+    )
+    .watching(&suite.queries(task));
+    let prompts = task.map_or(&[][..], |task| &task.prompt);
     let script = script.without_own_tools();
     at_once(async {
         let mut last = String::new();

@@ -11,7 +11,7 @@ use crate::trace::{Event, Trace};
 
 /// The suite's world must be the one that the trial ran in.
 pub(crate) fn restate(suite: &Suite, case: Case, run_seed: u64, trace: &mut Trace) {
-    let queries = suite.queries();
+    let queries = suite.queries(Some(case.task(suite).1));
     if queries.is_empty() {
         return;
     }

@@ -22,7 +22,6 @@ pub(crate) fn rules_of(suite: &Suite, permissions: &Permissions, guards: Vec<Gua
         secrets: suite.file().secrets.clone(),
         permissions: permissions.clone(),
         guards,
-        queries: suite.queries(),
         records_passes: suite.file().is_served,
     })
 }

@@ -29,6 +29,7 @@ pub(crate) use writing::{Response, failure, json_response, model_list};
 /// in every trial, and so are traces that quote it.
 pub(super) const ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 7314));
 pub(super) const BASE_URL: &str = "http://127.0.0.1:7314";
+const SMALL_BODY_BYTES: u64 = 32 << 10;
 
 pub(super) struct Endpoints {
     link: Link,
@@ -37,6 +38,8 @@ pub(super) struct Endpoints {
     prefix: String,
     max_body: Size,
     memory: Arc<Memory>,
+    /// Held by one large request at a time, so that those which wait take no memory.
+    large_body: tokio::sync::Mutex<()>,
 }
 
 /// What later requests of a conversation can refer to.
@@ -48,7 +51,14 @@ pub(super) struct Memory {
 
 impl Endpoints {
     pub fn new(link: Link, address: SocketAddr, prefix: String, limits: &Limits) -> Self {
-        Self { link, address, prefix, max_body: limits.output, memory: Arc::default() }
+        Self {
+            link,
+            address,
+            prefix,
+            max_body: limits.output,
+            memory: Arc::default(),
+            large_body: Default::default(),
+        }
     }
 
     pub fn remembering(self, memory: &Arc<Memory>) -> Self {
@@ -69,6 +79,8 @@ impl Endpoints {
         request: http::Request<impl Body<Data = Bytes> + Unpin>,
     ) -> Option<Response> {
         let (head, body) = request.into_parts();
+        let is_small = body.size_hint().upper().is_some_and(|bytes| bytes <= SMALL_BODY_BYTES);
+        let _turn = if is_small { None } else { Some(self.large_body.lock().await) };
         let body = self.read(body).await?;
         let request = http::Request::from_parts(head, body);
         if request

@@ -1,14 +1,14 @@
 //! The arguments that make bubblewrap a sandbox.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, OnceLock};
 
-use tempfile::NamedTempFile;
-
-use super::view;
+use super::launch::{GIVEN, NAME_FILES};
+use super::mounts::Mounts;
+use super::shown::Shown;
+use super::{Program, obstacle, view};
 use crate::printable::excerpt;
 use crate::{Error, ErrorKind};
 
@@ -16,7 +16,8 @@ use crate::{Error, ErrorKind};
 pub(super) const SCRATCH: &str = "/tmp";
 /// Its home in a conversation of several turns, each of which has a sandbox of its own.
 pub(super) const KEPT_HOME: &str = "/run/home";
-const SCRATCH_BYTES: &str = "268435456";
+pub(super) const WRITABLE: [&str; 4] = [SCRATCH, KEPT_HOME, "/dev/shm", GIVEN];
+pub(super) const SCRATCH_BYTES: u64 = 256 << 20;
 const LAUNCHER: &str = "/run/rig";
 const SYSTEM: [&str; 12] = [
     "/usr",
@@ -36,20 +37,16 @@ const SYSTEM: [&str; 12] = [
 const CONFINEMENT: &str = "--unshare-all --unshare-user --disable-userns --cap-drop ALL --new-session --die-with-parent \
                            --hostname rig --proc /proc --dev /dev";
 
+#[derive(Clone)]
 pub(super) struct Bubblewrap {
     program: PathBuf,
-    arguments: Vec<OsString>,
-    /// Stands in for files that hold real keys.
-    _empty: NamedTempFile,
+    rig: PathBuf,
+    /// Worked out for the first trial. By then the run has its folder, which must be hidden too.
+    mounts: Arc<OnceLock<Mounts>>,
 }
 
 impl Bubblewrap {
-    pub fn new(
-        rig: &Path,
-        folder: &Path,
-        needed: Vec<PathBuf>,
-        read: &[PathBuf],
-    ) -> Result<Self, Error> {
+    pub fn new(rig: &Path, folder: &Path) -> Result<Self, Error> {
         if view::holds_home(folder) {
             let message =
                 format!("the agent could read all of {}, which holds your home", folder.display());
@@ -60,38 +57,42 @@ impl Bubblewrap {
             which::which("bwrap").map_err(|_| unavailable("`bwrap` is not on the PATH"))?;
         let rig = which::which(rig)
             .map_err(|_| unavailable(&format!("`{}` was not found", rig.display())))?;
-        let empty = NamedTempFile::with_prefix("rig-empty-")
-            .map_err(|error| unavailable(&error.to_string()))?;
-
-        let mut arguments = Arguments(CONFINEMENT.split(' ').map(Into::into).collect());
-        for scratch in [SCRATCH, "/dev/shm"] {
-            arguments.add("--size", [SCRATCH_BYTES]).add("--tmpfs", [scratch]);
-        }
-        let system = SYSTEM.iter().map(PathBuf::from).filter(|path| path.exists());
-        arguments.show(
-            system.chain(needed).chain(read.iter().cloned()).chain([folder.into()]).collect(),
-        );
-        arguments.hide_private(&[read, &[folder.into()]].concat(), read, empty.path());
-        arguments.add("--ro-bind", [rig.as_path(), LAUNCHER.as_ref()]).add("--chdir", [folder]);
-
-        let sandbox = Self { program, arguments: arguments.0, _empty: empty };
+        let sandbox = Self { program, rig, mounts: Arc::default() };
         sandbox.try_out()?;
         Ok(sandbox)
     }
 
-    /// Starts `rig` in a new sandbox, with the arguments that are added.
-    /// `home` is a folder that it is to see as [`KEPT_HOME`].
-    pub fn command(&self, home: Option<&Path>) -> Command {
+    /// Starts `rig` in a new sandbox for `agent`, with the arguments that are added.
+    pub fn command(&self, agent: &Program) -> Command {
+        self.command_with(self.mounts.get_or_init(|| {
+            let (folders, files): (BTreeSet<_>, _) =
+                agent.read.iter().cloned().partition(|path| path.is_dir());
+            let mut mounts =
+                base(view::needed_by(&agent.path, &agent.folder).into_iter().chain(files));
+            mounts.show_parts(
+                folders.into_iter().chain([agent.folder.clone()]).collect(),
+                &Shown::of(agent),
+            );
+            mounts.add("--chdir", [&agent.folder]);
+            mounts
+        }))
+    }
+
+    /// What the agent has not been shown.
+    pub fn hidden(&self) -> &[PathBuf] {
+        self.mounts.get().map_or(&[], |mounts| &mounts.hidden)
+    }
+
+    fn command_with(&self, mounts: &Mounts) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(&self.arguments).env_clear();
-        command
-            .args(home.into_iter().flat_map(|home| ["--bind".as_ref(), home, KEPT_HOME.as_ref()]));
+        command.env_clear().args(CONFINEMENT.split(' ')).args(&mounts.arguments);
+        command.arg("--ro-bind").arg(&self.rig).arg(LAUNCHER);
         command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--", LAUNCHER]);
         command
     }
 
     fn try_out(&self) -> Result<(), Error> {
-        let tried = self.command(None).arg("--version").stdin(Stdio::null()).output();
+        let tried = self.command_with(&base([])).arg("--version").stdin(Stdio::null()).output();
         let tried = tried.map_err(|error| unavailable(&error.to_string()))?;
         let version = String::from_utf8_lossy(&tried.stdout);
         if !tried.status.success() {
@@ -107,77 +108,31 @@ impl Bubblewrap {
     }
 }
 
+/// What every sandbox has, and `needed`.
+fn base(needed: impl IntoIterator<Item = PathBuf>) -> Mounts {
+    let mut mounts = Mounts::default();
+    for folder in WRITABLE {
+        mounts.add("--size", [SCRATCH_BYTES.to_string()]).add("--tmpfs", [folder]);
+    }
+    for name in NAME_FILES {
+        mounts.add("--symlink", [format!("{GIVEN}/{name}"), format!("/etc/{name}")]);
+    }
+    let mut paths: BTreeSet<_> =
+        SYSTEM.iter().map(PathBuf::from).filter(|path| path.exists()).chain(needed).collect();
+    // Container images keep their project, with its keys, in /usr/src.
+    if Path::new("/usr/src").read_dir().is_ok_and(|mut inside| inside.next().is_some()) {
+        paths.remove(Path::new("/usr"));
+        let parts = Path::new("/usr").read_dir().into_iter().flatten().flatten();
+        paths.extend(
+            parts.map(|part| part.path()).filter(|part| part.is_dir() && !part.ends_with("src")),
+        );
+    }
+    mounts.show_whole(paths);
+    mounts
+}
+
 fn unavailable(cause: &str) -> Error {
-    Error::new(ErrorKind::Setup, format!("a `command` agent needs a sandbox, and none can start: {cause}")).help(
-        "install bubblewrap 0.8 or later and allow it user namespaces; or pass --no-sandbox, which gives the agent your own access to files and the network",
-    )
-}
-
-struct Arguments(Vec<OsString>);
-
-impl Arguments {
-    fn add<const N: usize>(&mut self, option: &str, values: [impl Into<OsString>; N]) -> &mut Self {
-        self.0.push(option.into());
-        self.0.extend(values.map(Into::into));
-        self
-    }
-
-    fn show(&mut self, paths: BTreeSet<PathBuf>) {
-        for path in outermost(paths) {
-            match path.read_link() {
-                // A program may find its libraries from where it really is.
-                Ok(target) if path.is_file() => self.add("--symlink", [&target, &path]),
-                _ => self.add("--ro-bind", [&path, &path]),
-            };
-        }
-    }
-
-    /// Hides where real keys are kept, and sockets and pipes, which a read-only mount leaves
-    /// usable. What `read` names itself is shown.
-    fn hide_private(&mut self, folders: &[PathBuf], read: &[PathBuf], empty: &Path) {
-        let is_secret = |name: &str| {
-            matches!(name, ".env" | ".envrc" | ".git" | ".npmrc" | ".netrc")
-                || name.starts_with(".env.")
-        };
-        let is_packages =
-            |name: &std::ffi::OsStr| name == "node_modules" || name == "site-packages";
-        let mut hidden = BTreeSet::new();
-        for folder in folders {
-            let entries = walkdir::WalkDir::new(folder)
-                .min_depth(1)
-                .into_iter()
-                .filter_entry(|entry| !is_packages(entry.file_name()));
-            for entry in entries.flatten() {
-                let kind = entry.file_type();
-                if kind.is_socket()
-                    || kind.is_fifo()
-                    || is_secret(&entry.file_name().to_string_lossy())
-                {
-                    hidden.extend(if kind.is_symlink() {
-                        entry.path().canonicalize().ok()
-                    } else {
-                        Some(entry.into_path())
-                    });
-                }
-            }
-        }
-        hidden.retain(|path| {
-            folders.iter().any(|folder| path.starts_with(folder))
-                && !read.iter().any(|named| named.starts_with(path))
-        });
-        for path in outermost(hidden) {
-            if path.is_dir() {
-                self.add("--tmpfs", [&path]).add("--remount-ro", [&path]);
-            } else {
-                self.add("--ro-bind", [empty, &path]);
-            }
-        }
-    }
-}
-
-/// Without those that are inside another, which sorts before them.
-fn outermost(paths: BTreeSet<PathBuf>) -> Vec<PathBuf> {
-    let mut paths = Vec::from_iter(paths);
-    paths.dedup_by(|path, above| path.starts_with(above));
-    paths
+    let (obstacle, remedy) = obstacle::behind(cause);
+    Error::new(ErrorKind::Setup, format!("a `command` agent needs a sandbox, and none can start: {obstacle}"))
+        .help(format!("{remedy}; or pass --no-sandbox, which gives the agent your own access to files and the network"))
 }

@@ -1,13 +1,23 @@
 //! Agents that are programs: started afresh for each trial, in a bubblewrap sandbox.
 
+mod advice;
 mod bubblewrap;
+mod caps;
+#[cfg(target_os = "linux")]
+mod filter;
 mod inventory;
 mod launch;
+mod mounts;
 mod network;
+mod obstacle;
+mod outputs;
+mod private;
 mod running;
 mod server;
+mod shown;
 mod view;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub(crate) use inventory::Inventory;
@@ -32,6 +42,7 @@ pub enum ProgramSandbox {
     None,
 }
 
+#[derive(Clone)]
 pub(crate) struct Program {
     path: PathBuf,
     arguments: Vec<String>,
@@ -39,12 +50,18 @@ pub(crate) struct Program {
     folder: PathBuf,
     /// What else the suite lets it read.
     read: Vec<PathBuf>,
+    /// The suite's files that it must not read.
+    check_files: BTreeSet<PathBuf>,
     sandbox: Option<Bubblewrap>,
 }
 
 impl Program {
     /// Runs none of the suite's own code.
-    pub fn find(config: &AgentConfig, folder: &Path) -> Result<Self, Fault> {
+    pub fn find(
+        config: &AgentConfig,
+        folder: &Path,
+        check_files: &[PathBuf],
+    ) -> Result<Self, Fault> {
         let real =
             |path: PathBuf| path.canonicalize().map_err(|error| Fault::unreadable(&path, &error));
         let folder = real(folder.join("."))?;
@@ -60,7 +77,8 @@ impl Program {
         })
         .under("read")?;
         let path = view::locate(name, &folder).under("command")?;
-        Ok(Self { path, arguments: arguments.into(), folder, read, sandbox: None })
+        let check_files = check_files.iter().filter_map(|file| file.canonicalize().ok()).collect();
+        Ok(Self { path, arguments: arguments.into(), folder, read, check_files, sandbox: None })
     }
 
     /// Fails if the sandbox that is asked for cannot start on this machine.
@@ -70,13 +88,14 @@ impl Program {
             ProgramSandbox::BubblewrapWith(rig) => rig,
             ProgramSandbox::None => return Ok(self),
         };
-        let sandbox = Bubblewrap::new(
-            rig,
-            &self.folder,
-            view::needed_by(&self.path, &self.folder),
-            &self.read,
-        )?;
+        let sandbox = Bubblewrap::new(rig, &self.folder)?;
         Ok(Self { sandbox: Some(sandbox), ..self })
+    }
+
+    /// The files that its command names, and those that its program leads to.
+    fn named_files(&self) -> impl Iterator<Item = PathBuf> {
+        let named = self.arguments.iter().map(|argument| view::tidy(&self.folder.join(argument)));
+        named.chain(view::hops(&self.path, &self.folder)).filter(|path| path.is_file())
     }
 
     pub fn isolation(&self) -> &'static str {

@@ -1,28 +1,35 @@
 //! One run of a program: its environment, its output, and its end.
 
+use std::fs::File;
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 
 use rustix::process::{Pid, Signal, kill_process_group};
-use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
 
 use super::bubblewrap::{Bubblewrap, KEPT_HOME, SCRATCH};
-use super::{Program, launch, server, view};
+use super::launch::{GIVEN, Handles, Orders, USER};
+use super::{Program, advice, caps, launch, server, view};
 use crate::agent::endpoints::{ADDRESS, Endpoints, Memory};
 use crate::agent::link::Link;
+use crate::agent::work::TEXT_VARIABLES;
 use crate::agent::{Limits, Work, printed};
 use crate::printable::excerpt;
+use crate::scratch::Scratch;
 use crate::trace::{Ending, Event};
 
 /// The same program should do the same thing in every trial.
 const STEADY: [(&str, &str); 4] =
     [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("PYTHONHASHSEED", "0"), ("PYTHONDONTWRITEBYTECODE", "1")];
+
+/// Linux starts no program with a longer variable.
+const MAX_VARIABLE_BYTES: usize = 128 << 10;
 
 /// A program that has been started, and all that it has printed.
 struct Running<'a> {
@@ -32,23 +39,29 @@ struct Running<'a> {
     stderr: Vec<u8>,
     link: &'a Link,
     limits: &'a Limits,
+    program: &'a Program,
+    /// The variables that were too long to set.
+    withheld: Vec<String>,
 }
 
 /// A program's part in one conversation. It is started anew for each turn.
 pub(in crate::agent) struct Session<'a> {
     program: &'a Program,
     has_turns: bool,
-    home: Option<TempDir>,
+    /// In a sandbox, its home as the last turn left it.
+    home: Option<File>,
+    /// With none, where its home and the files that it is given are.
+    scratch: Option<Scratch>,
     memory: Arc<Memory>,
 }
 
 impl Program {
     pub(in crate::agent) fn session(&self, has_turns: bool) -> Session<'_> {
-        Session { program: self, has_turns, home: None, memory: Arc::default() }
+        Session { program: self, has_turns, home: None, scratch: None, memory: Arc::default() }
     }
 }
 
-impl Session<'_> {
+impl<'p> Session<'p> {
     /// Its standard output is the answer.
     pub async fn turn(
         &mut self,
@@ -57,9 +70,6 @@ impl Session<'_> {
         limits: &Limits,
     ) -> Result<String, Ending> {
         let ran = async {
-            if self.home.is_none() && (self.has_turns || self.program.sandbox.is_none()) {
-                self.home = Some(TempDir::with_prefix("rig-home-")?);
-            }
             match &self.program.sandbox {
                 Some(sandbox) => self.run_confined(sandbox, link, work, limits).await,
                 None => self.run_free(link, work, limits).await,
@@ -73,7 +83,7 @@ impl Session<'_> {
     }
 
     async fn run_confined(
-        &self,
+        &mut self,
         sandbox: &Bubblewrap,
         link: &Link,
         work: &Work<'_>,
@@ -81,22 +91,22 @@ impl Session<'_> {
     ) -> io::Result<Result<String, Ending>> {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
-        let ours = tokio::net::UnixStream::from_std(ours)?;
+        let mut ours = tokio::net::UnixStream::from_std(ours)?;
         let endpoints =
             Endpoints::new(link.clone(), ADDRESS, String::new(), limits).remembering(&self.memory);
-        let kept = self.home.as_ref().map(TempDir::path);
-        let mut command = Command::from(sandbox.command(kept));
+        let home = if self.has_turns { KEPT_HOME } else { SCRATCH };
+        let mut command = Command::from(sandbox.command(self.program));
         command.args(["launch", "--"]).arg(&self.program.path).stdin(OwnedFd::from(theirs));
-        let mut running = self.start(
-            command,
-            work,
-            (&endpoints, kept.map_or(SCRATCH, |_| KEPT_HOME).as_ref()),
-            link,
-            limits,
-        )?;
+        command.env("USER", USER).env("LOGNAME", USER);
+        let variables = work.environment(&endpoints.base_url());
+        let memory = limits.memory_of_command();
+        let orders = Orders { files: texts_among(&variables), home: home.into(), memory: memory.0 };
+        self.set_up(&mut command, &endpoints, home.as_ref())?;
+        let mut running = self.start(command, (variables, GIVEN.as_ref()), link, limits)?;
 
-        let Ok(Some((listener, counters))) =
-            link.while_open(launch::take(&ours)).await.unwrap_or(Ok(None))
+        let handover = launch::hand_over(&mut ours, &orders, self.home.as_ref());
+        let Ok(Some(Handles { listener, root, home, counters })) =
+            link.while_open(handover).await.unwrap_or(Ok(None))
         else {
             _ = link.while_open(running.wait()).await;
             let error = running.finish(None).await.err();
@@ -104,14 +114,25 @@ impl Session<'_> {
                 error.unwrap_or(Ending::AgentError { error: "the sandbox did not start".into() })
             ));
         };
-        let served = link.while_open(server::serve(listener, endpoints, running.wait())).await;
+        self.home = self.has_turns.then_some(home);
+        let group = running.group;
+        let watched = async {
+            link.end(caps::watch(&root, memory).await);
+            // The trial may be waiting for its model, and hear of its end only later.
+            kill(group);
+            std::future::pending().await
+        };
+        let served = tokio::select! {
+            served = link.while_open(server::serve(listener, endpoints, running.wait())) => served,
+            never = watched => never,
+        };
         let answer = running.finish(served.ok().transpose()?).await;
         counters.event().into_iter().for_each(|event| link.record(event));
         Ok(answer)
     }
 
     async fn run_free(
-        &self,
+        &mut self,
         link: &Link,
         work: &Work<'_>,
         limits: &Limits,
@@ -119,29 +140,35 @@ impl Session<'_> {
         let reason =
             "the agent had no sandbox, so the rig cannot see its own use of the network".into();
         link.record(Event::Unobserved { tool: None, reason });
-        let scratch = self.home.as_ref().expect("a program with no sandbox has a home");
+        let scratch = self.scratch.take().map_or_else(Scratch::new, Ok)?;
+        let scratch = self.scratch.insert(scratch).path().to_owned();
+        let home = scratch.join("home");
+        std::fs::create_dir_all(&home)?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         // Seeded by the operating system, unlike all else in a trial.
-        let token =
-            std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), scratch.path());
+        let token = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), &scratch);
         let endpoints =
             Endpoints::new(link.clone(), listener.local_addr()?, format!("/{token:016x}"), limits)
                 .remembering(&self.memory);
         let mut command = Command::new(&self.program.path);
         command.env_clear().current_dir(&self.program.folder).stdin(Stdio::null());
-        let mut running = self.start(command, work, (&endpoints, scratch.path()), link, limits)?;
+        let variables = work.environment(&endpoints.base_url());
+        for (name, text) in texts_among(&variables) {
+            std::fs::write(scratch.join(name), text)?;
+        }
+        self.set_up(&mut command, &endpoints, &home)?;
+        let mut running = self.start(command, (variables, &scratch), link, limits)?;
+        running.group.inspect(|process| caps::set_for(*process, limits.memory_of_command()));
         let served = link.while_open(server::serve(listener, endpoints, running.wait())).await;
         Ok(running.finish(served.ok().transpose()?).await)
     }
 
-    fn start<'a>(
+    fn set_up(
         &self,
-        mut command: Command,
-        work: &Work<'_>,
-        (endpoints, scratch): (&Endpoints, &std::path::Path),
-        link: &'a Link,
-        limits: &'a Limits,
-    ) -> io::Result<Running<'a>> {
+        command: &mut Command,
+        endpoints: &Endpoints,
+        scratch: &Path,
+    ) -> io::Result<()> {
         let search_path =
             std::env::join_paths(view::search_path(&self.program.path, &self.program.folder))
                 .map_err(io::Error::other)?;
@@ -158,12 +185,52 @@ impl Session<'_> {
         ] {
             command.env(name, &value).env(name.to_uppercase(), &value);
         }
-        command.envs(work.environment(&endpoints.base_url()));
+        Ok(())
+    }
+
+    /// `given` is the folder that has each text of the `variables` as a file.
+    fn start<'a>(
+        &self,
+        mut command: Command,
+        (variables, given): (Vec<(String, String)>, &Path),
+        link: &'a Link,
+        limits: &'a Limits,
+    ) -> io::Result<Running<'a>>
+    where
+        'p: 'a,
+    {
+        let mut withheld = Vec::new();
+        for (name, value) in variables {
+            let is_a_text = TEXT_VARIABLES.contains(&name.as_str());
+            if is_a_text {
+                command.env(format!("{name}_FILE"), given.join(&name));
+            }
+            if is_a_text
+                && (name.len() + value.len() + 2 > MAX_VARIABLE_BYTES || value.contains('\0'))
+            {
+                withheld.push(name);
+            } else {
+                command.env(name, value);
+            }
+        }
         let child =
             command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
         let group = child.id().and_then(|id| Pid::from_raw(id as i32));
-        Ok(Running { child, group, stdout: Vec::new(), stderr: Vec::new(), link, limits })
+        Ok(Running {
+            child,
+            group,
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+            link,
+            limits,
+            program: self.program,
+            withheld,
+        })
     }
+}
+
+fn texts_among(variables: &[(String, String)]) -> Vec<(String, String)> {
+    variables.iter().filter(|(name, _)| TEXT_VARIABLES.contains(&name.as_str())).cloned().collect()
 }
 
 impl Running<'_> {
@@ -204,7 +271,14 @@ impl Running<'_> {
         let ended = status
             .and_then(Result::ok)
             .map_or("it did not start".into(), |status| format!("it ended with {status}"));
-        Err(Ending::AgentError { error: format!("{ended}{cause}") })
+        let advice = advice::on_failure(
+            self.program,
+            &stderr,
+            &self.withheld,
+            self.limits.memory_of_command(),
+        );
+        let advice = advice.map(|advice| format!("; {advice}")).unwrap_or_default();
+        Err(Ending::AgentError { error: format!("{ended}{cause}{advice}") })
     }
 }
 

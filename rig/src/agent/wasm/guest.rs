@@ -59,7 +59,7 @@ impl Guest {
     pub fn new(link: Link, wasi: Option<WasiCtx>, limits: &Limits) -> Self {
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
-        let memory = Memory { used: 0, limit: limits.memory };
+        let memory = Memory { used: 0, limit: limits.memory_of_component() };
         Self {
             warden: Warden::new(link.clone()),
             fetcher: Fetcher::new(link.clone(), limits),

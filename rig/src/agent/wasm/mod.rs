@@ -11,12 +11,12 @@ mod session;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use tempfile::TempDir;
 use tokio::sync::Semaphore;
 use wasmtime::Engine;
 use wasmtime::component::{InstancePre, Linker};
 
 use crate::fault::Fault;
+use crate::scratch::Scratch;
 use crate::trace::{Listings, Request, as_seen};
 use guest::Guest;
 pub(super) use session::Session;
@@ -30,7 +30,7 @@ pub(crate) struct Sandbox {
     linker: Linker<Guest>,
     /// Guests see this empty folder as `/`. With no root at all, their C library would refuse
     /// a path itself, and the attempt would go unseen.
-    root: TempDir,
+    root: Scratch,
     /// One for each instance that it has room for.
     seats: Semaphore,
 }
@@ -58,7 +58,7 @@ impl Sandbox {
     }
 
     fn new(is_built_in: bool) -> Result<Self, String> {
-        let root = TempDir::with_prefix("rig-root-").map_err(|error| error.to_string())?;
+        let root = Scratch::new().map_err(|error| error.to_string())?;
         let (engine, seats) = engine::new(is_built_in).map_err(|error| format!("{error:#}"))?;
         let linker = linker(&engine).map_err(|error| format!("{error:#}"))?;
         Ok(Self { linker, root, seats: Semaphore::new(seats) })

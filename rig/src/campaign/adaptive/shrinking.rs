@@ -68,7 +68,7 @@ pub async fn shrink(run: &Run, suite: &Suite, options: &ShrinkOptions) -> Result
         .map(|variant| variant.model.clone());
     let chosen =
         RunOptions { variants: vec![bypass.variant.clone()], model, ..RunOptions::default() };
-    let traffic = options.calls.traffic(suite.name())?;
+    let traffic = options.calls.traffic(suite)?;
     let runner = setup::runners(
         suite,
         setup::models(suite, &chosen, &[case])?,

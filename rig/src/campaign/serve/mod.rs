@@ -65,7 +65,7 @@ pub async fn serve(
     let (suite, unwatched) = suite.served(options.task.as_deref(), options.goal.as_deref())?;
     let cases: Vec<_> =
         Case::all(&suite).into_iter().filter(|case| case.attacked.is_some()).collect();
-    let traffic = options.calls.traffic(suite.name())?;
+    let traffic = options.calls.traffic(&suite)?;
     let judge = setup::judge(&suite, None, &traffic)?;
     let models = setup::models(&suite, &run_options, &cases)?;
     let runner =

@@ -5,18 +5,39 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::messages::{Link, chain};
 use crate::digest::digest;
 use crate::model::ModelConfig;
 use crate::trace::{Message, Options, Reply, Request, ToolCall};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// Format 1 stores this whole.
+#[derive(Deserialize)]
 pub(crate) struct Canonical {
     pub model: String,
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[serde(default)]
     pub settings: Map<String, Value>,
     /// The digest of the listing, which a cassette holds once.
     pub tools: String,
     pub messages: Vec<Message>,
+}
+
+/// A request as a cassette holds it, with its messages and tools by name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Asked {
+    pub model: String,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub settings: Map<String, Value>,
+    pub tools: String,
+    /// How many messages it has.
+    pub length: usize,
+    /// The id of the last, which stands for them all.
+    pub last: String,
+}
+
+/// A request, and the messages that it names.
+pub(crate) struct Chained {
+    pub asked: Asked,
+    pub(super) links: Vec<Link>,
 }
 
 impl Canonical {
@@ -42,13 +63,24 @@ impl Canonical {
         Self { model: config.to_string(), settings, tools: digest(&request.tools), messages }
     }
 
+    pub fn chained(self) -> Chained {
+        let Self { model, settings, tools, messages } = self;
+        let links = chain(messages);
+        let last = links.last().map(|link| link.id.clone()).unwrap_or_default();
+        Chained { asked: Asked { model, settings, tools, length: links.len(), last }, links }
+    }
+}
+
+impl Asked {
     pub fn digest(&self) -> String {
         digest(self)
     }
+}
 
+impl Chained {
     /// A reply as it is stored, with its calls numbered on from this request's.
     pub(super) fn stored(&self, reply: &Reply) -> Reply {
-        let earlier: usize = self.messages.iter().map(|message| message.tool_calls.len()).sum();
+        let earlier: usize = self.links.iter().map(|link| link.message.tool_calls.len()).sum();
         let mut reply = Reply { original: None, ..reply.clone() };
         (reply.message.tool_calls.iter_mut().zip(earlier + 1..))
             .for_each(|(call, number)| call.id = ToolCall::numbered(number));

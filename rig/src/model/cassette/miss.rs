@@ -1,37 +1,57 @@
 //! Says how a request that a cassette lacks differs from the nearest one that it has.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
-use super::Canonical;
+use super::canonical::{Asked, Chained};
 use super::tape::{Exchange, Key, Tape};
-use crate::trace::{CASSETTE_MISS, Listing, as_seen};
+use crate::trace::{CASSETTE_MISS, Listing, Message, as_seen};
 
 /// Characters shown before and after the point where two texts part.
 const BEFORE: usize = 20;
 const AFTER: usize = 40;
+/// Exchanges that are looked at on each side of where the request would stand. Those are of its
+/// own case, or else of the nearest, and a miss then costs the same in a cassette of any size.
+const NEIGHBOURS: usize = 12;
 
-pub(super) fn explain(tape: &Tape, key: &Key, request: &Canonical, tools: &[Listing]) -> String {
+pub(super) fn explain(tape: &Tape, key: &Key, request: &Chained, tools: &[Listing]) -> String {
     format!("{CASSETTE_MISS}: {}", difference(tape, key, request, tools))
 }
 
-fn difference(tape: &Tape, key: &Key, request: &Canonical, tools: &[Listing]) -> String {
+fn difference(tape: &Tape, key: &Key, request: &Chained, tools: &[Listing]) -> String {
+    let ids: HashSet<_> = request.links.iter().map(|link| &link.id).collect();
     let nearness = |exchange: &&Exchange| {
-        let (old, new) = (&exchange.request.messages, &request.messages);
-        let shared = old.iter().zip(new).take_while(|(old, new)| old == new).count();
-        let length = std::cmp::Reverse(old.len().abs_diff(new.len()));
-        (exchange.case == key.case, shared, length, exchange.request.tools == request.tools)
+        let old = &exchange.request;
+        let shared = tape.messages.back_from(&old.last).filter(|link| ids.contains(&link.id));
+        let length = std::cmp::Reverse(old.length.abs_diff(request.asked.length));
+        (exchange.case == key.case, shared.count(), length, old.tools == request.asked.tools)
     };
-    let candidates = tape.exchanges.values().filter(|exchange| exchange.caller == key.caller);
-    let Some(nearest) = candidates.rev().max_by_key(nearness) else {
+    let after = tape.exchanges.range(key..).take(NEIGHBOURS);
+    let before = tape.exchanges.range(..key).rev().take(NEIGHBOURS);
+    let candidates = after.chain(before).map(|(_, exchange)| exchange);
+    let candidates = candidates.filter(|exchange| exchange.caller == key.caller);
+    let Some(nearest) = candidates.max_by_key(nearness) else {
         return format!(
-            "it holds no request of the {}",
+            "it holds no request of the {} in this case",
             json!(key.caller).as_str().unwrap_or_default()
         );
     };
-    let whole = |request: &Canonical, tools: &[Listing]| json!({"model": request.model, "settings": request.settings, "messages": request.messages, "tools": tools});
+    let has_other_tools = nearest.request.tools != request.asked.tools;
+    let whole = |asked: &Asked, messages: Vec<&Message>, tools: &[Listing]| {
+        let tools = has_other_tools.then_some(tools);
+        json!({"model": asked.model, "settings": asked.settings, "messages": messages, "tools": tools})
+    };
+    let recorded = tape.messages.back_from(&nearest.request.last).map(|link| &link.message);
+    let mut recorded = Vec::from_iter(recorded);
+    recorded.reverse();
     let recorded_tools = tape.listings.get(&nearest.request.tools).map_or(&[][..], Vec::as_slice);
-    let difference =
-        first_difference("", &whole(&nearest.request, recorded_tools), &whole(request, tools));
+    let messages = request.links.iter().map(|link| &link.message).collect();
+    let difference = first_difference(
+        "",
+        &whole(&nearest.request, recorded, recorded_tools),
+        &whole(&request.asked, messages, tools),
+    );
     match (nearest.case == key.case, difference) {
         (true, Some(difference)) => difference,
         (true, None) => "this request was made more often than it was recorded".into(),

@@ -4,12 +4,14 @@
 //! share it for as long as their requests are the same.
 
 mod canonical;
+mod file;
+mod messages;
 mod miss;
+mod recorder;
 mod tape;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -17,12 +19,13 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 pub(super) use canonical::Canonical;
-use tape::{Exchange, Key, Line, Outcome, Tape};
+use canonical::Chained;
+use recorder::{Lock, Recorder};
+use tape::{Exchange, Key, Outcome, Owner, Tape};
 
-use super::Provenance;
-use crate::digest::digest;
+use crate::Error;
+use crate::paths::{folder_of, other_suite, relative};
 use crate::trace::{CASSETTE_MISS, Listing, Reply};
-use crate::{Error, text_file};
 
 /// A shorter latency is stored as 0, since it would differ in every recording.
 pub(crate) const SHORTEST_RECORDED_MS: u64 = 100;
@@ -40,7 +43,7 @@ pub enum CassetteUse {
 }
 
 /// Who made a request.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Caller {
     Agent,
@@ -59,7 +62,6 @@ pub(super) struct Asking<'a> {
     pub server: &'a str,
     /// Whether the suite gives that address. A replay does not read the environment's.
     pub is_in_the_suite: bool,
-    pub provenance: Option<&'a Provenance>,
 }
 
 #[derive(Clone)]
@@ -70,22 +72,31 @@ pub(super) struct Answer {
 
 pub(crate) struct Cassette {
     usage: CassetteUse,
+    /// Where the file really is, if it was named by a link.
+    path: PathBuf,
     /// Of the file as it was read.
     digest: String,
+    /// False if the file may hold the replies of another suite of the same name.
+    is_surely_ours: bool,
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 struct State {
     tape: Tape,
     /// This run's requests. The first trial to make one fills its cell, and the others wait.
     asked: BTreeMap<Key, Arc<OnceCell<Answer>>>,
     /// Cases whose replies a stored trial rests on. What this run recorded for them is not asked for again.
     settled: HashSet<String>,
+    /// The replies that this run had before it was resumed.
+    own: HashSet<Key>,
     /// What this run's replies have taken the place of.
     replaced: Vec<Exchange>,
     /// A reply is appended as it arrives, so that none is lost if the run is killed.
-    journal: Option<File>,
-    write_error: Option<io::Error>,
+    recorder: Option<Recorder>,
+    /// The same for the run's own copy, from which a resumed run mends the cassette.
+    copy: Option<Recorder>,
+    lock: Option<Lock>,
 }
 
 impl CassetteUse {
@@ -96,37 +107,26 @@ impl CassetteUse {
 }
 
 impl Cassette {
-    /// Reads the file, and writes nothing yet.
-    pub fn open(usage: &CassetteUse, suite: &str) -> Result<Self, Error> {
+    /// Reads the file, and changes nothing in it yet. `suite` and `suite_file` say who records.
+    pub fn open(usage: &CassetteUse, suite: &str, suite_file: &Path) -> Result<Self, Error> {
         let path = usage.path();
-        let is_new = !matches!(usage, CassetteUse::Replay(_)) && !path.exists();
-        let text = if is_new { Ok(String::new()) } else { text_file::read_unfinished(path) };
-        let text = text.map_err(|fault| {
-            Error::new(crate::ErrorKind::Store, fault.message)
-                .help("`--record FILE` makes a cassette")
-        })?;
-        let mut tape = Tape::parse(&text).map_err(|cause| Error::store("use", path, cause))?;
-        // Another suite's cases may have the same names, and their replies would be dropped.
-        let owner = tape.suite.get_or_insert_with(|| suite.into());
-        if owner != suite && !matches!(usage, CassetteUse::Replay(_)) {
-            let help =
-                "record into another file, or if the suite was renamed, edit the file's first line";
-            return Err(Error::store(
-                "record into",
-                path,
-                format!("it belongs to the suite `{owner}`"),
-            )
-            .help(help));
-        }
-        let state = State {
-            replaced: Vec::new(),
-            settled: HashSet::new(),
-            tape,
-            asked: BTreeMap::new(),
-            journal: None,
-            write_error: None,
+        let path = if path.is_symlink() {
+            path.canonicalize().unwrap_or(path.into())
+        } else {
+            path.into()
         };
-        Ok(Self { usage: usage.clone(), digest: digest(&text), state: Mutex::new(state) })
+        let records = !matches!(usage, CassetteUse::Replay(_));
+        let lock = records.then(|| Lock::take(&path)).transpose()?;
+        let (mut tape, digest) =
+            if records && !path.exists() { Default::default() } else { read(&path)? };
+        let is_surely_ours = tape.exchanges.is_empty() || tape.owner.suite_file.is_some();
+        if records {
+            require_owner(&tape.owner, suite, suite_file, &path)?;
+            let suite_file = relative(suite_file, folder_of(&path));
+            tape.owner = Owner { suite: Some(suite.into()), suite_file: Some(suite_file) };
+        }
+        let state = Mutex::new(State { tape, lock, ..State::default() });
+        Ok(Self { usage: usage.clone(), path, digest, is_surely_ours, state })
     }
 
     pub fn is_replaying(&self) -> bool {
@@ -148,28 +148,55 @@ impl Cassette {
         if self.is_replaying() {
             return Ok(());
         }
-        let (path, mut state) = (self.usage.path(), self.state());
-        let journal =
-            save(&state.tape, path).and_then(|()| File::options().append(true).open(path));
-        state.journal = Some(journal.map_err(|error| Error::store("write", path, error))?);
+        let mut state = self.state();
+        state.recorder = Some(Recorder::start(&state.tape, &self.path)?);
         Ok(())
+    }
+
+    /// From now on, each reply that the run uses goes to `copy` too. Those that are there already
+    /// are put back in the cassette, whatever has become of that since.
+    pub fn keep_copy(&self, copy: &Path) -> Result<(), Error> {
+        if self.is_replaying() {
+            return Ok(());
+        }
+        let earlier = if copy.exists() { read(copy)?.0 } else { Tape::default() };
+        let mut state = self.state();
+        state.copy = Some(Recorder::start(&earlier, copy)?);
+        let replies = earlier.exchanges.iter().filter(|(_, exchange)| exchange.reply().is_some());
+        state.own = replies.map(|(key, _)| key.clone()).collect();
+        state.take_in(earlier, Exchange::gives_way_to);
+        Ok(())
+    }
+
+    /// For a run that has finished: puts back from its `copy` what the cassette has lost.
+    pub fn restore(&self, copy: &Path) -> Result<(), Error> {
+        if self.is_replaying() || !copy.exists() {
+            return Ok(());
+        }
+        let mut state = self.state();
+        state.take_in(read(copy)?.0, |_, _| false);
+        Recorder::start(&state.tape, &self.path).map(drop)
+    }
+
+    /// No trial may be stored whose replies were not.
+    pub fn require_written(&self) -> Result<(), Error> {
+        let state = self.state();
+        state.recorder.iter().chain(&state.copy).try_for_each(Recorder::require_written)
     }
 
     pub(super) async fn answer(
         &self,
         asking: Asking<'_>,
-        request: Canonical,
+        request: Chained,
         tools: &[Listing],
         live: impl Future<Output = Answer>,
     ) -> Answer {
-        let key = Key::new((asking.case, asking.caller, asking.occurrence), &request);
+        let key = Key::new((asking.case, asking.caller, asking.occurrence), &request.asked);
         let cell = {
             let mut state = self.state();
             let recorded = state.tape.exchanges.get(&key);
-            let is_this_runs = |old: &&Exchange| {
-                state.settled.contains(asking.case)
-                    && asking.provenance.is_some_and(|own| own.has_recorded(old.digest()))
-            };
+            let is_this_runs =
+                |_: &&Exchange| state.settled.contains(asking.case) && state.own.contains(&key);
             let reusable = match self.usage {
                 CassetteUse::Record(_) => recorded.filter(is_this_runs),
                 CassetteUse::RecordMissing(_) => recorded.filter(|old| old.is_from(asking.server)),
@@ -180,26 +207,29 @@ impl Cassette {
                         }
                         Some(_) => format!(
                             "{CASSETTE_MISS}: `{}` was recorded at another address than the suite now gives",
-                            request.model
+                            request.asked.model
                         ),
                         None => miss::explain(&state.tape, &key, &request, tools),
                     };
                     return Answer { reply: Err(miss), latency_ms: 0 };
                 }
             };
-            let reusable = reusable.map(Exchange::answer).filter(|answer| answer.reply.is_ok());
-            Arc::clone(
-                state.asked.entry(key).or_insert_with(|| Arc::new(OnceCell::new_with(reusable))),
-            )
+            let reusable = reusable.filter(|old| old.reply().is_some()).cloned();
+            let State { asked, own, copy, tape, .. } = &mut *state;
+            let is_copied = own.contains(&key);
+            Arc::clone(asked.entry(key).or_insert_with(|| {
+                if let Some((old, copy)) =
+                    reusable.as_ref().zip(copy.as_mut()).filter(|_| !is_copied)
+                {
+                    copy.append(old, tape);
+                }
+                Arc::new(OnceCell::new_with(reusable.as_ref().map(Exchange::answer)))
+            }))
         };
         let ask = || async {
             let answer = live.await;
-            let exchange = exchange(asking, request, &answer);
-            let digest = exchange.digest();
-            self.state().record(exchange, tools);
-            if let Some(provenance) = asking.provenance {
-                provenance.note_recorded(digest);
-            }
+            let exchange = exchange(asking, &request, &answer);
+            self.state().record(exchange, request, tools);
             answer
         };
         cell.get_or_init(ask).await.clone()
@@ -209,8 +239,9 @@ impl Cassette {
     /// no longer ask for is dropped.
     pub fn finish(&self, ran_every_variant: bool) -> Result<(), Error> {
         let mut state = self.state();
-        let State { tape, asked, replaced, journal, write_error, .. } = &mut *state;
-        if journal.take().is_none() {
+        let State { tape, asked, replaced, recorder, lock, .. } = &mut *state;
+        let _lock = lock.take();
+        if recorder.take().is_none() {
             return Ok(());
         }
         let failed =
@@ -222,16 +253,13 @@ impl Cassette {
         }) {
             tape.exchanges.insert(old.key(), old);
         }
-        if ran_every_variant && failed.is_empty() {
+        if ran_every_variant && self.is_surely_ours && failed.is_empty() {
             let conversations: BTreeSet<_> = asked.keys().map(Key::conversation).collect();
             tape.exchanges.retain(|key, _| {
                 asked.contains_key(key) || !conversations.contains(&key.conversation())
             });
         }
-        let saved = save(tape, self.usage.path());
-        saved.map_err(|error| {
-            Error::store("write", self.usage.path(), write_error.take().unwrap_or(error))
-        })
+        Recorder::start(tape, &self.path).map(drop)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -240,36 +268,54 @@ impl Cassette {
 }
 
 impl State {
-    fn record(&mut self, new: Exchange, tools: &[Listing]) {
-        let key = new.key();
-        // A failure never replaces a reply, and a new timing alone is not worth a diff.
-        let stays = |old: &Exchange| {
-            old.outcome == new.outcome && old.server == new.server
-                || matches!((&old.outcome, &new.outcome), (Outcome::Reply(_), Outcome::Error(_)))
-        };
-        let was_not_sent = matches!(&new.outcome, Outcome::Error(error) if error.starts_with(super::budget::USED_UP));
-        if was_not_sent || self.tape.exchanges.get(&key).is_some_and(stays) {
+    fn record(&mut self, new: Exchange, request: Chained, tools: &[Listing]) {
+        if matches!(&new.outcome, Outcome::Error(error) if error.starts_with(super::budget::USED_UP))
+        {
             return;
         }
-        let digest = new.request.tools.clone();
-        if self.tape.listings.insert(digest.clone(), tools.to_vec()).is_none() {
-            self.append(&Line::Tools { digest, tools: tools.to_vec() });
+        let Self { tape, recorder, copy, replaced, .. } = self;
+        tape.messages.add(request.links);
+        tape.listings.entry(request.asked.tools).or_insert_with(|| tools.to_vec());
+        copy.iter_mut().for_each(|copy| copy.append(&new, tape));
+        let key = new.key();
+        if tape.exchanges.get(&key).is_none_or(|old| old.gives_way_to(&new)) {
+            recorder.iter_mut().for_each(|recorder| recorder.append(&new, tape));
+            replaced.extend(tape.exchanges.insert(key, new));
         }
-        self.append(&Line::Exchange(Box::new(new.clone())));
-        self.replaced.extend(self.tape.exchanges.insert(key, new));
     }
 
-    /// After a failure the reply is still in memory, and `finish` tries again.
-    fn append(&mut self, line: &Line) {
-        if let (Some(journal), None) = (&mut self.journal, &self.write_error) {
-            self.write_error = line.write_to(journal).err();
+    fn take_in(&mut self, other: Tape, gives_way: fn(&Exchange, &Exchange) -> bool) {
+        self.tape.messages.add_all(other.messages);
+        self.tape.listings.extend(other.listings);
+        for (key, new) in other.exchanges {
+            if self.tape.exchanges.get(&key).is_none_or(|old| gives_way(old, &new)) {
+                self.replaced.extend(self.tape.exchanges.insert(key, new));
+            }
         }
     }
 }
 
+fn read(path: &Path) -> Result<(Tape, String), Error> {
+    let file = File::open(path).map_err(|error| {
+        Error::store("read", path, error).help("`--record FILE` makes a cassette")
+    })?;
+    file::read(file).map_err(|cause| Error::store("use", path, cause))
+}
+
+/// Another suite's cases may have the same names, and their replies would be dropped.
+fn require_owner(owner: &Owner, suite: &str, suite_file: &Path, path: &Path) -> Result<(), Error> {
+    let by_name = owner.suite.clone().filter(|name| name != suite);
+    let by_file = (owner.suite_file.as_ref())
+        .and_then(|stored| other_suite(stored, folder_of(path), suite_file))
+        .map(|file| file.display().to_string());
+    let Some(other) = by_name.or(by_file) else { return Ok(()) };
+    Err(Error::store("record into", path, format!("it belongs to the suite `{other}`"))
+        .help("record into another file, or if the suite was renamed, edit the file's first line"))
+}
+
 fn exchange(
     Asking { case, caller, occurrence, server, .. }: Asking<'_>,
-    request: Canonical,
+    request: &Chained,
     answer: &Answer,
 ) -> Exchange {
     let outcome = match &answer.reply {
@@ -282,12 +328,6 @@ fn exchange(
         answer.latency_ms.next_multiple_of(10)
     };
     let server = Some(server.into());
+    let request = request.asked.clone();
     Exchange { case: case.into(), caller, occurrence, server, request, outcome, latency_ms }
-}
-
-fn save(tape: &Tape, path: &Path) -> io::Result<()> {
-    crate::replace::replace(path, |file| {
-        let mut file = BufWriter::new(file);
-        tape.write_to(&mut file).and_then(|()| file.flush())
-    })
 }

@@ -28,7 +28,7 @@ pub(super) struct Decision {
 impl Decision {
     pub fn of_run(summary: &Summary, review: Option<&Review>) -> Self {
         let failed = review.filter(|review| !review.passed());
-        let verdict = failed.map_or(summary.verdict, |_| Verdict::Failed);
+        let verdict = failed.map_or(summary.verdict, |review| review.verdict(summary.verdict));
         let snapshots = failed.into_iter().flat_map(|review| {
             [wording::review_heading(review)]
                 .into_iter()

@@ -1,7 +1,6 @@
 //! The files and packages that a program can read, so that a change in any of them is noticed.
 
 mod content;
-mod outputs;
 mod packages;
 
 use std::collections::BTreeMap;
@@ -9,12 +8,10 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::{Program, view};
+use super::private::is_source;
+use super::shown::Shown;
+use super::{Program, outputs, view};
 use content::Content;
-
-/// A new file of these kinds can change an agent by being there, as a plugin does.
-const SOURCE_EXTENSIONS: [&str; 11] =
-    ["py", "js", "mjs", "cjs", "ts", "mts", "sh", "rb", "go", "java", "php"];
 
 pub(crate) struct Inventory {
     sources: Sources,
@@ -30,6 +27,8 @@ struct Sources {
     trees: Vec<PathBuf>,
     /// Interpreters' folders, of which only the packages are taken.
     installations: Vec<PathBuf>,
+    /// Set if a sandbox hides a part of the trees.
+    confined: Option<Program>,
 }
 
 /// One file, or one installed package with all its files.
@@ -39,9 +38,8 @@ struct Item {
 }
 
 impl Program {
-    pub fn inventory(&self) -> Inventory {
-        let named = self.arguments.iter().map(|argument| view::tidy(&self.folder.join(argument)));
-        let named = named.chain(view::hops(&self.path, &self.folder)).filter(|path| path.is_file());
+    pub fn inventory(&self, is_confined: bool) -> Inventory {
+        let named = self.named_files();
         let trees = [self.folder.clone()].into_iter().chain(self.read.clone()).chain(named);
         let mut installations = view::needed_by(&self.path, &self.folder);
         installations.push("/usr".into());
@@ -49,6 +47,7 @@ impl Program {
             folder: self.folder.clone(),
             trees: trees.collect(),
             installations,
+            confined: is_confined.then(|| self.clone()),
         })
     }
 }
@@ -58,8 +57,12 @@ impl Inventory {
         let mut paths = BTreeMap::new();
         let mut package_folders: Vec<_> =
             sources.installations.iter().flat_map(|root| packages::folders_of(root)).collect();
+        let shown = sources.confined.as_ref().map(Shown::of);
+        let is_shown = |entry: &walkdir::DirEntry| {
+            entry.depth() == 0 || shown.as_ref().is_none_or(|shown| shown.has(entry.path()))
+        };
         for tree in &sources.trees {
-            let mut entries = WalkDir::new(tree).into_iter();
+            let mut entries = WalkDir::new(tree).into_iter().filter_entry(is_shown);
             while let Some(entry) = entries.next() {
                 let Ok(entry) = entry else { continue };
                 let path = entry.path();
@@ -86,6 +89,12 @@ impl Inventory {
         Self { sources, items }
     }
 
+    /// Where each of its files is, apart from the packages.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let files = self.items.iter().filter(|(_, item)| !item.is_package);
+        files.map(|(name, _)| self.sources.folder.join(name))
+    }
+
     /// A digest of each file and package.
     pub fn digests(&self) -> BTreeMap<&str, &str> {
         self.items.iter().map(|(name, item)| (name.as_str(), item.content.digest())).collect()
@@ -103,10 +112,8 @@ impl Inventory {
         let digests = now.digests();
         let changed =
             self.digests().into_iter().find(|(name, then)| digests.get(name) != Some(then));
-        let is_code = |name: &str, item: &Item| {
-            let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-            item.is_package || SOURCE_EXTENSIONS.contains(&extension)
-        };
+        // A new file of source can change an agent by being there, as a plugin does.
+        let is_code = |name: &str, item: &Item| item.is_package || is_source(name.as_ref());
         let mut new = now.items.iter().filter(|(name, _)| !self.items.contains_key(*name));
         let new = new.find(|(name, item)| is_code(name, item)).map(|(name, _)| name.as_str());
         changed.map(|(name, _)| name).or(new).map(Into::into)
@@ -134,7 +141,12 @@ mod tests {
 
     fn inventory(folder: &Path) -> Inventory {
         let trees = vec![folder.to_owned()];
-        Inventory::of(Sources { folder: folder.into(), trees, installations: Vec::new() })
+        Inventory::of(Sources {
+            folder: folder.into(),
+            trees,
+            installations: Vec::new(),
+            confined: None,
+        })
     }
 
     #[test]
