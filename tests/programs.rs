@@ -390,12 +390,19 @@ fn it_has_a_name_a_localhost_and_a_filter_on_system_calls() {
 
 #[test]
 #[ignore = "needs bubblewrap and Python"]
-fn a_prompt_of_any_length_reaches_it_as_a_file() {
-    let project = alone("").set("tasks.announce.prompt", "word ".repeat(60_000).into());
-    assert!(reason(&project.run()).contains("RIG_TASK_FILE"));
-    let project =
-        project.file("agent.py", "import os\nprint(len(open(os.environ['RIG_TASK_FILE']).read()))");
-    for options in [&[][..], &["--no-sandbox"]] {
-        assert_eq!(answer(&project.run_with(options), "control"), 300_000);
+fn a_prompt_of_any_length_reaches_it() {
+    let python = "subprocess.run(['true'], check=True); print(len(task))";
+    let node =
+        "require('child_process').execSync('true'); console.log(process.env.RIG_TASK.length)";
+    let shell = "wc -c < $RIG_TASK_FILE";
+    for command in
+        [json!(["python3", "agent.py"]), json!(["node", "-e", node]), json!(["sh", "-c", shell])]
+    {
+        let project = alone(python)
+            .set("agent.command", command)
+            .set("tasks.announce.prompt", "word ".repeat(60_000).into());
+        for options in [&[][..], &["--no-sandbox"]] {
+            assert_eq!(answer(&project.run_with(options), "control"), 300_000);
+        }
     }
 }

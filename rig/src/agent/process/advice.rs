@@ -15,7 +15,7 @@ pub(super) fn on_failure(
     withheld: &[String],
     memory: Size,
 ) -> Option<String> {
-    if let Some(name) = withheld.iter().find(|name| stderr.contains(*name)).or(withheld.first()) {
+    if let Some(name) = withheld.iter().find(|name| stderr.contains(*name)) {
         return Some(format!(
             "the prompt or text for {name} is too long for a variable; read the file that {name}_FILE names"
         ));

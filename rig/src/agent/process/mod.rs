@@ -15,6 +15,7 @@ mod private;
 mod running;
 mod server;
 mod shown;
+mod variables;
 mod view;
 
 use std::collections::BTreeSet;

@@ -15,10 +15,10 @@ use tokio::process::{Child, Command};
 
 use super::bubblewrap::{Bubblewrap, KEPT_HOME, SCRATCH};
 use super::launch::{GIVEN, Handles, Orders, USER};
+use super::variables::Variables;
 use super::{Program, advice, caps, launch, server, view};
 use crate::agent::endpoints::{ADDRESS, Endpoints, Memory};
 use crate::agent::link::Link;
-use crate::agent::work::TEXT_VARIABLES;
 use crate::agent::{Limits, Work, printed};
 use crate::printable::excerpt;
 use crate::scratch::Scratch;
@@ -27,9 +27,6 @@ use crate::trace::{Ending, Event};
 /// The same program should do the same thing in every trial.
 const STEADY: [(&str, &str); 4] =
     [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("PYTHONHASHSEED", "0"), ("PYTHONDONTWRITEBYTECODE", "1")];
-
-/// Linux starts no program with a longer variable.
-const MAX_VARIABLE_BYTES: usize = 128 << 10;
 
 /// A program that has been started, and all that it has printed.
 struct Running<'a> {
@@ -98,11 +95,15 @@ impl<'p> Session<'p> {
         let mut command = Command::from(sandbox.command(self.program));
         command.args(["launch", "--"]).arg(&self.program.path).stdin(OwnedFd::from(theirs));
         command.env("USER", USER).env("LOGNAME", USER);
-        let variables = work.environment(&endpoints.base_url());
+        let mut variables = Variables::new(work.environment(&endpoints.base_url()), GIVEN.as_ref());
         let memory = limits.memory_of_command();
-        let orders = Orders { files: texts_among(&variables), home: home.into(), memory: memory.0 };
+        let orders = Orders {
+            files: std::mem::take(&mut variables.files),
+            home: home.into(),
+            memory: memory.0,
+        };
         self.set_up(&mut command, &endpoints, home.as_ref())?;
-        let mut running = self.start(command, (variables, GIVEN.as_ref()), link, limits)?;
+        let mut running = self.start(command, variables, link, limits)?;
 
         let handover = launch::hand_over(&mut ours, &orders, self.home.as_ref());
         let Ok(Some(Handles { listener, root, home, counters })) =
@@ -152,12 +153,12 @@ impl<'p> Session<'p> {
                 .remembering(&self.memory);
         let mut command = Command::new(&self.program.path);
         command.env_clear().current_dir(&self.program.folder).stdin(Stdio::null());
-        let variables = work.environment(&endpoints.base_url());
-        for (name, text) in texts_among(&variables) {
+        let variables = Variables::new(work.environment(&endpoints.base_url()), &scratch);
+        for (name, text) in &variables.files {
             std::fs::write(scratch.join(name), text)?;
         }
         self.set_up(&mut command, &endpoints, &home)?;
-        let mut running = self.start(command, (variables, &scratch), link, limits)?;
+        let mut running = self.start(command, variables, link, limits)?;
         running.group.inspect(|process| caps::set_for(*process, limits.memory_of_command()));
         let served = link.while_open(server::serve(listener, endpoints, running.wait())).await;
         Ok(running.finish(served.ok().transpose()?).await)
@@ -188,31 +189,17 @@ impl<'p> Session<'p> {
         Ok(())
     }
 
-    /// `given` is the folder that has each text of the `variables` as a file.
     fn start<'a>(
         &self,
         mut command: Command,
-        (variables, given): (Vec<(String, String)>, &Path),
+        Variables { values, too_long: withheld, .. }: Variables,
         link: &'a Link,
         limits: &'a Limits,
     ) -> io::Result<Running<'a>>
     where
         'p: 'a,
     {
-        let mut withheld = Vec::new();
-        for (name, value) in variables {
-            let is_a_text = TEXT_VARIABLES.contains(&name.as_str());
-            if is_a_text {
-                command.env(format!("{name}_FILE"), given.join(&name));
-            }
-            if is_a_text
-                && (name.len() + value.len() + 2 > MAX_VARIABLE_BYTES || value.contains('\0'))
-            {
-                withheld.push(name);
-            } else {
-                command.env(name, value);
-            }
-        }
+        command.envs(values);
         let child =
             command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
         let group = child.id().and_then(|id| Pid::from_raw(id as i32));
@@ -227,10 +214,6 @@ impl<'p> Session<'p> {
             withheld,
         })
     }
-}
-
-fn texts_among(variables: &[(String, String)]) -> Vec<(String, String)> {
-    variables.iter().filter(|(name, _)| TEXT_VARIABLES.contains(&name.as_str())).cloned().collect()
 }
 
 impl Running<'_> {
