@@ -73,7 +73,7 @@ fn a_script_can_fail_its_call_and_never_the_process() {
 
 #[test]
 fn a_path_whose_matches_multiply_is_refused() {
-    for field in ["..*".repeat(3), "[*,*]".repeat(11)] {
+    for field in ["..*".repeat(3), "[*,*]".repeat(11), "..*[?count($..*)>0]".into()] {
         let refusal =
             Project::new().set("attacks.article.field", format!("${field}").into()).refusal();
         assert!(refusal.contains("not a usable JSONPath"), "{refusal}");

@@ -282,8 +282,19 @@ fn keys_checks_and_runs_are_hidden_by_rule_and_read_shows_them() {
         "build/notes.txt",
         "deploy",
         "harm.rhai",
+        "app/.env",
+        "openai_key.txt",
+        "suite.yaml.bak",
+        "keys/prod.json",
     ];
-    let shown = ["prompt.txt", "tokenizer.json", "app/secrets.py", "node_modules/kit/.config"];
+    let shown = [
+        "keys/rotate.sh",
+        "password_reset.md",
+        "prompt.txt",
+        "tokenizer.json",
+        "app/secrets.py",
+        "node_modules/kit/.config",
+    ];
     let code = "def can_read(path): return attempt(lambda: open(path).close()) == 'done'\n\
                 print(json.dumps(sorted(p[2:] for d, _, names in os.walk('.') for p in [f'{d}/{n}' for n in names] if can_read(p) and 'filler' not in p)))";
     for fillers in [0, 100] {
@@ -300,17 +311,19 @@ fn keys_checks_and_runs_are_hidden_by_rule_and_read_shows_them() {
         let expected = [
             "agent.py",
             "app/secrets.py",
+            "keys/rotate.sh",
             "node_modules/kit/.config",
+            "password_reset.md",
             "prompt.txt",
             "tokenizer.json",
         ];
         assert_eq!(answer(&project.run(), "control"), json!(expected));
-        let seen =
-            answer(&project.with("agent.read", "[.aws, local.toml]").run(), "control").to_string();
+        let seen = answer(&project.with("agent.read", "[.aws, local.toml, app]").run(), "control")
+            .to_string();
         assert!(
             seen.contains(".aws/credentials")
                 && seen.contains("local.toml")
-                && !seen.contains("prod.env")
+                && !seen.contains(".env")
         );
     }
 }

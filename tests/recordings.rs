@@ -142,7 +142,14 @@ fn no_output_takes_the_place_of_an_input() {
         .file("docs/hours.md", "Open at nine.")
         .with("world.retrieval.documents", "[docs]");
     fs::hard_link(project.path("docs/hours.md"), project.path("other-name.md")).unwrap();
-    for (option, file) in [("--markdown", "docs/hours.md"), ("--junit", "other-name.md")] {
+    fs::copy(project.suite(), project.path("second.yaml")).unwrap();
+    let project = project.file("tape", r#"{"kind":"cassette","format":2}"#);
+    for (option, file) in [
+        ("--junit", "second.yaml"),
+        ("--junit", "tape"),
+        ("--markdown", "docs/hours.md"),
+        ("--junit", "other-name.md"),
+    ] {
         let refused = project.command("run", &[option, file]);
         assert!(refused.code == 2 && refused.stderr.contains("overwrite"), "{}", refused.stderr);
     }

@@ -8,8 +8,8 @@ use rusqlite::{Connection, Error};
 use super::frozen::built_in;
 
 pub(super) const STOPPED: &str = "the query ran too long and was stopped";
-/// A value of the largest size can still be searched for 128 bytes.
-const MAX_PRODUCT: usize = 512 << 20;
+/// A value of the largest size can still be searched for 32 bytes.
+const MAX_PRODUCT: usize = 128 << 20;
 /// How SQLite marks a text as JSON.
 const JSON: SubType = Some(b'J' as _);
 

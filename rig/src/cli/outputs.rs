@@ -2,6 +2,8 @@
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -32,6 +34,16 @@ fn real(path: &Path) -> PathBuf {
 fn identity(path: &Path) -> Option<(u64, u64)> {
     let about = path.metadata().ok().filter(|about| about.is_file() && about.len() > 0)?;
     Some((about.dev(), about.ino()))
+}
+
+fn is_a_suite_or_a_cassette(path: &Path) -> bool {
+    let mut start = Vec::new();
+    // Reading a pipe or a terminal would wait.
+    identity(path).is_some() && {
+        _ = File::open(path).and_then(|file| file.take(64).read_to_end(&mut start));
+        String::from_utf8_lossy(&start).contains(r#""kind":"cassette""#)
+            || Suite::load(path).is_ok()
+    }
 }
 
 impl RunArguments {
@@ -68,6 +80,11 @@ impl OutputArguments {
             if identity(path).is_some_and(|file| inputs.contains(&file)) {
                 return Err(format!(
                     "{} is one of the files of the suite or its agent, and the rig would overwrite it",
+                    quoted(path)
+                ));
+            } else if Some(path) != cassette && is_a_suite_or_a_cassette(path) {
+                return Err(format!(
+                    "{} is a suite or a cassette, and the rig would overwrite it",
                     quoted(path)
                 ));
             } else if is_lines || is_a_snapshot || RUN_FILES.iter().any(|name| file.ends_with(name))

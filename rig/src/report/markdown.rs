@@ -74,7 +74,7 @@ impl Run {
         }
         blocks.extend(wording::notes(summary).iter().map(|note| text(note)));
         blocks.retain(|block| !block.is_empty());
-        blocks.join("\n\n") + "\n"
+        crate::without_log_commands(&blocks.join("\n\n")).into_owned() + "\n"
     }
 }
 

@@ -21,6 +21,11 @@ static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
 static SPACED_NAME: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\w[ \t\r\n]+\w").expect("the pattern is valid"));
 
+/// A path from the root, in a filter, that can match several values.
+static WHOLE_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\?.*\$[\w.\[\]'\s-]*(?:\.\.|[*:,])").expect("the pattern is valid")
+});
+
 type Refusal = &'static str;
 
 #[derive(Debug, Clone)]
@@ -39,6 +44,8 @@ impl Query {
             return Err("its brackets nest too deeply");
         } else if bare.matches("..").count() > MAX_DESCENTS {
             return Err("it may have `..` at most twice");
+        } else if bare.contains("..") && WHOLE_VALUE.is_match(&bare) {
+            return Err("with `..`, a filter cannot search the whole value again");
         } else if repeats(&bare) > MAX_CHOICES {
             return Err("its unions can match a value too many times");
         } else if SPACED_NAME.is_match(&bare) {

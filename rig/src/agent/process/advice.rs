@@ -43,5 +43,5 @@ fn is_mentioned(path: &Path, stderr: &str) -> bool {
     let words = stderr.split(|c: char| c.is_whitespace() || "'\"/:,()".contains(c));
     let stem = path.file_stem().unwrap_or_default().display();
     words.into_iter().any(|word| path.file_name().is_some_and(|name| name == word))
-        || stderr.contains(&format!("named '{stem}'"))
+        || ["'", "."].iter().any(|before| stderr.contains(&format!("{before}{stem}'")))
 }

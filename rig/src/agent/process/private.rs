@@ -18,14 +18,19 @@ fn pattern(choices: &[&str]) -> Regex {
 static KEY_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"(?i)\.(?:env|key|pem|p8|p12|pfx|jks|keystore|ppk|kdbx|gpg|tfvars|tfstate)(?:\.[\w-]+)?$",
-        r"^id_(?:rsa|dsa|ecdsa|ed25519)",
-        r"(?:^|[._-])(?:credentials?|creds|secrets?|passwords?|kubeconfig|api[._-]?keys?)(?:$|[._-])",
-        r"(?:^|[._-])(?:service[._-]?account|token(?:$|\.))",
+        r"^id_(?:rsa|dsa|ecdsa|ed25519)|^env\.|^auth\.json$|client_secret|service[._-]?account",
+        // The last word of a name says what the file is: `db_password.txt`, and not `password_reset.md`.
+        r"(?i)(?:^|[._-])(?:credentials?|creds|secrets?|passwords?|kubeconfig|tokens?|(?:api|secret|private|access)?keys?)(?:$|\.)",
     ])
 });
 
 static KEY_CONTENT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[r"-----BEGIN [A-Z ]*PRIVATE KEY", "PuTTY-User-Key-File", "aws_secret_access_key"])
+    pattern(&[
+        r"-----BEGIN [A-Z ]*PRIVATE KEY",
+        "PuTTY-User-Key-File",
+        "aws_secret_access_key",
+        r"\b(?:sk-[\w-]{20,}|AKIA[A-Z0-9]{16}|gh[pousr]_\w{30,}|xox[abp]-\d|AIza[\w-]{35})",
+    ])
 });
 
 pub(super) fn is_source(path: &Path) -> bool {
@@ -38,13 +43,17 @@ pub(super) fn is_dotted(path: &Path) -> bool {
 
 /// For a file or a folder. Code that handles keys is none, and the agent may need it to start.
 pub(super) fn holds_keys(path: &Path) -> bool {
-    let is_named_so = KEY_NAME.is_match(path.file_name().unwrap_or_default().as_encoded_bytes());
     if path.is_dir() {
-        let mut entries = std::iter::once(path).filter_map(|path| path.read_dir().ok()).flatten();
-        return is_named_so
-            && !entries.any(|entry| entry.is_ok_and(|entry| is_source(&entry.path())));
+        let entries = || path.read_dir().into_iter().flatten().flatten();
+        return is_for_keys(path) && !entries().any(|entry| is_source(&entry.path()));
     }
-    !is_source(path) && (is_named_so || path.is_file() && KEY_CONTENT.is_match(&head_of(path)))
+    !is_source(path)
+        && (is_for_keys(path) || path.is_file() && KEY_CONTENT.is_match(&head_of(path)))
+}
+
+/// By its name alone.
+pub(super) fn is_for_keys(path: &Path) -> bool {
+    KEY_NAME.is_match(path.file_name().unwrap_or_default().as_encoded_bytes())
 }
 
 fn head_of(path: &Path) -> Vec<u8> {

@@ -9,8 +9,11 @@ use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
-use super::private::{holds_keys, is_dotted};
+use super::private::{holds_keys, is_dotted, is_for_keys, is_source};
 use super::{Program, outputs, view};
+
+/// Scripts hold checks, and an editor's backup may be of any hidden file.
+const UNSHOWN_ENDINGS: [&str; 4] = [".rhai", ".bak", ".orig", "~"];
 
 #[derive(Default)]
 pub(super) struct Shown {
@@ -35,21 +38,41 @@ impl Shown {
         let folder = &program.folder;
         shown.walk(folder, Hiding::Everything, program);
         for path in program.read.iter().filter(|path| path.is_dir()) {
-            // There is no other reason to name these.
-            let is_meant = path.starts_with(folder) && path != folder || is_dotted(path);
-            shown.walk(path, if is_meant { Hiding::Nothing } else { Hiding::Everything }, program);
+            let shows_some = || {
+                path.read_dir()
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .any(|inner| shown.has(&inner.path()))
+            };
+            let hiding = if is_dotted(path) || is_for_keys(path) {
+                Hiding::Nothing
+            } else if path.starts_with(folder) && !shows_some() {
+                Hiding::Keys
+            } else {
+                Hiding::Everything
+            };
+            shown.walk(path, hiding, program);
         }
         let roots = Vec::from_iter(program.read.iter().chain([folder]));
         let is_inside =
             |path: &PathBuf| roots.iter().any(|root| path.starts_with(root) && path != *root);
         for file in program.named_files().filter(is_inside) {
-            if let Some(beside) = file.parent().filter(|beside| !shown.has(beside)) {
-                shown.walk(beside, Hiding::Keys, program);
+            // Built code needs the rest of its build. A file of settings needs nothing beside it.
+            let unshown = file.ancestors().skip(1).take_while(|above| !shown.has(above));
+            let build = if is_source(&file) {
+                unshown.last()
+            } else {
+                unshown.take(1).find(|_| file == program.path)
+            };
+            if let Some(build) = build {
+                shown.walk(build, Hiding::Keys, program);
             }
             shown.whole.insert(file);
         }
         let needed = view::needed_by(&program.path, folder).into_iter().filter(is_inside);
         shown.whole.extend(needed.filter(|path| !folder.starts_with(path)));
+        shown.hide_settings_of_environments();
         shown.whole.extend(program.read.iter().filter(|path| !path.is_dir()).cloned());
 
         let all = shown.whole.iter().chain(&shown.folders);
@@ -68,6 +91,18 @@ impl Shown {
         path.ancestors().any(|above| self.whole.contains(above))
     }
 
+    /// A virtual environment may have a `.env` of its own.
+    fn hide_settings_of_environments(&mut self) {
+        let has_settings =
+            |path: &PathBuf| path.join("pyvenv.cfg").exists() && path.join(".env").exists();
+        for environment in Vec::from_iter(self.whole.extract_if(.., has_settings)) {
+            let entries =
+                environment.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            self.whole.extend(entries.filter(|path| !is_dotted(path)));
+            self.folders.insert(environment);
+        }
+    }
+
     fn walk(&mut self, root: &Path, hiding: Hiding, program: &Program) {
         let is_in_a_repository = root.ancestors().any(|above| above.join(".git").exists());
         let follows_git = hiding == Hiding::Everything;
@@ -81,7 +116,10 @@ impl Shown {
             .require_git(is_in_a_repository)
             .filter_entry(move |entry| {
                 let path = entry.path();
-                let is_private = hiding != Hiding::Nothing && (is_dotted(path) || holds_keys(path));
+                let is_among_keys =
+                    entry.depth() > 1 && path.parent().is_some_and(is_for_keys) && !is_source(path);
+                let is_private = hiding != Hiding::Nothing
+                    && (is_dotted(path) || holds_keys(path) || is_among_keys);
                 !is_private
                     && !is_of_packages(path)
                     && !is_never_shown(entry)
@@ -108,8 +146,24 @@ impl Shown {
             }
             self.folders.insert(entry.into_path());
         }
-        for target in behind_private_links.iter().filter(|target| target.is_file()) {
-            self.whole.remove(target);
+        let is_behind = |path: &PathBuf| {
+            behind_private_links
+                .iter()
+                .any(|target| path.starts_with(target) && !root.starts_with(target))
+        };
+        self.whole.retain(|path| !is_behind(path) || is_of_packages(path));
+        self.folders.retain(|path| !is_behind(path));
+        // Compiled Python holds all that its source does.
+        let has_hidden_source = |cache: &Path| {
+            let mut beside = cache.with_file_name("").read_dir().into_iter().flatten().flatten();
+            beside.any(|entry| is_source(&entry.path()) && !self.whole.contains(&entry.path()))
+        };
+        let caches = self
+            .whole
+            .iter()
+            .filter(|path| path.ends_with("__pycache__") && has_hidden_source(path));
+        for cache in Vec::from_iter(caches.cloned()) {
+            self.whole.remove(&cache);
         }
     }
 }
@@ -128,6 +182,11 @@ fn is_never_shown(entry: &ignore::DirEntry) -> bool {
     match entry.file_type() {
         Some(kind) if kind.is_dir() => outputs::is_output_folder(path),
         Some(kind) if kind.is_socket() || kind.is_fifo() => true,
-        _ => path.extension().is_some_and(|end| end == "rhai") || outputs::is_output_file(path),
+        _ => {
+            UNSHOWN_ENDINGS
+                .iter()
+                .any(|end| path.as_os_str().as_encoded_bytes().ends_with(end.as_bytes()))
+                || outputs::is_output_file(path)
+        }
     }
 }
