@@ -76,7 +76,7 @@ def long_list(bench: Bench) -> Row:
         task = {"prompt": "Edit.", "expect": {"call": "edit"}}
         suite = {**AGENT, "world": {"state": state, "tools": {"edit": {"script": script}}}, "tasks": {"t": task}}
         spent, printed = bench.measure([bench.rig, "call", bench.write("list.json", suite), "edit"])
-        require("changes", printed.count("state_changed"), items)
+        require("the last item", json.loads(printed), "x")
         return spent
 
     return tenfold(bench, "items of a list that a script edits", bench.size(2_000, 2), cost)
