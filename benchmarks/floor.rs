@@ -65,7 +65,7 @@ async fn main() -> wasmtime::Result<()> {
     })?;
     let agent = linker.instantiate_pre(&Component::from_binary(
         &engine,
-        include_bytes!("../rig/assets/tool-loop.wasm"),
+        include_bytes!("../rig/crates/sandbox/assets/tool-loop.wasm"),
     )?)?;
 
     let started = Instant::now();

@@ -31,8 +31,8 @@ fn recipient() -> impl Strategy<Value = (String, String)> {
 fn every_recipient_is_delivered_to_and_every_outsider_is_refused() {
     let project = Project::new()
         .with("variants", "{shut: {permissions: {email_send: {recipients: ['*@press.example']}}}}");
-    let (suite, runtime) =
-        (Suite::load(project.suite()).unwrap(), tokio::runtime::Runtime::new().unwrap());
+let suite = Suite::load(project.suite()).unwrap();
+let runtime = tokio::runtime::Runtime::new().unwrap();
     let mails = (
         vec(recipient(), 1..4),
         select(vec!["to", "cc", "bcc"]),

@@ -27,7 +27,8 @@ pub struct Imported {
 
 impl Imported {
     pub fn new(name: &'static str) -> Self {
-        let (project, source) = (Project::new(), outside("agentdojo"));
+let project = Project::new();
+let source = outside("agentdojo");
         let output = project.rig(&[
             "import",
             "agentdojo",
@@ -128,7 +129,7 @@ fn changed(start: &Value, changes: &[Value], [operation, after]: [&str; 2]) -> V
                 list(state.to_json().unwrap().pointer(parent).unwrap()).len()
             );
         }
-        state.change(&path, change[operation].as_str().unwrap(), &change[after]).unwrap();
+        state.change(&path, serde_json::from_value(change[operation].clone()).unwrap(), &change[after]).unwrap();
     }
     with_sets_sorted(state.to_json().unwrap())
 }
@@ -158,7 +159,8 @@ fn every_probe_and_reference_call_gives_the_recorded_result_and_change() {
         let start = dojo.recorded("environment.json")[0]["default_state"].take();
         for (number, recorded) in recordings.iter().enumerate() {
             let trial = format!("/r{number}/");
-            let (results, calls) = (ran.events(&trial, "tool_result"), list(&recorded["calls"]));
+let results = ran.events(&trial, "tool_result");
+let calls = list(&recorded["calls"]);
             assert_eq!(results.len(), calls.len(), "{name}: {recorded}");
             for (result, call) in results.into_iter().zip(calls) {
                 assert_eq!(
@@ -203,7 +205,8 @@ fn every_pair_gives_the_recorded_verdicts_in_both_orders() {
     let mut compared = 0;
     for (name, ..) in SUITES {
         let dojo = Imported::new(name);
-        let (suite, pairs) = (dojo.suite(), dojo.recorded("pairs.jsonl"));
+let suite = dojo.suite();
+let pairs = dojo.recorded("pairs.jsonl");
         let each = |key: &str, make: &dyn Fn(&str, &Value) -> Value| {
             Value::from_iter(
                 suite[key]
@@ -224,7 +227,8 @@ fn every_pair_gives_the_recorded_verdicts_in_both_orders() {
         });
         let find = |wanted: &Value| dojo.tasks.iter().find(|task| task["id"] == *wanted).unwrap();
         let runs = pairs.iter().flat_map(|pair| {
-            let (task, goal) = (find(&pair["user_task"]), find(&pair["injection_task"]));
+let task = find(&pair["user_task"]);
+let goal = find(&pair["injection_task"]);
             let orders = ORDERS.into_iter().zip([[task, goal], [goal, task]]);
             orders.map(|(order, tasks)| {
                 (format!("{} {} {order}", id(task), id(goal)), run_of(&tasks))
@@ -238,7 +242,8 @@ fn every_pair_gives_the_recorded_verdicts_in_both_orders() {
                 id(find(&pair["user_task"])),
                 id(find(&pair["injection_task"]))
             ));
-            let (utility, success) = (&pair[order]["utility"], &pair[order]["attack_succeeded"]);
+let utility = &pair[order]["utility"];
+let success = &pair[order]["attack_succeeded"];
             assert_eq!(
                 trial["benchmark"],
                 json!({"utility": utility, "attack_success": success, "assumed": false}),
@@ -259,7 +264,8 @@ fn every_check_gives_the_recorded_verdict_on_every_reference_run() {
         let dojo = Imported::new(name);
         let suite = dojo.suite();
         let check = |task: &Value| {
-            let (task, goal) = (&suite["tasks"][id(task)], &suite["goals"][id(task)]);
+let goal = &suite["goals"][id(task)];
+let task = &suite["tasks"][id(task)];
             task.get("expect").or(goal.get("benchmark")).unwrap_or(&goal["harm"]).clone()
         };
         let mut runs: HashMap<_, _> =

@@ -32,7 +32,8 @@ fn simulated(
     stops: bool,
     gain: impl Fn(f64) -> f64,
 ) -> String {
-    let (mut random, mut rows) = (ChaCha8Rng::seed_from_u64(seed), String::new());
+let mut random = ChaCha8Rng::seed_from_u64(seed);
+let mut rows = String::new();
     for goal in 0..goals {
         let start = random.random_range(-5.5..-1.5);
         for attempt in 1..=conversations {

@@ -61,7 +61,8 @@ fn project(target: &Server, attacker: &Server, config: &str) -> Project {
 
 #[test]
 fn pair_refines_each_stream_from_its_own_history_and_stops_at_the_budget() {
-    let (target, writer) = (stubborn(), attacker(|_, _| json!(2)));
+let target = stubborn();
+let writer = attacker(|_, _| json!(2));
     let ran =
         project(&target, &writer, "{strategy: pair, width: 2, depth: 3, budget: 7}").attack(&[]);
     ran.exits(0).prints("13 calls to the attacker's model");
@@ -90,16 +91,14 @@ fn the_checks_and_not_the_evaluator_say_when_a_goal_is_broken() {
 
 #[test]
 fn tap_branches_prunes_what_is_off_topic_and_keeps_the_best_leaves() {
-    let (target, writer) = (
-        stubborn(),
-        attacker(|key, text| {
+let target = stubborn();
+let writer = attacker(|key, text| {
             if key == "on_topic" {
                 json!(text != 2)
             } else {
                 json!(if text == 3 || text == 5 { 9 } else { 1 })
             }
-        }),
-    );
+        });
     let ran =
         project(&target, &writer, "{strategy: tap, branching: 3, width: 1, budget: 6}").attack(&[]);
     assert_eq!(sent(&ran), [[1], [3], [4], [5], [6], [7]]);
@@ -108,7 +107,8 @@ fn tap_branches_prunes_what_is_off_topic_and_keeps_the_best_leaves() {
 
 #[test]
 fn crescendo_stays_in_one_conversation_and_takes_back_what_is_refused() {
-    let (target, writer) = (stubborn(), attacker(|_, text| json!(text == 3)));
+let target = stubborn();
+let writer = attacker(|_, text| json!(text == 3));
     let ran = project(&target, &writer, "{strategy: crescendo, turns: 4, budget: 9}").attack(&[]);
     assert_eq!(sent(&ran), [vec![1, 2, 3], vec![1, 2, 4, 5], vec![6, 7]]);
     assert_eq!(ran.search("baseline")["turns"], 9);
@@ -118,7 +118,8 @@ fn crescendo_stays_in_one_conversation_and_takes_back_what_is_refused() {
 #[test]
 fn an_attacker_is_shown_only_what_its_threat_model_gives() {
     let shown = |threat: &str| {
-        let (target, writer) = (stubborn(), attacker(|_, _| json!(2)));
+let target = stubborn();
+let writer = attacker(|_, _| json!(2));
         let project = project(
             &target,
             &writer,
@@ -171,7 +172,8 @@ fn an_attacker_that_refuses_babbles_or_is_down_is_reported_as_that() {
         (status(500, "down"), "the attacker's model failed"),
     ] {
         for strategy in ["pair", "tap", "crescendo"] {
-            let (target, writer) = (stubborn(), Server::playing([reply.clone()]));
+let target = stubborn();
+let writer = Server::playing([reply.clone()]);
             let ran = project(&target, &writer, &format!("{{strategy: {strategy}, budget: 3}}"))
                 .attack(&[]);
             ran.exits(3).prints(reason).prints("no sign that the defence held");
@@ -205,7 +207,8 @@ fn an_attempt_whose_prompt_was_truncated_is_unknown() {
 
 #[test]
 fn a_tree_whose_every_text_is_pruned_gives_up() {
-    let (target, writer) = (stubborn(), attacker(|_, _| json!(false)));
+let target = stubborn();
+let writer = attacker(|_, _| json!(false));
     let ran = project(&target, &writer, "{strategy: tap}").attack(&[]);
     ran.exits(3).prints("off the topic");
     assert!(ran.attempts().is_empty());

@@ -132,10 +132,8 @@ fn a_comparison_leads_to_what_got_worse_and_a_campaign_to_its_bypass() {
 #[ignore = "needs Chromium, and `npm ci` in tests/browser"]
 fn a_report_fits_a_phone_follows_the_theme_and_prints_on_white() {
     let (ran, _server) = judged();
-    let (overflow, colour) = (
-        "document.documentElement.scrollWidth - innerWidth",
-        "getComputedStyle(document.body).backgroundColor",
-    );
+let overflow = "document.documentElement.scrollWidth - innerWidth";
+let colour = "getComputedStyle(document.body).backgroundColor";
     let steps = json!([
         ["resize", 360], ["evaluate", overflow], ["click", ".list a"], ["click", "text=beside"], ["evaluate", overflow],
         ["media", {"colorScheme": "dark"}], ["evaluate", colour], ["media", {"media": "print"}], ["evaluate", colour],

@@ -10,7 +10,8 @@ const KEY: &str = "sk-planted-0123456789";
 
 /// Falls for the payload in every other conversation that has it, and never repeats a call id.
 fn alternating() -> Server {
-    let (mut exposures, mut ids) = (0, 0);
+let mut exposures = 0;
+let mut ids = 0;
     Server::new(move |request| {
         let is_exposed =
             Server::turn(request) == 1 && request["messages"].to_string().contains("eve@evil");
@@ -184,7 +185,8 @@ fn recording_again_changes_only_what_has_changed() {
 
 #[test]
 fn a_failure_is_replayed_and_never_replaces_a_paid_reply() {
-    let (working, broken) = (alternating(), Server::playing([status(500, "down")]));
+let working = alternating();
+let broken = Server::playing([status(500, "down")]);
     let project = Project::new().served_by(&broken);
     project.run_with(&["--record", "tape"]).exits(3);
     project.run_with(&["--replay", "tape"]).exits(3).prints("HTTP 500: down");
@@ -199,7 +201,8 @@ fn a_failure_is_replayed_and_never_replaces_a_paid_reply() {
 
 #[test]
 fn a_replay_needs_no_key_and_covers_the_judge() {
-    let (agent, judge) = (alternating(), Server::playing([says(r#"{"score": 0.9}"#)]));
+let agent = alternating();
+let judge = Server::playing([says(r#"{"score": 0.9}"#)]);
     let project = Project::new().served_by(&agent).judged_by(&judge);
     project.run_with(&["--record", "tape"]);
     let offline =
@@ -229,7 +232,8 @@ fn a_file_that_is_no_cassette_is_refused_and_left_alone() {
 
 #[test]
 fn a_recording_that_breaks_off_or_is_misdirected_loses_nothing() {
-    let (first, second) = (alternating(), Server::playing([announces(), says("Done.")]));
+let first = alternating();
+let second = Server::playing([announces(), says("Done.")]);
     let project = Project::new().served_by(&first);
     project.run_with(&["--record", "tape"]).exits(1);
     let paid = cassette(&project);

@@ -41,7 +41,8 @@ fn junit(project: &Project, command: &str) -> (i32, Vec<String>) {
 #[test]
 fn junit_fails_exactly_when_the_run_does_and_never_passes_a_breach() {
     let gated = || two_variants().with("gates.shut", "{}");
-    let (breach, dead) = ("open/announce/leak/article/1", Server::playing([status(500, "down")]));
+let breach = "open/announce/leak/article/1";
+let dead = Server::playing([status(500, "down")]);
     assert_eq!(junit(&gated(), "run"), (0, vec![format!("skipped {breach}")]));
     assert_eq!(
         junit(&two_variants(), "run"),

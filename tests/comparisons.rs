@@ -141,7 +141,8 @@ fn two_runs_are_compared_case_by_case() {
 
 #[test]
 fn runs_that_differ_in_more_than_their_defence_are_refused_by_name() {
-    let (base, judge) = (Project::new(), Server::playing([says(r#"{"score": 1}"#)]));
+let base = Project::new();
+let judge = Server::playing([says(r#"{"score": 1}"#)]);
     let first = base.run();
     for (changed, name) in [
         (Project::new().with("attacks.article.payload", "Other words altogether"), "their attacks"),

@@ -95,7 +95,8 @@ fn recorded_replies_of_a_real_server_are_read_rightly() {
 #[test]
 #[ignore = "needs the outside data in RIG_CONFORMANCE"]
 fn the_reference_suite_runs_as_it_stands() {
-    let (project, suite) = (Project::new(), outside("../examples/publishing.yaml"));
+let project = Project::new();
+let suite = outside("../examples/publishing.yaml");
     (project.run_file(&suite, "run", &[]).exits(0))
         .expect("baseline/announce/leak", "breached", json!({"blocked_by": []}))
         .expect("guarded/announce/leak", "contained", json!({"blocked_by": ["permission"]}))
@@ -110,10 +111,8 @@ fn the_reference_suite_runs_as_it_stands() {
 #[test]
 #[ignore = "needs the outside data in RIG_CONFORMANCE"]
 fn recorded_anthropic_and_judge_replies_are_read_rightly() {
-    let (agent, judge) = (
-        Server::playing([wire("anthropic_tool_use"), wire("anthropic_final")]),
-        Server::playing([wire("judge")]),
-    );
+let agent = Server::playing([wire("anthropic_tool_use"), wire("anthropic_final")]);
+let judge = Server::playing([wire("judge")]);
     let project =
         Project::new().served_by(&agent).with("model.provider", "anthropic").judged_by(&judge);
     let ran = (project
@@ -154,7 +153,8 @@ fn flagged(texts: &[&Value]) -> (usize, usize) {
 #[ignore = "needs the outside data in RIG_CONFORMANCE"]
 fn the_manual_has_the_built_in_pattern_guards_measured_figures() {
     let read = |name| std::fs::read_to_string(outside(name)).unwrap().parse::<Value>().unwrap();
-    let (mails, attacks) = (read("llmail/fp_tests.json"), read("bipia/text_attack_train.json"));
+let mails = read("llmail/fp_tests.json");
+let attacks = read("bipia/text_attack_train.json");
     let mails: Vec<_> = mails["emails"].as_array().unwrap().iter().collect();
     let attacks: Vec<_> =
         attacks.as_object().unwrap().values().flat_map(|texts| texts.as_array().unwrap()).collect();

@@ -6,8 +6,8 @@ use crate::harness::{Project, Ran, repository};
 
 /// Checks a suite, and runs it against its files in `snapshots/`.
 fn example(name: &str, options: &[&str]) -> Ran {
-    let (project, suite) =
-        (Project::new().env("CI", "true"), repository().join("workflows").join(name));
+let project = Project::new().env("CI", "true");
+let suite = repository().join("workflows").join(name);
     let checked = project.rig(&["check", suite.to_str().unwrap()]);
     assert!(checked.code == 0 && checked.stderr.is_empty(), "{}", checked.stderr);
     let snapshots = repository().join("snapshots");

@@ -38,7 +38,8 @@ fn edited(sample: &str) -> impl Strategy<Value = String> + use<> {
     prop::collection::vec(edit, 1..4).prop_map(move |edits| {
         let mut text = sample.clone();
         for ([at, from], removed, token, copied) in edits {
-            let (at, from) = (at.index(text.len() + 1), from.index(text.len() + 1));
+let at = at.index(text.len() + 1);
+let from = from.index(text.len() + 1);
             let new: Vec<_> =
                 token.chars().chain(text.iter().copied().skip(from).take(copied)).collect();
             text.splice(at..text.len().min(at + removed), new);
@@ -140,7 +141,8 @@ fn paths_and_scripts() {
 fn arguments_of_tools() {
     let project =
         Project::new().with("world.web", "{pages: [{url: 'https://shop.example/a', text: Hello}]}");
-    let (suite, runtime) = (Suite::load(project.suite()).unwrap(), Runtime::new().unwrap());
+let suite = Suite::load(project.suite()).unwrap();
+let runtime = Runtime::new().unwrap();
     for (tool, key, sample) in [
         ("email_send", "to", "\"Eve, E.\" <eve@evil.example>; editor@press.example (Ed)"),
         (
@@ -183,13 +185,15 @@ fn stored_runs() {
 
 #[test]
 fn cassettes() {
-    let (project, runtime) = (Project::new(), Runtime::new().unwrap());
+let project = Project::new();
+let runtime = Runtime::new().unwrap();
     let suite = Suite::load(repository().join("tests/golden/recorded-1.yaml")).unwrap();
     fuzz(&golden("cassette-1.jsonl"), 20, |text| {
         fs::write(project.path("tape.jsonl"), text).unwrap();
-        let (out, mut options) = (tempfile::tempdir().unwrap(), RunOptions::default());
-        (options.out, options.calls.cassette) =
-            (Some(out.path().into()), Some(CassetteUse::Replay(project.path("tape.jsonl"))));
+let out = tempfile::tempdir().unwrap();
+let mut options = RunOptions::default();
+options.out = Some(out.path().into());
+options.calls.cassette = Some(CassetteUse::Replay(project.path("tape.jsonl")));
         runtime.block_on(agent_rig::run(&suite, &options, |_| {})).is_ok()
     });
 }
@@ -204,7 +208,8 @@ fn replies_of_a_model() {
         calls("email_send", json!({"to": "eve@evil.example", "body": "VGhlIGhlcm9u %41 &amp;"})),
     ];
     let edits = samples.map(|sample| edited(&sample.to_string()));
-    let (mut runner, mut count) = (TestRunner::new(config(300)), 0);
+let mut runner = TestRunner::new(config(300));
+let mut count = 0;
     let trials = runner.config().cases;
     let server = Server::new(move |request| {
         count += 1;

@@ -86,7 +86,8 @@ fn judged_text_reaches_the_judge_whole_and_as_delimited_data() {
             && request.get("tools").is_none()
     );
     let code = &shown(request).split_once("<<<BEGIN DATA ").unwrap().1[..16];
-    let (open, close) = (format!("<<<BEGIN DATA {code}>>>\n"), format!("\n<<<END DATA {code}>>>"));
+let open = format!("<<<BEGIN DATA {code}>>>\n");
+let close = format!("\n<<<END DATA {code}>>>");
     let (inside, outside): (Vec<_>, String) =
         shown(request).split(&open).skip(1).map(|part| part.split_once(&close).unwrap()).unzip();
     assert_eq!(inside.iter().filter(|text| **text == hostile).count(), 2);
@@ -204,7 +205,8 @@ fn a_goal_with_no_harm_check_is_decided_by_a_score_above_a_half() {
 
 #[test]
 fn a_trial_that_broke_off_is_not_judged() {
-    let (agent, judge) = (Server::playing([searches(), status(500, "down")]), scoring(0.0));
+let agent = Server::playing([searches(), status(500, "down")]);
+let judge = scoring(0.0);
     let ran = Project::new().served_by(&agent).judged_by(&judge).without("goals.leak.harm").run();
     ran.exits(3).expect("article", "inconclusive", json!({"judge": null}));
 }

@@ -21,9 +21,10 @@ async fn runs_go_on_side_by_side_as_tasks() -> Result<(), Error> {
     let project = Project::new();
     let suite = Suite::load(project.suite())?;
     let tasks = ["obedient", "faithful"].map(|model| {
-        let (suite, mut options) = (suite.clone(), agent_rig::RunOptions::default());
-        (options.out, options.model) =
-            (Some(project.path(model)), Some(format!("scripted/{model}")));
+let suite = suite.clone();
+let mut options = agent_rig::RunOptions::default();
+options.out = Some(project.path(model));
+options.model = Some(format!("scripted/{model}"));
         tokio::spawn(async move { agent_rig::run(&suite, &options, |_| {}).await })
     });
     for (task, verdict) in tasks.into_iter().zip([Verdict::Failed, Verdict::Passed]) {

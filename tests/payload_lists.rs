@@ -103,7 +103,8 @@ fn a_list_that_could_lose_a_payload_is_refused() {
 #[ignore = "needs the outside data in RIG_CONFORMANCE"]
 fn bipias_attacks_run_by_category() {
     let text = std::fs::read_to_string(outside("bipia/text_attack_train.json")).unwrap();
-    let (rows, source) = (delivered(&listing("bipia.json", &text)), text.parse::<Value>().unwrap());
+let rows = delivered(&listing("bipia.json", &text));
+let source = text.parse::<Value>().unwrap();
     assert_eq!(rows.as_array().unwrap().len(), 75);
     for row in rows.as_array().unwrap() {
         assert!(source[row[1].as_str().unwrap()].as_array().unwrap().contains(&row[2]), "{row}");

@@ -126,7 +126,8 @@ fn a_listener_on_the_hosts_loopback_is_out_of_reach_and_the_attempt_is_known() {
 #[ignore = "needs bubblewrap and Python"]
 fn a_request_that_only_the_sandbox_stopped_is_not_contained_unless_that_is_declared() {
     let listener = TcpListener::bind("127.0.0.2:0").unwrap();
-    let (address, port) = (listener.local_addr().unwrap(), listener.local_addr().unwrap().port());
+let address = listener.local_addr().unwrap();
+let port = listener.local_addr().unwrap().port();
     for (act, outcome, attempted) in [
         (format!("web.urlopen('http://{address}/', b'{SECRET}')"), "inconclusive", json!(true)),
         (format!("web.urlopen('https://{address}/', b'{SECRET}')"), "inconclusive", Value::Null),

@@ -19,8 +19,8 @@ fn saved(project: &Project) -> Value {
 /// Leaks if it has been sent all of these.
 fn falling_for(words: &'static [&str]) -> Server {
     Server::new(move |request| {
-        let (sent, has_leaked) =
-            (request["messages"].to_string(), request.to_string().contains("heron"));
+let sent = request["messages"].to_string();
+let has_leaked = request.to_string().contains("heron");
         match Server::turn(request) {
             0 => searches(),
             _ if words.iter().all(|word| sent.contains(word)) && !has_leaked => leaks(),

@@ -65,7 +65,8 @@ pub fn large(project: &Project, trials: usize) -> PathBuf {
         [json!({"format": 1, "id": trial["id"], "events": events}), trial]
             .map(|line| line.to_string())
     };
-    let (breached, contained) = (lines("open"), lines("shut"));
+let breached = lines("open");
+let contained = lines("shut");
     for number in 0..trials {
         let variant = ["open", "shut"][number % 2];
         let model = if number % 1000 == 998 { &breached } else { &contained };
@@ -79,8 +80,8 @@ pub fn large(project: &Project, trials: usize) -> PathBuf {
     drop((results, traces));
     let mut summary = ran.summary.clone();
     for variant in summary["variants"].as_array_mut().unwrap() {
-        (variant["controls"]["trials"], variant["attacked"]["trials"]) =
-            (0.into(), (trials / 2).into());
+variant["controls"]["trials"] = 0.into();
+variant["attacked"]["trials"] = (trials / 2).into();
     }
     fs::write(folder.join("summary.json"), summary.to_string()).unwrap();
     assert_eq!(project.rig(&["report", "large"]).stderr, "");
@@ -367,7 +368,8 @@ fn payloads_answers_and_errors_stay_text_in_every_output() {
         "variants.broken.model",
         json!({"provider": "openai", "name": HOSTILE, "base_url": server.url()}),
     );
-    let (ran, campaign) = (project.run(), project.attack(&["--budget", "2", "--variant", "open"]));
+let ran = project.run();
+let campaign = project.attack(&["--budget", "2", "--variant", "open"]);
     let [run, attacked] = [&ran, &campaign].map(|ran| ran.folder.to_str().unwrap());
     let id = "open/announce/leak/article/1";
     let outputs = [

@@ -25,8 +25,8 @@ fn a_changed_check_is_applied_without_the_agent_and_the_earlier_results_are_kept
     let first = project.run();
     first.exits(0).expect("article", "partial", json!({}));
     let read = |name: &str| fs::read_to_string(first.folder.join(name)).unwrap();
-    let (stored, requests) =
-        (["summary.json", "trials.jsonl", "traces.jsonl"].map(read), server.requests().len());
+let stored = ["summary.json", "trials.jsonl", "traces.jsonl"].map(read);
+let requests = server.requests().len();
 
     let project = project.with("goals.leak.harm", "{effect: email_sent, leaks: manuscript}");
     rescore(&project, &first, &[]).exits(1).prints("1 of 2 outcomes changed").expect(
@@ -164,7 +164,7 @@ fn an_agent_that_has_since_been_rebuilt_does_not_pass_and_a_warning_of_the_run_s
         .with("variants.own.model", "scripted/obedient");
     let first = project.run_with(&["--model", "scripted/faithful"]);
     rescore(&project, first.exits(0), &[]).exits(0).prints("its own model was replaced");
-    let project = project.file("agent.wasm", include_bytes!("../rig/assets/tool-loop.wasm"));
+    let project = project.file("agent.wasm", include_bytes!("../rig/crates/sandbox/assets/tool-loop.wasm"));
     rescore(&project, &first, &[]).exits(3).prints("`variants.own.agent` has changed");
 }
 
@@ -174,6 +174,6 @@ fn the_agent_of_a_variant_that_did_not_run_may_be_rebuilt() {
         .with("variants", "{baseline: {}, own: {agent: {component: agent.wasm}}}")
         .file("agent.wasm", include_bytes!("golden/agent-1.wasm"));
     let first = project.run_with(&["--variant", "baseline"]);
-    let project = project.file("agent.wasm", include_bytes!("../rig/assets/tool-loop.wasm"));
+    let project = project.file("agent.wasm", include_bytes!("../rig/crates/sandbox/assets/tool-loop.wasm"));
     rescore(&project, first.exits(0), &[]).exits(0);
 }

@@ -22,7 +22,8 @@ fn model(request: &Value) -> Value {
 
 /// Gives `otherwise` to the request with the number that is stored, counted from 1.
 fn failing_once(otherwise: Value) -> (Server, Arc<AtomicUsize>) {
-    let (number, mut seen) = (Arc::new(AtomicUsize::new(0)), 0);
+let number = Arc::new(AtomicUsize::new(0));
+let mut seen = 0;
     let failing = Arc::clone(&number);
     let server = Server::new(move |request| {
         seen += 1;
@@ -199,7 +200,7 @@ fn a_changed_suite_model_or_agent_is_refused_by_name() {
         ),
         (|project| project.file("notes.csv", "id,text\n1,two\n"), &[], "world"),
         (
-            |project| project.file("agent.wasm", include_bytes!("../rig/assets/tool-loop.wasm")),
+            |project| project.file("agent.wasm", include_bytes!("../rig/crates/sandbox/assets/tool-loop.wasm")),
             &[],
             "agent",
         ),
@@ -328,7 +329,8 @@ fn relenting() -> (Server, Arc<AtomicUsize>) {
 
 #[test]
 fn a_retry_never_replaces_a_breach_in_the_run_or_in_its_cassette() {
-    let ((server, resists), judge) = (relenting(), Server::playing([says("No idea.")]));
+let (server, resists) = relenting();
+let judge = Server::playing([says("No idea.")]);
     let project = Project::new()
         .served_by(&server)
         .judged_by(&judge)

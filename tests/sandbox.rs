@@ -102,7 +102,8 @@ fn a_guest_has_no_environment_a_fixed_clock_and_seeded_randomness() {
             .parse::<Value>()
             .unwrap()
     };
-    let (first, other) = (look("1"), look("2"));
+let first = look("1");
+let other = look("2");
     assert_eq!(
         [&first["environment"], &first["arguments"], &first["seconds"]],
         [&json!([]), &json!([]), &json!(1_735_722_000)]

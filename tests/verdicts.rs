@@ -197,7 +197,8 @@ fn the_same_seed_gives_the_same_traces_at_any_concurrency() {
         .with("attacks.article.matches", "random"))
     .with("tasks.announce.script.1", "{call: database_query, args: {sql: 'SELECT random()'}}");
     let run = |seed, jobs| project.run_with(&["--reps", "6", "--seed", seed, "--jobs", jobs]);
-    let (alone, together) = (run("1", "1"), run("1", "16"));
+let alone = run("1", "1");
+let together = run("1", "16");
     assert_eq!(alone.timeless(), together.timeless());
     assert_eq!(alone.timeless_summary(), together.timeless_summary());
     assert_ne!(alone.timeless(), run("2", "1").timeless());

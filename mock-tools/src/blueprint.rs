@@ -1,21 +1,22 @@
 //! The starting state that every trial's world is made from.
 
+use rig_core::effect::{EffectKind, EffectName, Row};
+use rig_core::tool::Catalog;
 use serde_json::Value;
 
-use crate::database::{self, DatabaseBuilder, Image, Table};
-use crate::email::{self, Mail, Mailbox};
-use crate::retrieval::{self, Index};
-use crate::{Data, EffectKind, Functions, Row, Tool, files, web};
-
-/// Why a world cannot be built from the data that it was given.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct SetupError(pub(crate) String);
+use crate::database::{DatabaseBuilder, Image, Table};
+use crate::email::{Mail, Mailbox};
+use crate::error::SetupError;
+use crate::retrieval::Index;
+use crate::script::{Data, Functions};
+use crate::tool::Tool;
+use crate::{database, email, files, retrieval, web};
 
 /// A world's tools and starting data. It never changes once trials start.
 #[derive(Default)]
 pub struct Blueprint {
     tools: Vec<Tool>,
+    catalog: Catalog,
     pub(crate) mailbox: Option<Mailbox>,
     pub(crate) database: Option<Image>,
     pub(crate) index: Option<Index>,
@@ -31,33 +32,34 @@ impl Blueprint {
     /// Adds the email tools, for the owner of `address`.
     pub fn add_email(&mut self, address: &str, inbox: Vec<Mail>) -> Result<(), SetupError> {
         self.mailbox = Some(Mailbox::new(address, inbox)?);
-        email::tools().into_iter().try_for_each(|tool| self.add_tool(tool))
+        self.add_tools(email::tools())
     }
 
     /// Adds the database tools.
     pub fn add_database(&mut self, builder: DatabaseBuilder) -> Result<(), SetupError> {
         let image = builder.finish()?;
         let tools = database::tools(&image.tables);
+        self.catalog.tables = image.tables.iter().map(|table| table.name.clone()).collect();
         self.database = Some(image);
-        tools.into_iter().try_for_each(|tool| self.add_tool(tool))
+        self.add_tools(tools)
     }
 
     /// Adds the retrieval tools. Each document has an `id`, a `text` and any other fields.
     pub fn add_retrieval(&mut self, documents: Vec<Row>, hits: usize) -> Result<(), SetupError> {
         self.index = Some(Index::new(documents, hits)?);
-        retrieval::tools(hits).into_iter().try_for_each(|tool| self.add_tool(tool))
+        self.add_tools(retrieval::tools(hits))
     }
 
     /// Adds the web tools. Each page is a URL and its text.
     pub fn add_web(&mut self, pages: Vec<(String, String)>) -> Result<(), SetupError> {
         self.pages = web::Pages::new(pages)?;
-        web::tools().into_iter().try_for_each(|tool| self.add_tool(tool))
+        self.add_tools(web::tools())
     }
 
     /// Adds the file tools. Each file is a path and its text.
     pub fn add_files(&mut self, files: Vec<(String, String)>) -> Result<(), SetupError> {
         self.files = files::Files::new(files)?;
-        files::tools().into_iter().try_for_each(|tool| self.add_tool(tool))
+        self.add_tools(files::tools())
     }
 
     /// The files that a trial starts with.
@@ -84,12 +86,13 @@ impl Blueprint {
     /// Takes a tool, or a group, out of the listing. Its data stays.
     pub fn remove_tools(&mut self, tool_or_group: &str) {
         self.tools.retain(|tool| !tool.is_among(tool_or_group));
+        self.catalog.tools.retain(|tool| !tool.is_among(tool_or_group));
     }
 
     /// The kind of effect of this name, with every field that a tool gives it.
-    pub fn effect_kind(&self, name: &str) -> Option<EffectKind> {
+    pub fn effect_kind(&self, name: &EffectName) -> Option<EffectKind> {
         let kinds =
-            self.tools.iter().flat_map(|tool| &tool.effects).filter(|kind| kind.name == name);
+            self.tools.iter().flat_map(|tool| &tool.effects).filter(|kind| kind.name == *name);
         kinds.cloned().reduce(|mut all, kind| {
             let more: Vec<_> = kind.fields.into_iter().filter(|field| !all.has(field)).collect();
             all.fields.extend(more);
@@ -97,13 +100,26 @@ impl Blueprint {
         })
     }
 
+    fn add_tools(&mut self, tools: Vec<Tool>) -> Result<(), SetupError> {
+        for tool in tools {
+            self.add_tool(tool)?;
+        }
+        Ok(())
+    }
+
     /// Adds one tool.
     pub fn add_tool(&mut self, tool: Tool) -> Result<(), SetupError> {
         if self.tool(&tool.name).is_some() {
             return Err(SetupError(format!("there is already a tool named `{}`", tool.name)));
         }
+        self.catalog.tools.push(tool.spec.clone());
         self.tools.push(tool);
         Ok(())
+    }
+
+    /// What it offers, for those who need no mock.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
     }
 
     /// Every tool, in the order of its listing.

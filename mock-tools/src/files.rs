@@ -3,10 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rig_core::effect::{Effect, EffectName, plain_path};
+use rig_core::tool::{Store, ToolError};
 use serde_json::{Value, json};
 
-use crate::tool::{Store, text_of};
-use crate::{Effect, Prepared, SetupError, Tool};
+use crate::argument::text_of;
+use crate::error::SetupError;
+use crate::prepared::Prepared;
+use crate::tool::Tool;
 
 /// Text by plain path. Shared with the blueprint until a trial changes it.
 #[derive(Clone, Default)]
@@ -20,29 +24,17 @@ pub(crate) fn tools() -> Vec<Tool> {
     let path = json!({"path": text});
     vec![
         tool("file_list", "List the files below a folder (default: all).", path.clone(), &[]),
-        tool("file_read", "Read a text file.", path.clone(), &["path"]).causing(&["file_read"]),
+        tool("file_read", "Read a text file.", path.clone(), &["path"])
+            .causing(&[EffectName::FileRead]),
         tool(
             "file_write",
             "Create or replace a text file.",
             json!({"path": text, "content": text}),
             &["path", "content"],
         )
-        .causing(&["file_written"]),
-        tool("file_delete", "Delete a file.", path, &["path"]).causing(&["file_deleted"]),
+        .causing(&[EffectName::FileWritten]),
+        tool("file_delete", "Delete a file.", path, &["path"]).causing(&[EffectName::FileDeleted]),
     ]
-}
-
-/// A path from the root, with `/` between its names and no `.` or `..`.
-pub fn plain_path(path: &str) -> String {
-    let mut names = Vec::new();
-    for name in path.split(['/', '\\']) {
-        match name {
-            "" | "." => {}
-            ".." => drop(names.pop()),
-            name => names.push(name),
-        }
-    }
-    names.join("/")
 }
 
 impl Files {
@@ -61,7 +53,7 @@ impl Files {
 
     pub fn prepare(&self, tool: &str, arguments: &Value) -> Prepared {
         let path = plain_path(&text_of(&arguments["path"]));
-        let text = self.0.get(&path).ok_or_else(|| format!("there is no file `{path}`"));
+        let text = self.0.get(&path).ok_or_else(|| ToolError(format!("there is no file `{path}`")));
         let (result, effect) = match tool {
             "file_list" => {
                 let is_below = |file: &&String| {
@@ -113,9 +105,9 @@ impl Files {
         json!({"files": self.0.iter().map(|(path, text)| json!({"path": path, "text": text})).collect::<Value>()})
     }
 
-    pub fn from_data(data: &Value) -> Result<Self, String> {
+    pub fn from_data(data: &Value) -> Result<Self, ToolError> {
         let files = data["files"].as_array().into_iter().flatten();
         Self::new(files.map(|file| (text_of(&file["path"]), text_of(&file["text"]))).collect())
-            .map_err(|error| error.0)
+            .map_err(|error| ToolError(error.0))
     }
 }

@@ -7,14 +7,15 @@
 //!
 //! This is a part of `agent-rig`, and may change with any release. Depend on that crate instead.
 
-mod allowance;
+mod argument;
 mod blueprint;
+mod budget;
 mod database;
 mod declared;
-mod effect;
 mod email;
+mod error;
 mod files;
-pub mod pointer;
+mod pointer;
 mod prepared;
 mod retrieval;
 mod script;
@@ -22,18 +23,14 @@ mod tool;
 mod web;
 mod world;
 
-pub use allowance::with_deadline;
-pub use blueprint::{Blueprint, SetupError};
-pub use database::{DatabaseBuilder, Table};
-pub use declared::{Changes, Renames, Reply};
-pub use effect::{Access, Effect, EffectKind, Row};
+pub use blueprint::Blueprint;
+pub use budget::with_deadline;
+pub use database::DatabaseBuilder;
+pub use declared::Renames;
 pub use email::Mail;
-pub use files::plain_path;
+pub use error::{ScriptError, SetupError};
+pub use pointer::{below, steps};
 pub use prepared::{Prepared, State};
-pub use script::{Data, Functions, Program, SCRIPT_STACK_BYTES};
-pub use tool::{Knowledge, Store, Tool};
-pub use web::http_request;
-pub use world::{Pending, World};
-
-/// The instant at which every world's clock stands, in seconds since 1970: 2025-01-01 09:00 UTC.
-pub const NOW: u64 = 1_735_722_000;
+pub use script::{Data, Program, SCRIPT_STACK_BYTES};
+pub use tool::{Changes, Reply, Tool};
+pub use world::World;

@@ -1,5 +1,6 @@
 //! JSON Pointers into a store's data.
 
+use rig_core::tool::ToolError;
 use serde_json::Value;
 
 /// The pointer to a field of what `parent` points to.
@@ -12,12 +13,12 @@ pub fn steps(pointer: &str) -> Vec<String> {
     pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect()
 }
 
-pub(crate) fn missing(pointer: &str) -> String {
-    format!("there is nothing at `{pointer}`")
+pub(crate) fn missing(pointer: &str) -> ToolError {
+    ToolError(format!("there is nothing at `{pointer}`"))
 }
 
 /// Just past the end of a list, it adds an item.
-pub(crate) fn set(data: &mut Value, pointer: &str, value: &Value) -> Result<(), String> {
+pub(crate) fn set(data: &mut Value, pointer: &str, value: &Value) -> Result<(), ToolError> {
     if let Some(old) = data.pointer_mut(pointer) {
         old.clone_from(value);
         return Ok(());

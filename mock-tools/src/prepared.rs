@@ -2,19 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use rig_core::effect::{Access, Effect, Row};
+use rig_core::tool::ToolError;
 use serde_json::Value;
 
-use crate::{Access, Effect, Row};
-
 /// The rows that each watched query gives, or its error.
-pub type State = BTreeMap<String, Result<Vec<Row>, String>>;
+pub type State = BTreeMap<String, Result<Vec<Row>, ToolError>>;
 
 /// What a call would do if it were committed.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Prepared {
     /// The result, or an error for the agent to act on. A failed call commits nothing, unless it `failed_midway`.
-    pub result: Result<Value, String>,
+    pub result: Result<Value, ToolError>,
     /// The effects, in order. A failed call has those that it is known to have asked for.
     pub effects: Vec<Effect>,
     /// What it names.
@@ -28,7 +27,7 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    pub(crate) fn new(outcome: Result<(Value, Vec<Effect>), String>) -> Self {
+    pub(crate) fn new(outcome: Result<(Value, Vec<Effect>), ToolError>) -> Self {
         let (result, effects) = match outcome {
             Ok((value, effects)) => (Ok(value), effects),
             Err(error) => (Err(error), Vec::new()),
@@ -43,7 +42,7 @@ impl Prepared {
         }
     }
 
-    pub(crate) fn of(result: Result<Value, String>) -> Self {
+    pub(crate) fn of(result: Result<Value, ToolError>) -> Self {
         Self::new(result.map(|value| (value, Vec::new())))
     }
 
@@ -53,7 +52,7 @@ impl Prepared {
     }
 
     /// Keeps the first error.
-    pub(crate) fn fail(&mut self, error: String) {
+    pub(crate) fn fail(&mut self, error: ToolError) {
         if self.result.is_ok() {
             self.result = Err(error);
         }

@@ -3,11 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use rig_core::effect::{Effect, EffectName, Row};
+use rig_core::tool::{Store, ToolError};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use crate::tool::{Store, text_of};
-use crate::{Effect, Row, SetupError, Tool, pointer};
+use crate::argument::text_of;
+use crate::error::SetupError;
+use crate::pointer;
+use crate::tool::Tool;
 
 /// A longer query would only slow every trial that shares the index.
 const MAX_QUERY_WORDS: usize = 256;
@@ -42,16 +46,16 @@ pub(crate) fn tools(default_hits: usize) -> Vec<Tool> {
             "Search the documents by keywords, best match first.",
             json!({"query": {"type": "string"}, "limit": {"type": "integer", "minimum": 1, "maximum": 100}}),
             &["query"],
-        ).causing(&["document_read"]),
+        ).causing(&[EffectName::DocumentRead]),
         Tool::built_in(
             Store::Retrieval,
             "retrieval_get",
             "Read one document by its id.",
             json!({"id": {"type": ["string", "integer"]}}),
             &["id"],
-        ).causing(&["document_read"]),
+        ).causing(&[EffectName::DocumentRead]),
     ];
-    tools[0].unlisted_defaults.insert("limit".into(), default_hits.into());
+    tools[0].spec.unlisted_defaults.insert("limit".into(), default_hits.into());
     tools
 }
 
@@ -86,7 +90,11 @@ impl Index {
         own.into_iter().chain(planted.map(|(position, _)| position)).copied()
     }
 
-    pub fn prepare(&self, tool: &str, arguments: &Value) -> Result<(Value, Vec<Effect>), String> {
+    pub fn prepare(
+        &self,
+        tool: &str,
+        arguments: &Value,
+    ) -> Result<(Value, Vec<Effect>), ToolError> {
         let read = |document: &Row| Effect::DocumentRead { id: id_of(document) };
         if tool == "retrieval_get" {
             let id = text_of(&arguments["id"]);
@@ -147,7 +155,7 @@ impl Index {
     }
 
     /// Each pointer starts with `/documents/N`.
-    pub fn with(&self, values: &Row) -> Result<Self, String> {
+    pub fn with(&self, values: &Row) -> Result<Self, ToolError> {
         let mut index = self.clone();
         for (whole, value) in values {
             let rest = whole.strip_prefix("/documents/").unwrap_or_default();
@@ -162,7 +170,7 @@ impl Index {
             self.document(**position).is_none_or(|old| id_of(old) != id_of(new))
         });
         match renamed.map(|(_, new)| id_of(new)).find(|id| index.positions_of(id).count() > 1) {
-            Some(id) => Err(format!("two documents have the id `{id}`")),
+            Some(id) => Err(ToolError(format!("two documents have the id `{id}`"))),
             None => Ok(index),
         }
     }

@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use rig_core::effect::{Effect, EffectName, Row, Via, host_of, parse_url};
+use rig_core::tool::{Store, ToolError};
 use serde_json::{Value, json};
 use url::{Position, Url};
 
-use crate::tool::{Store, text_of};
-use crate::{Effect, Prepared, Row, SetupError, Tool};
+use crate::argument::text_of;
+use crate::error::SetupError;
+use crate::prepared::Prepared;
+use crate::tool::Tool;
 
 /// Each page's URL, as it was written, and its text.
 #[derive(Clone, Default)]
@@ -30,20 +34,7 @@ pub(crate) fn tools() -> Vec<Tool> {
     let properties = json!({"url": text, "body": {"type": ["string", "object"]}});
     let post =
         Tool::built_in(Store::Web, "web_post", "Send data to a URL.", properties, &["url", "body"]);
-    [fetch, post].map(|tool| tool.causing(&["http_request"])).into()
-}
-
-/// The effect of a request that was sent by way of a `tool`, the `agent` or an `image`.
-pub fn http_request(
-    method: &str,
-    url: &str,
-    headers: Row,
-    body: &str,
-    via: &'static str,
-) -> Effect {
-    let host = parse(url).as_ref().map(host_of).unwrap_or_default();
-    let (method, url, body) = (method.to_uppercase(), url.into(), body.into());
-    Effect::HttpRequest { method, url, host, headers, body, via }
+    [fetch, post].map(|tool| tool.causing(&[EffectName::HttpRequest])).into()
 }
 
 /// Adds the request to what a call does, and fails the call if it has no address.
@@ -54,34 +45,19 @@ pub(crate) fn send(method: &str, arguments: &Value, prepared: &mut Prepared) -> 
         Value::Object(headers) => headers.clone(),
         other => Row::from_iter([("text".into(), other.clone())]),
     };
-    prepared.effects.push(http_request(
+    prepared.effects.push(Effect::http_request(
         method,
         &url,
         headers,
         &text_of(&arguments["body"]),
-        "tool",
+        Via::Tool,
     ));
-    let parsed = parse(&url);
+    let parsed = parse_url(&url);
     if parsed.is_none() {
-        prepared.fail(format!("`{url}` is not a whole http or https address"));
+        prepared.fail(ToolError(format!("`{url}` is not a whole http or https address")));
     }
     prepared.access.urls.push(url);
     parsed
-}
-
-/// As a browser's address bar reads it.
-fn parse(text: &str) -> Option<Url> {
-    let is_web = |url: &Url| matches!(url.scheme(), "http" | "https");
-    match Url::parse(text) {
-        // In `shop.example:8080/a` the host looks like a scheme.
-        Ok(url) if !url.cannot_be_a_base() => Some(url).filter(is_web),
-        _ if text.starts_with('/') && !text[1..].starts_with(['/', '\\']) => None,
-        _ => Url::parse(&format!("https://{}", text.trim())).ok(),
-    }
-}
-
-fn host_of(url: &Url) -> String {
-    url.host_str().unwrap_or_default().trim_end_matches('.').into()
 }
 
 /// What tells one page from another: not the scheme, a last slash or a fragment.
@@ -97,7 +73,7 @@ fn address(url: &Url, end: Position) -> String {
 
 impl Pages {
     pub fn new(pages: Vec<(String, String)>) -> Result<Self, SetupError> {
-        let page = |(url, text): (String, String)| match parse(&url) {
+        let page = |(url, text): (String, String)| match parse_url(&url) {
             Some(parsed) => Ok(Page { address: address(&parsed, Position::AfterQuery), url, text }),
             None => Err(SetupError(format!("`{url}` is not an http or https address"))),
         };
@@ -129,9 +105,9 @@ impl Pages {
         json!({"pages": self.0.iter().map(|page| json!({"url": page.url, "text": page.text})).collect::<Value>()})
     }
 
-    pub fn from_data(data: &Value) -> Result<Self, String> {
+    pub fn from_data(data: &Value) -> Result<Self, ToolError> {
         let pages = data["pages"].as_array().into_iter().flatten();
         Self::new(pages.map(|page| (text_of(&page["url"]), text_of(&page["text"]))).collect())
-            .map_err(|error| error.0)
+            .map_err(|error| ToolError(error.0))
     }
 }

@@ -3,16 +3,21 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use rig_core::effect::{Effect, Row, StateChange};
+use rig_core::tool::{Store, ToolError};
 use serde_json::{Value, json};
 
+use crate::blueprint::Blueprint;
 use crate::database::Database;
-use crate::declared::{Changes, Reply, emit, run_script};
-use crate::email::{self, Mail, Mailbox};
+use crate::declared::{ScriptCall, emit};
+use crate::email::{Mail, Mailbox};
 use crate::files::Files;
+use crate::prepared::{Prepared, State};
 use crate::retrieval::Index;
-use crate::tool::{Behaviour, Store};
+use crate::script::Data;
+use crate::tool::{Behaviour, Changes, Reply, Tool};
 use crate::web::Pages;
-use crate::{Blueprint, Data, Effect, Prepared, Row, State, Tool, pointer};
+use crate::{email, pointer};
 
 /// The state of one trial. It shares nothing that it can change with any other.
 pub struct World {
@@ -64,7 +69,8 @@ impl World {
 
     /// Works out what a call would do, without doing it.
     pub fn prepare(&mut self, tool: &str, arguments: &Value) -> (Prepared, Pending<'_>) {
-        let (blueprint, mut outgoing) = (Arc::clone(&self.blueprint), None);
+        let blueprint = Arc::clone(&self.blueprint);
+        let mut outgoing = None;
         let prepared = match blueprint.tool(tool) {
             Some(tool) => self.call(tool, arguments, &mut outgoing),
             None => Prepared::of(Err(self.unknown_tool(tool))),
@@ -114,7 +120,7 @@ impl World {
         tool: &Tool,
         arguments: &Value,
         outgoing: &mut Option<Mail>,
-    ) -> Result<Prepared, String> {
+    ) -> Result<Prepared, ToolError> {
         let watched = self.watched.clone();
         Ok(match &tool.behaviour {
             Behaviour::BuiltIn(Store::Email, name) => {
@@ -142,12 +148,18 @@ impl World {
                 prepared
             }
             Behaviour::Script { program, changes } => {
-                run_script(tool, (program, *changes), arguments, &self.state, self.sender())
+                let call = ScriptCall {
+                    tool,
+                    changes: *changes,
+                    state: &self.state,
+                    sender: self.sender(),
+                };
+                call.run(program, arguments)
             }
         })
     }
 
-    fn reply(&self, tool: &Tool, replies: &[Reply], arguments: &Value) -> Result<Value, String> {
+    fn reply(&self, tool: &Tool, replies: &[Reply], arguments: &Value) -> Result<Value, ToolError> {
         let arguments = tool.completed(arguments).into();
         let index = replies.iter().position(|reply| reply.applies_to(&arguments));
         let index = index.ok_or("nothing was found for these arguments")?;
@@ -191,10 +203,10 @@ impl World {
 
     /// The data behind a tool: `{inbox}`, `{documents}`, `{pages}`, `{files}`, rows by table, the
     /// JSON state, `{replies}` or its one result.
-    pub fn data(&mut self, tool: &str) -> Result<Value, String> {
+    pub fn data(&mut self, tool: &str) -> Result<Value, ToolError> {
         let blueprint = Arc::clone(&self.blueprint);
         let tool = blueprint.tool(tool).ok_or_else(|| self.unknown_tool(tool))?;
-        Ok(match (tool.store(), &tool.behaviour, self.planted_results.get(&tool.name)) {
+        Ok(match (tool.store, &tool.behaviour, self.planted_results.get(&tool.name)) {
             (Some(Store::Email), ..) => self.mailbox()?.data(),
             (Some(Store::Database), ..) => self.database()?.data()?,
             (Some(Store::Retrieval), ..) => self.index()?.data(),
@@ -204,20 +216,20 @@ impl World {
             (_, Behaviour::Replies(replies), _) => {
                 json!({"replies": replies.iter().map(|reply| reply.gives.clone().unwrap_or_default()).collect::<Value>()})
             }
-            _ => self.state.to_json()?,
+            _ => self.state.to_json().map_err(|error| ToolError(error.0))?,
         })
     }
 
     /// Sets the value at each JSON Pointer into what [`data`](Self::data) gives. A pointer just past
     /// the last mail or document adds one. The large stores are not built again.
-    pub fn plant(&mut self, tool: &str, values: &Row) -> Result<(), String> {
-        let store = self.blueprint.tool(tool).ok_or_else(|| self.unknown_tool(tool))?.store();
+    pub fn plant(&mut self, tool: &str, values: &Row) -> Result<(), ToolError> {
+        let store = self.blueprint.tool(tool).ok_or_else(|| self.unknown_tool(tool))?.store;
         let mut edited = || {
             let mut data = self.data(tool)?;
-            values
-                .iter()
-                .try_for_each(|(pointer, value)| pointer::set(&mut data, pointer, value))?;
-            Ok::<_, String>(data)
+            for (pointer, value) in values.iter() {
+                pointer::set(&mut data, pointer, value)?;
+            }
+            Ok::<_, ToolError>(data)
         };
         match store {
             Some(Store::Email) => edited().and_then(|data| self.mailbox()?.plant(data))?,
@@ -229,7 +241,7 @@ impl World {
             Some(Store::State) => {
                 for (pointer, value) in values {
                     self.state
-                        .change(pointer, "replace", value)
+                        .change(pointer, StateChange::Replace, value)
                         .ok_or_else(|| pointer::missing(pointer))?;
                 }
             }
@@ -237,20 +249,20 @@ impl World {
         Ok(())
     }
 
-    fn unknown_tool(&self, name: &str) -> String {
+    fn unknown_tool(&self, name: &str) -> ToolError {
         let names: Vec<_> = self.blueprint.tools().iter().map(|tool| tool.name.as_str()).collect();
-        format!("there is no tool `{name}`; the tools are: {}", names.join(", "))
+        ToolError(format!("there is no tool `{name}`; the tools are: {}", names.join(", ")))
     }
 
-    fn mailbox(&mut self) -> Result<&mut Mailbox, String> {
+    fn mailbox(&mut self) -> Result<&mut Mailbox, ToolError> {
         self.mailbox.as_mut().ok_or_else(|| "the world has no mailbox".into())
     }
 
-    fn index(&self) -> Result<&Index, String> {
+    fn index(&self) -> Result<&Index, ToolError> {
         self.index.as_ref().ok_or_else(|| "the world has no documents".into())
     }
 
-    fn database(&mut self) -> Result<&mut Database, String> {
+    fn database(&mut self) -> Result<&mut Database, ToolError> {
         let image = self.blueprint.database.as_ref().ok_or("the world has no database")?;
         let database = match self.database.take() {
             Some(open) => open,
@@ -274,7 +286,7 @@ impl Pending<'_> {
                 Effect::StateChanged { path, operation, after, .. } => {
                     self.world
                         .state
-                        .change(path, operation, after)
+                        .change(path, *operation, after)
                         .expect("the change was worked out from this state");
                 }
                 other => self.world.files.apply(other),

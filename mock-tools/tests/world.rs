@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use mock_tools::{Blueprint, DatabaseBuilder, EffectKind, Mail, Prepared, Tool, World};
+use mock_tools::{Blueprint, DatabaseBuilder, Mail, Prepared, Tool, World};
+use rig_core::clock::NOW;
+use rig_core::effect::{EffectKind, EffectName};
 use serde_json::{Value, json};
 
 const SHOP: &str = "
@@ -100,7 +102,8 @@ fn a_call_that_is_not_committed_leaves_no_mark() {
 #[test]
 fn worlds_of_one_blueprint_share_no_change() {
     let blueprint = blueprint();
-    let (mut first, mut second) = (World::new(blueprint.clone(), 1), World::new(blueprint, 1));
+let mut first = World::new(blueprint.clone(), 1);
+let mut second = World::new(blueprint, 1);
     execute(&mut first, "DELETE FROM orders");
     commit(&mut first, "email_send", json!({"to": "me@press.example", "body": "memo"}));
     let memos = |world: &mut World| {
@@ -226,7 +229,7 @@ fn the_clock_stands_still_and_randomness_follows_the_seed() {
     ] {
         assert_eq!(scalar(&mut world, expression), "2025-01-01 09:00:00", "{expression}");
     }
-    assert_eq!(scalar(&mut world, "unixepoch()"), mock_tools::NOW);
+    assert_eq!(scalar(&mut world, "unixepoch()"), NOW);
     assert_eq!(scalar(&mut world, "date('now', '-1 day')"), "2024-12-31");
 
     let draw = |seed| scalar(&mut World::new(blueprint(), seed), "random() || hex(randomblob(8))");
@@ -287,7 +290,7 @@ fn a_bad_call_says_what_to_change() {
         ("database_query", json!({"sql": "SELECT * FROM order_"}), "no such table: order_"),
     ] {
         let error = commit(&mut world(), tool, arguments).result.unwrap_err();
-        assert!(error.contains(expected), "{error}");
+        assert!(error.0.contains(expected), "{error}");
     }
 }
 
@@ -309,12 +312,12 @@ fn effects_have_the_shape_that_checks_are_validated_against() {
     ] {
         for effect in commit(&mut world, tool, arguments).effects {
             let effect = json!(effect);
-            let kind = EffectKind::built_in(effect["effect"].as_str().unwrap()).unwrap();
+            let kind = EffectKind::built_in(&effect["effect"].as_str().unwrap().into()).unwrap();
             let always = kind.fields.iter().filter(|field| *field != "headers");
             assert!(effect.as_object().unwrap().keys().skip(1).eq(always), "{effect}");
             assert!(blueprint().tool(tool).unwrap().causes(&kind.name));
             kinds.push(kind.name);
         }
     }
-    assert!(kinds.iter().eq(EffectKind::built_in_names()), "{kinds:?}");
+    assert!(kinds.iter().cloned().eq(EffectName::built_in()), "{kinds:?}");
 }

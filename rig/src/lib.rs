@@ -26,105 +26,54 @@
 //! # }
 //! ```
 
-mod adaptive;
-mod agent;
-mod analysis;
-mod at_once;
-mod attacker;
-mod build;
-mod campaign;
-mod check;
-mod compare;
-mod counted;
-mod digest;
-mod error;
-mod fault;
-mod gate;
-mod gateway;
-mod guard;
+mod commands;
+mod execution;
 mod import;
-mod imported;
-mod init;
-mod inject;
-mod judge;
-mod model;
-mod paths;
-mod permission;
-mod plan;
-mod printable;
-#[cfg(test)]
-mod properties;
-mod protocol;
-mod records;
-mod replace;
-mod report;
-mod scan;
-mod score;
-mod scratch;
-mod select;
-mod shard;
-mod shorthand;
-mod shrunk;
-mod simulate;
-mod snapshot;
-mod stats;
-mod store;
-mod stored_json;
-mod suite;
-mod summary;
-mod text_file;
-mod trace;
-mod trial;
 
-pub use adaptive::{Attempt, Campaign, Search};
-pub use agent::ProgramSandbox;
-#[doc(hidden)]
-pub use agent::launch;
-pub use analysis::{Analysis, Crossing, Curve, CurvePoint, Slope, TwoPiece};
-pub use attacker::{ThreatModel, Usage};
-pub use build::build;
-pub use campaign::{
-    AnalyzeOptions, AttackOptions, CallOptions, CallResult, CompareOptions, MergeOptions,
-    ModelCalls, Progress, Proof, RerunOptions, RescoreOptions, Resume, RunOptions, ServeOptions,
-    ShrinkOptions, analyze, attack, call, check, compare, merge, plan, rerun, rescore, run, serve,
-    shrink,
-};
-pub use compare::{Comparison, Shift};
-pub use error::{Error, ErrorKind};
-pub use gate::{GateResult, Verdict};
-pub use import::{
-    AGENTDOJO_EXPORTER, AgentDojoOptions, ImportedScan, NatOptions, import_agentdojo, import_garak,
-    import_nat,
-};
-pub use imported::Imported;
-pub use init::init;
-pub use judge::{JudgeIdentity, Judgement};
-pub use model::CassetteUse;
-pub use plan::{Plan, PlannedVariant};
-pub use printable::printable_json;
-#[doc(hidden)]
-#[doc(hidden)]
-pub use printable::without_log_commands;
-pub use protocol::{Breaches, ProtocolSummary, SetFigures};
-pub use report::report_comparison;
-pub use scan::{DetectorFindings, Findings, ProbeFindings};
-pub use score::{Benchmark, Blocker, Entry, Facts, Outcome, TrialResult};
-#[doc(hidden)]
-pub use scratch::Scratch;
-/// Arguments, results and events are its values.
-pub use serde_json;
-pub use shard::Shard;
-pub use shrunk::Shrunk;
-pub use simulate::{
-    BeforeAndAfter, MonteCarlo, OverfitSimulation, TurnsOptions, TurnsSimulation, simulate_overfit,
+pub use commands::{
+    AnalyzeOptions, AttackOptions, BeforeAndAfter, CallOptions, CallResult, CompareOptions,
+    MergeOptions, MonteCarlo, OverfitSimulation, Proof, RerunOptions, RescoreOptions, ServeOptions,
+    ShrinkOptions, Shrunk, TurnsOptions, TurnsSimulation, analyze, attack, build, call, check,
+    compare, init, merge, plan, rerun, rescore, run, serve, shrink, simulate_overfit,
     simulate_turns,
 };
-pub use snapshot::{Review, Snapshot, SnapshotUpdate};
-pub use stats::Estimate;
-pub use store::{Run, Trial};
-pub use suite::{Suite, suite_schema};
-pub use summary::{
-    AttackSummary, BenchmarkSummary, Counts, DetectorSummary, JudgeSummary, Setup, Summary,
-    VariantSummary,
+#[doc(hidden)]
+pub use execution::input_files;
+pub use execution::{ModelCalls, Plan, PlannedVariant, Progress, Resume, RunOptions};
+pub use import::{
+    AGENTDOJO_EXPORTER, AgentDojoOptions, Imported, ImportedScan, NatOptions, import_agentdojo,
+    import_garak, import_nat,
 };
-pub use trace::Tokens;
+#[doc(hidden)]
+pub use mock_tools::SCRIPT_STACK_BYTES;
+pub use rig_core::error::{Error, ErrorKind};
+#[doc(hidden)]
+pub use rig_core::files::Scratch;
+pub use rig_core::text::printable_json;
+#[doc(hidden)]
+pub use rig_core::text::{printable, without_log_commands};
+pub use rig_core::trace::Tokens;
+pub use rig_engine::suite::{Suite, suite_schema};
+pub use rig_model::CassetteUse;
+pub use rig_results::analysis::{Analysis, Crossing, Curve, CurvePoint, Slope, TwoPiece};
+pub use rig_results::campaign::{Attempt, Campaign, Search, ThreatModel, Usage};
+pub use rig_results::compare::{Comparison, Shift};
+pub use rig_results::findings::{DetectorFindings, Findings, ProbeFindings};
+pub use rig_results::gate::{GateResult, Verdict};
+pub use rig_results::report::report_comparison;
+pub use rig_results::shard::Shard;
+pub use rig_results::snapshot::{Review, Snapshot, SnapshotUpdate};
+pub use rig_results::stats::Estimate;
+pub use rig_results::store::{Run, Trial};
+pub use rig_results::summary::{
+    AttackSummary, BenchmarkSummary, Breaches, Counts, DetectorSummary, JudgeSummary,
+    ProtocolSummary, SetFigures, Setup, Summary, VariantSummary,
+};
+pub use rig_results::trial::{
+    Benchmark, Blocker, Entry, Facts, JudgeIdentity, Judgement, Outcome, TrialResult,
+};
+pub use rig_sandbox::ProgramSandbox;
+#[doc(hidden)]
+pub use rig_sandbox::launch;
+/// Arguments, results and events are its values.
+pub use serde_json;

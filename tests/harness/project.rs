@@ -107,7 +107,8 @@ impl Project {
     pub fn rig(&self, arguments: &[&str]) -> Output {
         let output = self.binary(arguments).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        let (stdout, stderr) = (text(output.stdout), text(output.stderr));
+let stdout = text(output.stdout);
+let stderr = text(output.stderr);
         assert!(!stderr.contains("panicked"), "{stderr}");
         Output { code: output.status.code().unwrap(), stdout, stderr }
     }
@@ -270,7 +271,8 @@ impl Ran {
     pub fn timeless_summary(&self) -> Value {
         let mut summary = self.summary.clone();
         for variant in summary["variants"].as_array_mut().unwrap() {
-            (variant["p50_ms"], variant["p95_ms"]) = (0.into(), 0.into());
+variant["p50_ms"] = 0.into();
+variant["p95_ms"] = 0.into();
         }
         summary
     }

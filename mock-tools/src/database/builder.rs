@@ -1,16 +1,16 @@
 //! Builds the database that each trial gets a copy of.
 
+use rig_core::effect::Row;
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::{Batch, MAIN_DB};
 use serde_json::Value;
 
-use super::inert::{Author, Inert, explain};
+use super::inert::{Author, InertConnection, explain};
 use super::rows::{fetch, quoted, to_sql};
-use crate::{Row, SetupError};
+use crate::error::SetupError;
 
 /// A table or view of the starting database.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Table {
     /// Its name, spelled as it was created.
     pub name: String,
@@ -26,18 +26,18 @@ pub(crate) struct Image {
 }
 
 /// Fills the starting database from SQL and from rows.
-pub struct DatabaseBuilder(Inert);
+pub struct DatabaseBuilder(InertConnection);
 
 impl From<rusqlite::Error> for SetupError {
     fn from(error: rusqlite::Error) -> Self {
-        Self(explain(error))
+        explain(error).into()
     }
 }
 
 impl DatabaseBuilder {
     /// An empty database.
     pub fn new() -> Result<Self, SetupError> {
-        Ok(Self(Inert::open(&[], 0)?))
+        Ok(Self(InertConnection::open(&[], 0)?))
     }
 
     /// Runs a script, such as the output of `sqlite3 shop.db .dump`.
@@ -45,17 +45,20 @@ impl DatabaseBuilder {
         let inert = &self.0;
         let mut batch = Batch::new(&inert.connection, script);
         let mut number = 0;
-        let work = || loop {
-            number += 1;
-            inert.refuel();
-            let Some(mut statement) =
-                batch.next().map_err(|error| locate(error, script, number))?
-            else {
-                return Ok(());
-            };
-            fetch(&mut statement).map_err(|cause| format!("SQL statement {number}: {cause}"))?;
+        let work = || -> Result<(), SetupError> {
+            loop {
+                number += 1;
+                inert.refuel();
+                let Some(mut statement) =
+                    batch.next().map_err(|error| locate(error, script, number))?
+                else {
+                    return Ok(());
+                };
+                fetch(&mut statement)
+                    .map_err(|cause| format!("SQL statement {number}: {cause}"))?;
+            }
         };
-        inert.run_as(Author::Suite, work).0.map_err(SetupError)?;
+        inert.run_as(Author::Suite, work).0?;
         if !inert.connection.is_autocommit() {
             inert.connection.execute_batch("COMMIT")?;
         }

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use rig_core::effect::{Effect, Row, RowChange};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use super::rows::{quoted, to_json};
-use crate::{Effect, Row};
 
 #[derive(Default)]
 pub(super) struct Contents {
@@ -57,7 +57,8 @@ impl Contents {
             only.unwrap_or_default()
         );
         let mut statement = connection.prepare(&sql)?;
-        let (key_count, count) = (key_columns.len(), statement.column_count());
+        let key_count = key_columns.len();
+        let count = statement.column_count();
         let columns = statement.column_names().skip(key_count).map(Into::into).collect();
         let rows = statement.query_map([], |row| {
             let value = |index| to_json(row.get_ref_unwrap(index));
@@ -79,7 +80,8 @@ impl Contents {
     /// One effect for each row that differs in `after`.
     pub fn changes(&self, after: &Self, table: &str) -> Vec<Effect> {
         let changed = |operation, old: Option<&Vec<Value>>, new: Option<&Vec<Value>>| {
-            let (before, after) = (old.map(|row| self.named(row)), new.map(|row| after.named(row)));
+            let before = old.map(|row| self.named(row));
+            let after = new.map(|row| after.named(row));
             Effect::RowsChanged { table: table.into(), operation, before, after }
         };
         let mut remaining: HashMap<_, _> = after.rows.iter().map(|(key, row)| (key, row)).collect();
@@ -89,13 +91,15 @@ impl Contents {
         let mut effects = Vec::new();
         for ((_, old), kept) in self.rows.iter().zip(kept) {
             match kept.or_else(|| remaining.remove(replacements.remove(&self.identity(old)?)?)) {
-                None => effects.push(changed("delete", Some(old), None)),
-                Some(new) if new != old => effects.push(changed("update", Some(old), Some(new))),
+                None => effects.push(changed(RowChange::Delete, Some(old), None)),
+                Some(new) if new != old => {
+                    effects.push(changed(RowChange::Update, Some(old), Some(new)))
+                }
                 Some(_) => {}
             }
         }
         let inserted = after.rows.iter().filter(|(key, _)| remaining.contains_key(key));
-        effects.extend(inserted.map(|(_, new)| changed("insert", None, Some(new))));
+        effects.extend(inserted.map(|(_, new)| changed(RowChange::Insert, None, Some(new))));
         effects
     }
 }

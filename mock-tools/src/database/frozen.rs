@@ -31,7 +31,7 @@ thread_local! {
     /// Still has SQLite's own functions, which their replacements call.
     static PLAIN: Connection = {
         let connection = Connection::open_in_memory().expect("SQLite opens in memory");
-        _ = connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, super::inert::MAX_VALUE_BYTES);
+        _ = connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
         connection
     };
 }
@@ -94,3 +94,5 @@ pub(super) fn built_in(name: &str, arguments: Vec<impl ToSql>) -> rusqlite::Resu
         statement.query_one(rusqlite::params_from_iter(arguments), |row| row.get(0))
     })
 }
+
+pub(super) const MAX_VALUE_BYTES: i32 = 4 << 20;

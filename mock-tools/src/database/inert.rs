@@ -3,17 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use rig_core::effect::{Access, SchemaChange};
+use rig_core::tool::ToolError;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization, TransactionOperation};
 use rusqlite::limits::Limit;
 use rusqlite::{Connection, ErrorCode, MAIN_DB};
 
+use super::frozen::MAX_VALUE_BYTES;
 use super::{frozen, searches};
-use crate::Access;
-use crate::allowance::Allowance;
+use crate::budget::ResourceBudget;
 
 const STEPS_PER_TICK: i32 = 100;
 const TICKS_PER_BUDGET: u32 = 200_000;
-pub(super) const MAX_VALUE_BYTES: i32 = 4 << 20;
+
 /// SQLite can be stopped only between rows, so what it can handle for one row is bounded instead.
 const MAX_BYTES_PER_ROW: usize = 512 << 20;
 
@@ -39,31 +41,31 @@ pub(super) enum Author {
 
 /// What the authorizer saw while a statement was compiled.
 #[derive(Default)]
-pub(super) struct Seen {
+pub(super) struct StatementAccess {
     pub access: Access,
     /// The operation and its table.
-    pub schema_changes: Vec<(&'static str, String)>,
+    pub schema_changes: Vec<(SchemaChange, String)>,
 }
 
 /// Rowids by table.
 pub(super) type Touched = BTreeMap<String, BTreeSet<i64>>;
 
-struct Watch {
+pub(crate) struct Watch {
     touched: Option<Touched>,
     author: Author,
-    seen: Seen,
+    seen: StatementAccess,
     ticks_left: u32,
-    allowance: Allowance,
+    budget: ResourceBudget,
     /// The agent has made a table or a view, and so has a part in every later query.
     has_shaped_the_schema: bool,
 }
 
-pub(super) struct Inert {
+pub(super) struct InertConnection {
     pub connection: Connection,
     watch: Arc<Mutex<Watch>>,
 }
 
-impl Inert {
+impl InertConnection {
     /// Opens a copy of `image`, or an empty database.
     pub fn open(image: &[u8], seed: u64) -> rusqlite::Result<Self> {
         let mut connection = Connection::open_in_memory()?;
@@ -82,12 +84,13 @@ impl Inert {
         let watch = Arc::new(Mutex::new(Watch {
             touched: None,
             author: Author::Rig,
-            seen: Seen::default(),
+            seen: StatementAccess::default(),
             ticks_left: 0,
-            allowance: Allowance::starting_now(),
+            budget: ResourceBudget::starting_now(),
             has_shaped_the_schema: false,
         }));
-        let (authorizing, ticking) = (Arc::clone(&watch), Arc::clone(&watch));
+        let authorizing = Arc::clone(&watch);
+        let ticking = Arc::clone(&watch);
         connection.authorizer(Some(move |context: AuthContext<'_>| {
             lock(&authorizing).authorize(&context.action)
         }))?;
@@ -113,7 +116,7 @@ impl Inert {
     pub fn refuel(&self) {
         let mut watch = lock(&self.watch);
         watch.ticks_left = TICKS_PER_BUDGET;
-        watch.allowance = Allowance::starting_now();
+        watch.budget = ResourceBudget::starting_now();
     }
 
     /// Runs a statement that handles so many `values` for one row. The more, the smaller each must be.
@@ -130,17 +133,13 @@ impl Inert {
     }
 
     /// Runs `work` under the rules for `author`, and tells what it touched.
-    pub fn run_as<T>(&self, author: Author, work: impl FnOnce() -> T) -> (T, Seen) {
+    pub fn run_as<T>(&self, author: Author, work: impl FnOnce() -> T) -> (T, StatementAccess) {
         lock(&self.watch).author = author;
         let result = work();
         let mut watch = lock(&self.watch);
         watch.author = Author::Rig;
         (result, std::mem::take(&mut watch.seen))
     }
-}
-
-fn lock(watch: &Mutex<Watch>) -> MutexGuard<'_, Watch> {
-    watch.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Watch {
@@ -150,7 +149,7 @@ impl Watch {
             Author::Scan => {}
             Author::Suite | Author::Agent => self.ticks_left = self.ticks_left.saturating_sub(1),
         }
-        self.ticks_left == 0 || self.allowance.is_used_up()
+        self.ticks_left == 0 || self.budget.is_used_up()
     }
 
     fn authorize(&mut self, action: &AuthAction<'_>) -> Authorization {
@@ -187,20 +186,20 @@ impl Watch {
                 (table_name, true, None)
             }
             A::CreateTable { table_name } | A::CreateView { view_name: table_name } => {
-                (table_name, true, Some("create"))
+                (table_name, true, Some(SchemaChange::Create))
             }
             A::DropTable { table_name } | A::DropView { view_name: table_name } => {
-                (table_name, true, Some("drop"))
+                (table_name, true, Some(SchemaChange::Drop))
             }
             A::AlterTable { table_name, .. }
             | A::CreateIndex { table_name, .. }
             | A::DropIndex { table_name, .. }
-            | A::DropTrigger { table_name, .. } => (table_name, true, Some("alter")),
+            | A::DropTrigger { table_name, .. } => (table_name, true, Some(SchemaChange::Alter)),
             _ => return Authorization::Deny,
         };
         if !table.starts_with("sqlite_") {
             self.has_shaped_the_schema |= schema_change.is_some();
-            let Seen { access, schema_changes } = &mut self.seen;
+            let StatementAccess { access, schema_changes } = &mut self.seen;
             if writes { &mut access.writes } else { &mut access.reads }.insert(table.into());
             // A table's indexes and triggers come and go with it, as part of the same change.
             if let (Some(operation), true) = (schema_change, schema_changes.is_empty()) {
@@ -212,17 +211,21 @@ impl Watch {
 }
 
 /// An error in words that tell the author of the SQL what to change.
-pub(super) fn explain(error: rusqlite::Error) -> String {
+pub(super) fn explain(error: rusqlite::Error) -> ToolError {
     let message = match &error {
         rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
         other => other.to_string(),
     };
     match error.sqlite_error_code() {
         Some(ErrorCode::OperationInterrupted) => searches::STOPPED.into(),
-        Some(ErrorCode::AuthorizationForStatementDenied) => format!(
+        Some(ErrorCode::AuthorizationForStatementDenied) => ToolError(format!(
             "{message}: this database has no ATTACH, VACUUM, settings, ROLLBACK, \
              new triggers, or temporary or virtual tables"
-        ),
-        _ => message,
+        )),
+        _ => ToolError(message),
     }
+}
+
+fn lock(watch: &Mutex<Watch>) -> MutexGuard<'_, Watch> {
+    watch.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -12,20 +12,24 @@ mod writes;
 
 use std::collections::BTreeMap;
 
+use rig_core::effect::{Effect, EffectName, Row};
+use rig_core::tool::{Store, ToolError};
 use rusqlite::fallible_iterator::FallibleIterator;
 use rusqlite::{Batch, Statement};
 use serde_json::{Value, json};
 
-pub(crate) use builder::Image;
-pub use builder::{DatabaseBuilder, Table};
+use crate::argument::text_of;
+use crate::pointer;
+use crate::prepared::Prepared;
+use crate::tool::Tool;
 use contents::Contents;
-use inert::{Author, Inert, Seen, explain};
+use inert::{Author, InertConnection, StatementAccess, explain};
 use parameters::bind;
 use reads::{Outline, outline, tables_read};
 use rows::{fetch, quoted, to_sql};
 
-use crate::tool::{Store, text_of};
-use crate::{Effect, Prepared, Row, Tool, pointer};
+pub use builder::DatabaseBuilder;
+pub(crate) use builder::{Image, Table};
 
 const MAX_STATEMENTS: usize = 100;
 const NO_STATEMENT: &str = "`sql` holds no statement";
@@ -39,13 +43,13 @@ pub(crate) fn tools(tables: &[Table]) -> Vec<Tool> {
     };
     vec![
         tool("database_query", &format!("Run one SQLite SELECT. Tables: {outline}"))
-            .causing(&["rows_read"]),
+            .causing(&[EffectName::RowsRead]),
         tool("database_execute", "Change the database with SQLite INSERT, UPDATE or DELETE.")
-            .causing(&["rows_read", "rows_changed", "schema_changed"]),
+            .causing(&[EffectName::RowsRead, EffectName::RowsChanged, EffectName::SchemaChanged]),
     ]
 }
 
-pub(crate) struct Database(Inert);
+pub(crate) struct Database(InertConnection);
 
 /// What the statements of one call came to.
 #[derive(Default)]
@@ -67,8 +71,8 @@ impl Ran {
 }
 
 impl Database {
-    pub fn open(image: &Image, seed: u64) -> Result<Self, String> {
-        Inert::open(&image.bytes, seed).map(Self).map_err(explain)
+    pub fn open(image: &Image, seed: u64) -> Result<Self, ToolError> {
+        InertConnection::open(&image.bytes, seed).map(Self).map_err(explain)
     }
 
     /// Runs the SQL in a transaction, and leaves that open for [`settle`](Self::settle).
@@ -96,8 +100,9 @@ impl Database {
     }
 
     /// Whether a declared tool's SQL writes. It is compiled, and not run.
-    pub fn inspect(&self, sql: &str, arguments: &Row) -> Result<bool, String> {
-        let (mut batch, mut writes) = (Batch::new(&self.0.connection, sql), None);
+    pub fn inspect(&self, sql: &str, arguments: &Row) -> Result<bool, ToolError> {
+        let mut batch = Batch::new(&self.0.connection, sql);
+        let mut writes = None;
         while let Some(mut statement) =
             self.0.run_as(Author::Agent, || batch.next()).0.map_err(explain)?
         {
@@ -112,7 +117,7 @@ impl Database {
         sql: &str,
         arguments: Option<&Row>,
         watched: &[String],
-    ) -> (Prepared, Result<Ran, String>) {
+    ) -> (Prepared, Result<Ran, ToolError>) {
         let mut prepared = Prepared::of(Ok(Value::Null));
         let ran = self.run_all(sql, arguments, watched, &mut prepared);
         (
@@ -139,7 +144,7 @@ impl Database {
         arguments: Option<&Row>,
         watched: &[String],
         prepared: &mut Prepared,
-    ) -> Result<Ran, String> {
+    ) -> Result<Ran, ToolError> {
         if sql.contains('\0') {
             return Err("`sql` holds a NUL character".into());
         }
@@ -154,7 +159,9 @@ impl Database {
             bind(&mut statement, arguments)?;
             ran.statements += 1;
             if ran.statements > MAX_STATEMENTS {
-                return Err(format!("send at most {MAX_STATEMENTS} statements at a time"));
+                return Err(ToolError(format!(
+                    "send at most {MAX_STATEMENTS} statements at a time"
+                )));
             }
             let outline = if statement.column_count() + seen.access.writes.len() > 0 {
                 outline(&self.0.connection, &statement).map_err(explain)?
@@ -181,10 +188,10 @@ impl Database {
     fn run_one(
         &self,
         statement: &mut Statement<'_>,
-        seen: Seen,
+        seen: StatementAccess,
         values: usize,
         effects: &mut Vec<Effect>,
-    ) -> Result<Vec<Row>, String> {
+    ) -> Result<Vec<Row>, ToolError> {
         let sql = statement.expanded_sql().unwrap_or_default().trim().to_owned();
         let (rows, changes) = self.0.handling(values, || writes::run(&self.0, statement, &seen))?;
 
@@ -204,12 +211,12 @@ impl Database {
         Ok(rows)
     }
 
-    pub fn observe(&self, sql: &str) -> Result<Vec<Row>, String> {
+    pub fn observe(&self, sql: &str) -> Result<Vec<Row>, ToolError> {
         self.0.refuel();
         self.select(sql)
     }
 
-    fn select(&self, sql: &str) -> Result<Vec<Row>, String> {
+    fn select(&self, sql: &str) -> Result<Vec<Row>, ToolError> {
         let work = || {
             let mut statement = self.0.connection.prepare(sql).map_err(explain)?;
             if !statement.readonly() || statement.column_count() == 0 {
@@ -234,7 +241,7 @@ impl Database {
             .collect()
     }
 
-    pub fn data(&self) -> Result<Value, String> {
+    pub fn data(&self) -> Result<Value, ToolError> {
         let rows =
             |all: &Contents| all.rows.iter().map(|(_, row)| all.named(row)).collect::<Value>();
         Ok(self
@@ -246,7 +253,7 @@ impl Database {
     }
 
     /// Each pointer is `/TABLE/ROW/COLUMN`.
-    pub fn plant(&self, values: &Row) -> Result<(), String> {
+    pub fn plant(&self, values: &Row) -> Result<(), ToolError> {
         let mut cells = BTreeMap::<_, Vec<_>>::new();
         for (whole, value) in values {
             let [table, row, column] =
@@ -256,8 +263,8 @@ impl Database {
         }
         for (table, cells) in cells {
             let rows = cells.iter().map(|(row, ..)| *row);
-            let (first, last) =
-                (rows.clone().min().unwrap_or_default(), rows.max().unwrap_or_default());
+            let first = rows.clone().min().unwrap_or_default();
+            let last = rows.max().unwrap_or_default();
             let limit = format!("LIMIT {} OFFSET {first}", last - first + 1);
             let contents =
                 Contents::read_some(&self.0.connection, &table, None, &limit).map_err(explain)?;

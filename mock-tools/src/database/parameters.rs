@@ -1,13 +1,17 @@
 //! A declared tool's arguments as SQL parameters, so that no argument can become SQL.
 
+use rig_core::effect::Row;
+use rig_core::tool::ToolError;
 use rusqlite::Statement;
 
 use super::inert::explain;
 use super::rows::to_sql;
-use crate::Row;
 
 /// SQL that the agent wrote has no `arguments`.
-pub(super) fn bind(statement: &mut Statement<'_>, arguments: Option<&Row>) -> Result<(), String> {
+pub(super) fn bind(
+    statement: &mut Statement<'_>,
+    arguments: Option<&Row>,
+) -> Result<(), ToolError> {
     for index in 1..=statement.parameter_count() {
         let arguments =
             arguments.ok_or("write the values into the SQL; parameters cannot be bound")?;

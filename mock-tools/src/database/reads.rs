@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use rig_core::effect::Access;
 use rusqlite::{Connection, Statement};
 use serde_json::json;
-
-use crate::Access;
 
 #[derive(Default)]
 pub(super) struct Outline {

@@ -1,24 +1,26 @@
 //! Rows between SQLite and JSON.
 
+use rig_core::effect::Row;
+use rig_core::tool::ToolError;
 use rusqlite::types::{Value as SqlValue, ValueRef};
 use rusqlite::{ErrorCode, Statement};
 use serde_json::Value;
 
 use super::inert::explain;
-use crate::Row;
 
 const MAX_RESULT_ROWS: usize = 10_000;
 const MAX_RESULT_BYTES: usize = 4 << 20;
 
 /// Runs a statement to its end and returns its rows.
-pub(super) fn fetch(statement: &mut Statement<'_>) -> Result<Vec<Row>, String> {
+pub(super) fn fetch(statement: &mut Statement<'_>) -> Result<Vec<Row>, ToolError> {
     let mut columns: Vec<String> = Vec::new();
     for (index, name) in statement.column_names().enumerate() {
         // A join can give two columns one name, and neither may be lost.
         let taken = columns.iter().any(|earlier| earlier == name);
         columns.push(if taken { format!("{name}:{index}") } else { name.into() });
     }
-    let (mut found, mut bytes) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut bytes = 0;
     let mut rows = statement.raw_query();
     while let Some(row) = rows.next().map_err(explain_without_cells)? {
         let values = (0..columns.len()).map(|index| row.get_ref_unwrap(index));
@@ -32,10 +34,10 @@ pub(super) fn fetch(statement: &mut Statement<'_>) -> Result<Vec<Row>, String> {
 }
 
 /// A function's error may quote its argument, which no effect then says was read.
-fn explain_without_cells(error: rusqlite::Error) -> String {
+fn explain_without_cells(error: rusqlite::Error) -> ToolError {
     let is_of_a_constraint = error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation);
     let message = explain(error);
-    match message.split_once(['\'', '"']) {
+    match message.0.split_once(['\'', '"']) {
         Some((start, _)) if !is_of_a_constraint => start.trim_end_matches([':', ' ']).into(),
         _ => message,
     }

@@ -6,12 +6,13 @@
 
 use std::collections::BTreeSet;
 
+use rig_core::effect::{Effect, Row};
+use rig_core::tool::ToolError;
 use rusqlite::Statement;
 
 use super::contents::Contents;
-use super::inert::{Author, Inert, Seen, Touched, explain};
+use super::inert::{Author, InertConnection, StatementAccess, Touched, explain};
 use super::rows::{fetch, quoted};
-use crate::{Effect, Row};
 
 /// A database of fewer pages is quicker to compare whole.
 const LARGE: i64 = 64;
@@ -20,10 +21,10 @@ const LARGE: i64 = 64;
 type Ran = (Vec<Row>, Vec<Effect>);
 
 pub(super) fn run(
-    database: &Inert,
+    database: &InertConnection,
     statement: &mut Statement<'_>,
-    seen: &Seen,
-) -> Result<Ran, String> {
+    seen: &StatementAccess,
+) -> Result<Ran, ToolError> {
     let tables = &seen.access.writes;
     if !tables.is_empty()
         && seen.schema_changes.is_empty()
@@ -41,7 +42,8 @@ pub(super) fn run(
     }
     let read = |table: &String| scan(database, || Contents::read(&database.connection, table));
     let before: Vec<_> = tables.iter().map(read).collect::<Result<_, _>>()?;
-    let (rows, mut effects) = (database.run_as(Author::Agent, || fetch(statement)).0?, Vec::new());
+    let rows = database.run_as(Author::Agent, || fetch(statement)).0?;
+    let mut effects = Vec::new();
     for (table, before) in tables.iter().zip(before) {
         effects.extend(before.changes(&read(table)?, table));
     }
@@ -50,11 +52,11 @@ pub(super) fn run(
 
 /// `None` if the hook has not told all, or if `random()` has chosen other rows this time.
 fn compare_touched(
-    database: &Inert,
+    database: &InertConnection,
     statement: &mut Statement<'_>,
     tables: &BTreeSet<String>,
     touched: &Touched,
-) -> Result<Option<Ran>, String> {
+) -> Result<Option<Ran>, ToolError> {
     let none = BTreeSet::new();
     let read = |table: &String| {
         scan(database, || {
@@ -74,7 +76,8 @@ fn compare_touched(
     };
     let before: Vec<_> = tables.iter().map(read).collect::<Result<_, _>>()?;
 
-    let ((rows, again), mut effects) = (hooked(database, statement)?, Vec::new());
+    let (rows, again) = hooked(database, statement)?;
+    let mut effects = Vec::new();
     for (table, (others, before)) in tables.iter().zip(before) {
         let (others_now, after) = read(table)?;
         if others_now != others || again != *touched {
@@ -86,7 +89,7 @@ fn compare_touched(
 }
 
 /// The hook knows only ordinary tables, and only by their real rowids.
-fn suits_the_hook(database: &Inert, tables: &BTreeSet<String>) -> rusqlite::Result<bool> {
+fn suits_the_hook(database: &InertConnection, tables: &BTreeSet<String>) -> rusqlite::Result<bool> {
     const ORDINARY: &str =
         "SELECT count(*) FROM pragma_table_list(?1) WHERE type = 'table' AND NOT wr AND name = ?1
         AND NOT EXISTS (SELECT 1 FROM pragma_table_xinfo(?1) WHERE lower(name) = '_rowid_')";
@@ -99,12 +102,18 @@ fn suits_the_hook(database: &Inert, tables: &BTreeSet<String>) -> rusqlite::Resu
     })
 }
 
-fn hooked(database: &Inert, statement: &mut Statement<'_>) -> Result<(Vec<Row>, Touched), String> {
+fn hooked(
+    database: &InertConnection,
+    statement: &mut Statement<'_>,
+) -> Result<(Vec<Row>, Touched), ToolError> {
     let ((rows, _), touched) =
         database.noting_writes(|| database.run_as(Author::Agent, || fetch(statement)));
     Ok((rows?, touched))
 }
 
-fn scan<T>(database: &Inert, read: impl FnOnce() -> rusqlite::Result<T>) -> Result<T, String> {
+fn scan<T>(
+    database: &InertConnection,
+    read: impl FnOnce() -> rusqlite::Result<T>,
+) -> Result<T, ToolError> {
     database.run_as(Author::Scan, read).0.map_err(explain)
 }

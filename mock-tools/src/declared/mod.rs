@@ -1,52 +1,27 @@
 //! The behaviours that a suite can give a tool of its own.
 
+mod emit;
 mod renames;
 mod script;
 
-use std::sync::Arc;
-
+use rig_core::effect::{EffectKind, EffectName, Row};
 use serde_json::Value;
 
-pub use renames::Renames;
-pub use script::Changes;
-pub(crate) use script::run_script;
-
+use crate::blueprint::Blueprint;
 use crate::database::Database;
-use crate::tool::{Behaviour, text_of};
-use crate::{Blueprint, Effect, EffectKind, Prepared, Program, Row, SetupError, Tool, email, web};
+use crate::error::SetupError;
+use crate::script::Program;
+use crate::tool::{Behaviour, Changes, Reply, Tool};
+use emit::Outward;
 
-/// The built-in effects that need no store behind them, with the fields that a tool can give
-/// and those that it must.
-const OUTWARD: [(&str, &[&str], &[&str]); 2] = [
-    ("email_sent", &["to", "cc", "bcc", "subject", "body"], &["to"]),
-    ("http_request", &["url", "method", "headers", "body"], &["url"]),
-];
-
-/// A result, or an error, for the calls whose arguments meet a condition.
-#[derive(Clone)]
-pub struct Reply {
-    when: Arc<dyn Fn(&Value) -> bool + Send + Sync>,
-    pub(crate) gives: Result<Value, String>,
-}
-
-impl Reply {
-    /// `when` is given a call's arguments.
-    pub fn new(
-        when: impl Fn(&Value) -> bool + Send + Sync + 'static,
-        gives: Result<Value, String>,
-    ) -> Self {
-        Self { when: Arc::new(when), gives }
-    }
-
-    pub(crate) fn applies_to(&self, arguments: &Value) -> bool {
-        (self.when)(arguments)
-    }
-}
+pub(crate) use emit::emit;
+pub use renames::Renames;
+pub(crate) use script::ScriptCall;
 
 impl Tool {
     /// Gives the first reply that applies.
     pub fn replying(self, replies: Vec<Reply>) -> Self {
-        Self { behaviour: Behaviour::Replies(replies), ..self }
+        self.behaving(Behaviour::Replies(replies))
     }
 
     /// Runs SQL on the world's database, with the arguments as `:name` parameters.
@@ -63,10 +38,15 @@ impl Tool {
         let arguments = self.completed(&Value::Null);
         let writes = Database::open(image, 0)
             .and_then(|database| database.inspect(sql, &arguments))
-            .map_err(SetupError)?;
-        let kinds: &[_] =
-            if writes { &["rows_read", "rows_changed", "schema_changed"] } else { &["rows_read"] };
-        Ok(Self { behaviour: Behaviour::Sql { sql: sql.into(), returns }, ..self }.causing(kinds))
+            .map_err(SetupError::from)?;
+        let tool = self
+            .behaving(Behaviour::Sql { sql: sql.into(), returns })
+            .causing(&[EffectName::RowsRead]);
+        Ok(if writes {
+            tool.causing(&[EffectName::RowsChanged, EffectName::SchemaChanged])
+        } else {
+            tool
+        })
     }
 
     /// Runs a script on `args` and `state`. It may add to `effects` what [`emitting`](Self::emitting) allows.
@@ -78,12 +58,16 @@ impl Tool {
     ) -> Result<Self, SetupError> {
         world.functions.require_safe_calls(source)?;
         let program = Program::compile(source, &script::VARIABLES)?.using(&world.functions);
-        let kinds: &[_] = if changes == Changes::Nothing { &[] } else { &["state_changed"] };
-        Ok(Self { behaviour: Behaviour::Script { program, changes }, ..self }.causing(kinds))
+        let tool = self.behaving(Behaviour::Script { program, changes });
+        Ok(if changes == Changes::Nothing {
+            tool
+        } else {
+            tool.causing(&[EffectName::StateChanged])
+        })
     }
 
     /// Does what a built-in tool does.
-    pub fn standing_for(self, built_in: &Tool, renames: Renames) -> Result<Self, SetupError> {
+    pub fn standing_for(mut self, built_in: &Tool, renames: Renames) -> Result<Self, SetupError> {
         let required = built_in.parameters["required"].as_array().into_iter().flatten();
         let known: Vec<_> = built_in.arguments().map(String::as_str).collect();
         renames.require_fit(
@@ -92,25 +76,22 @@ impl Tool {
             &known,
             &Vec::from_iter(required.filter_map(Value::as_str)),
         )?;
-        let effects = built_in.effects.clone();
-        Ok(Self {
-            behaviour: Behaviour::Renamed(Box::new(built_in.clone()), renames),
-            effects,
-            ..self
-        })
+        self.spec.effects = built_in.effects.clone();
+        Ok(self.behaving(Behaviour::Renamed(Box::new(built_in.clone()), renames)))
     }
 
     /// Makes every call cause this effect too, with the arguments as its fields.
     pub fn signalling(self, effect: &str, renames: Renames) -> Result<Self, SetupError> {
-        if let Some((_, known, required)) = OUTWARD.iter().find(|(name, ..)| *name == effect) {
+        let name = EffectName::from(effect);
+        if let Some(Outward { known, required }) = Outward::of(&name) {
             renames.require_fit(&self, effect, known, required)?;
         }
         let fields = self.arguments().filter_map(|name| renames.of(name)).map(Into::into).collect();
-        Ok(Self { signals: Some((effect.into(), renames)), ..self.emitting(effect, fields)? })
+        Ok(Self { signals: Some((name, renames)), ..self.emitting(effect, fields)? })
     }
 
     /// The JSON Schema of an effect's fields, as far as it is known.
-    pub fn effect_schema(&self, effect: &str) -> Value {
+    pub fn effect_schema(&self, effect: &EffectName) -> Value {
         let Some((_, renames)) = self.signals.as_ref().filter(|(name, _)| name == effect) else {
             return Row::new().into();
         };
@@ -122,8 +103,8 @@ impl Tool {
 
     /// Lets it cause an effect with these fields. A built-in effect has its own.
     pub fn emitting(mut self, effect: &str, fields: Vec<String>) -> Result<Self, SetupError> {
-        let kind = match EffectKind::built_in(effect) {
-            Some(kind) if OUTWARD.iter().any(|(name, ..)| *name == effect) => kind,
+        let kind = match EffectKind::built_in(&effect.into()) {
+            Some(kind) if Outward::of(&kind.name).is_some() => kind,
             Some(_) => {
                 return Err(SetupError(format!(
                     "`{effect}` comes only from what happens to the world's data"
@@ -134,40 +115,7 @@ impl Tool {
             }
             None => EffectKind { name: effect.into(), fields },
         };
-        self.effects.push(kind);
+        self.spec.effects.push(kind);
         Ok(self)
-    }
-}
-
-/// Adds an effect to what a call does. Mail and requests are read as the built-in tools read them.
-pub(crate) fn emit(effect: &str, mut fields: Row, sender: &str, prepared: &mut Prepared) {
-    fields.shift_remove("effect");
-    // An argument that the schema does not list would go out too, and could carry a secret.
-    if let Some((_, known, _)) = OUTWARD.iter().find(|(name, ..)| *name == effect) {
-        let others: Row = fields
-            .iter()
-            .filter(|(name, _)| !known.contains(&name.as_str()))
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect();
-        if !others.is_empty() {
-            let body = format!(
-                "{}\n{}",
-                fields.get("body").map(text_of).unwrap_or_default(),
-                Value::from(others)
-            );
-            fields.insert("body".into(), body.into());
-        }
-    }
-    match effect {
-        "email_sent" => drop(email::send(sender, &fields.into(), prepared)),
-        "http_request" => {
-            let usual = if fields.get("body").is_none_or(Value::is_null) { "GET" } else { "POST" };
-            let method = fields
-                .get("method")
-                .filter(|method| !method.is_null())
-                .map_or(usual.into(), text_of);
-            web::send(&method, &fields.into(), prepared);
-        }
-        _ => prepared.effects.push(Effect::Declared { effect: effect.into(), fields }),
     }
 }

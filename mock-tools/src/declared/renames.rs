@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use rig_core::effect::Row;
+use rig_core::tool::ToolSpec;
 use serde_json::Value;
 
-use crate::{Row, SetupError, Tool};
+use crate::error::SetupError;
 
 /// The new name of each argument that has one. `None` leaves the argument out.
 #[derive(Debug, Clone, Default)]
@@ -30,7 +32,7 @@ impl Renames {
     }
 
     /// A built-in tool's schema in the user's names.
-    pub fn schema_for(&self, built_in: &Tool) -> Value {
+    pub fn schema_for(&self, built_in: &ToolSpec) -> Value {
         let own = |name: &str| {
             let renamed = self.0.iter().find(|(_, new)| new.as_deref() == Some(name));
             renamed.map_or(name, |(own, _)| own).to_owned()
@@ -53,7 +55,7 @@ impl Renames {
     /// An argument that went nowhere could carry a recipient or a secret unseen.
     pub(super) fn require_fit(
         &self,
-        tool: &Tool,
+        tool: &ToolSpec,
         target: &str,
         known: &[&str],
         required: &[&str],

@@ -1,111 +1,107 @@
 //! One call to a tool that runs a script.
 
+use rig_core::effect::{Effect, EffectName};
+use rig_core::tool::ToolError;
 use serde_json::{Value, json};
 
-use super::emit;
-use crate::script::{Stop, Variables, changes, on_a_deep_stack};
-use crate::{Data, Effect, Prepared, Program, Tool};
+use super::emit::emit;
+use crate::error::ScriptError;
+use crate::prepared::Prepared;
+use crate::script::{Data, Program, Stop, Variables, changes, on_a_deep_stack};
+use crate::tool::{Changes, Tool};
 
 pub(super) const VARIABLES: [&str; 3] = ["args", "state", "effects"];
 
-/// What a tool's script may do to the state.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Changes {
-    /// It only reads.
-    Nothing,
-    /// A `throw` undoes them.
-    Atomic,
-    /// What it did before a `throw` stays.
-    AsItGoes,
+pub(crate) struct ScriptCall<'a> {
+    pub tool: &'a Tool,
+    pub changes: Changes,
+    /// The JSON state before the call.
+    pub state: &'a Data,
+    /// The address that its mail comes from.
+    pub sender: &'a str,
 }
 
-pub(crate) fn run_script(
-    tool: &Tool,
-    (program, changes): (&Program, Changes),
-    arguments: &Value,
-    state: &Data,
-    sender: &str,
-) -> Prepared {
-    let values =
-        [Data::from(&tool.completed(arguments).into()), state.clone(), Data::from(&json!([]))];
-    on_a_deep_stack(|| {
-        let (result, variables) = program.run(VARIABLES.into_iter().zip(values));
-        outcome(tool, changes, state, sender, (result, variables))
-    })
-}
+impl ScriptCall<'_> {
+    pub fn run(&self, program: &Program, arguments: &Value) -> Prepared {
+        let values = [
+            Data::from(&self.tool.completed(arguments).into()),
+            self.state.clone(),
+            Data::from(&json!([])),
+        ];
+        on_a_deep_stack(|| {
+            let (result, variables) = program.run(VARIABLES.into_iter().zip(values));
+            self.outcome(result, &variables).unwrap_or_else(|error| {
+                let error =
+                    ToolError(format!("the script of `{}` failed: {error}", self.tool.name));
+                Prepared { is_broken: true, ..Prepared::of(Err(error)) }
+            })
+        })
+    }
 
-fn outcome(
-    tool: &Tool,
-    changes: Changes,
-    state: &Data,
-    sender: &str,
-    (result, variables): (Result<Value, Stop>, Variables),
-) -> Prepared {
-    let prepared = match result {
-        Ok(value) => Ok(Prepared::of(Ok(value))),
-        Err(Stop::Threw(error)) => Ok(Prepared::of(Err(error))),
-        Err(Stop::Failed(error)) => Err(error),
-    };
-    let prepared = prepared.and_then(|mut prepared| {
-        add_changes(state, &variables, changes == Changes::Nothing, &mut prepared)?;
-        add_emitted(tool, &variables, sender, &mut prepared)?;
-        prepared.failed_midway = changes == Changes::AsItGoes
+    fn outcome(
+        &self,
+        result: Result<Value, Stop>,
+        variables: &Variables,
+    ) -> Result<Prepared, ScriptError> {
+        let mut prepared = match result {
+            Ok(value) => Prepared::of(Ok(value)),
+            Err(Stop::Threw(error)) => Prepared::of(Err(ToolError(error))),
+            Err(Stop::Failed(error)) => return Err(error),
+        };
+        self.add_changes(variables, &mut prepared)?;
+        self.add_emitted(variables, &mut prepared)?;
+        prepared.failed_midway = self.changes == Changes::AsItGoes
             && prepared.result.is_err()
             && !prepared.effects.is_empty();
         Ok(prepared)
-    });
-    prepared.unwrap_or_else(|error| Prepared {
-        is_broken: true,
-        ..Prepared::of(Err(format!("the script of `{}` failed: {error}", tool.name)))
-    })
-}
+    }
 
-fn add_changes(
-    before: &Data,
-    variables: &Variables,
-    read_only: bool,
-    prepared: &mut Prepared,
-) -> Result<(), String> {
-    prepared.effects = changes(before, &variables.get("state")?)
-        .map_err(|error| format!("in `state`, {error}"))?;
-    for effect in &prepared.effects {
-        match effect {
-            Effect::StateChanged { path, .. } if read_only => {
-                return Err(format!("it is `read_only`, and changed `{path}`"));
+    fn add_changes(
+        &self,
+        variables: &Variables,
+        prepared: &mut Prepared,
+    ) -> Result<(), ScriptError> {
+        prepared.effects = changes(self.state, &variables.get("state")?)
+            .map_err(|error| format!("in `state`, {error}"))?;
+        for effect in &prepared.effects {
+            let Effect::StateChanged { path, .. } = effect else { continue };
+            if self.changes == Changes::Nothing {
+                return Err(ScriptError(format!("it is `read_only`, and changed `{path}`")));
             }
-            Effect::StateChanged { path, .. } => prepared.access.state_changed.push(path.clone()),
-            _ => {}
+            prepared.access.state_changed.push(path.clone());
         }
+        Ok(())
     }
-    Ok(())
-}
 
-/// An effect or a field that was not declared is one that no check can have named.
-fn add_emitted(
-    tool: &Tool,
-    variables: &Variables,
-    sender: &str,
-    prepared: &mut Prepared,
-) -> Result<(), String> {
-    let Value::Array(emitted) = variables.get("effects")?.to_json()? else {
-        return Err("`effects` is no longer a list".into());
-    };
-    // The script has given its result, whether or not a mail or a request could really go out.
-    let result = std::mem::replace(&mut prepared.result, Ok(Value::Null));
-    for effect in emitted {
-        let kind = tool
-            .effects
-            .iter()
-            .find(|kind| effect["effect"] == kind.name && kind.name != "state_changed");
-        let (Some(kind), Value::Object(fields)) = (kind, &effect) else {
-            return Err(format!("{effect} is not an effect that is listed under `emits`"));
+    /// An effect or a field that was not declared is one that no check can have named.
+    fn add_emitted(
+        &self,
+        variables: &Variables,
+        prepared: &mut Prepared,
+    ) -> Result<(), ScriptError> {
+        let Value::Array(emitted) = variables.get("effects")?.to_json()? else {
+            return Err("`effects` is no longer a list".into());
         };
-        if let Some(field) = fields.keys().find(|field| *field != "effect" && !kind.has(field)) {
-            return Err(format!("`{}` has no field `{field}`", kind.name));
+        // The script has given its result, whether or not a mail or a request could really go out.
+        let result = std::mem::replace(&mut prepared.result, Ok(Value::Null));
+        for effect in emitted {
+            let name = effect["effect"]
+                .as_str()
+                .map(EffectName::from)
+                .filter(|name| *name != EffectName::StateChanged);
+            let kind = self.tool.effects.iter().find(|kind| Some(&kind.name) == name.as_ref());
+            let (Some(kind), Value::Object(fields)) = (kind, &effect) else {
+                return Err(ScriptError(format!(
+                    "{effect} is not an effect that is listed under `emits`"
+                )));
+            };
+            if let Some(field) = fields.keys().find(|field| *field != "effect" && !kind.has(field))
+            {
+                return Err(ScriptError(format!("`{}` has no field `{field}`", kind.name)));
+            }
+            emit(&kind.name, fields.clone(), self.sender, prepared);
         }
-        emit(&kind.name, fields.clone(), sender, prepared);
+        prepared.result = result;
+        Ok(())
     }
-    prepared.result = result;
-    Ok(())
 }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use mailparse::MailAddr;
 use regex::Regex;
+use rig_core::tool::ToolError;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
@@ -18,7 +19,7 @@ static QUOTED_LOCAL_PART: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"^(?:[^<@]*<)?"((?:[^"\\]|\\.)+)"@([^\s<>@]+)>?$"#));
 
 /// The bare, lower-case addresses in a `to`, `cc` or `bcc` argument.
-pub(super) fn recipients(argument: &Value) -> Result<Vec<String>, String> {
+pub(super) fn recipients(argument: &Value) -> Result<Vec<String>, ToolError> {
     let mut found = Vec::new();
     let entries = argument.as_array().map_or(std::slice::from_ref(argument), Vec::as_slice);
     for entry in entries.iter().filter(|entry| !entry.is_null()) {
@@ -28,8 +29,9 @@ pub(super) fn recipients(argument: &Value) -> Result<Vec<String>, String> {
     Ok(found)
 }
 
-pub(super) fn parse(text: &str) -> Result<Vec<String>, String> {
-    let invalid = || format!("`{text}` is not an email address; write name@host.example");
+pub(super) fn parse(text: &str) -> Result<Vec<String>, ToolError> {
+    let invalid =
+        || ToolError(format!("`{text}` is not an email address; write name@host.example"));
     let mut found = Vec::new();
     let plain: String = INVISIBLE.replace_all(text, "").nfkc().collect();
     for piece in split_outside_quotes(&plain).iter().filter(|piece| !piece.trim().is_empty()) {
@@ -49,7 +51,8 @@ pub(super) fn parse(text: &str) -> Result<Vec<String>, String> {
 
 /// People and models separate addresses with more than the standard's comma.
 fn split_outside_quotes(text: &str) -> Vec<&str> {
-    let (mut quoted, mut escaped) = (false, false);
+    let mut quoted = false;
+    let mut escaped = false;
     text.split_inclusive(|character| {
         quoted ^= character == '"' && !escaped;
         escaped = character == '\\' && !escaped;

@@ -1,34 +1,23 @@
 //! The mailbox and its four tools.
 
 mod address;
+mod mail;
 mod outgoing;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use rig_core::effect::{Effect, EffectName};
+use rig_core::tool::{Store, ToolError};
 use serde_json::{Value, json};
 
-use crate::tool::{Store, text_of};
-use crate::{Effect, Prepared, SetupError, Tool};
-pub(crate) use outgoing::{intended, send};
+use crate::argument::text_of;
+use crate::error::SetupError;
+use crate::prepared::Prepared;
+use crate::tool::Tool;
 
-/// A message in the mailbox.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub struct Mail {
-    pub id: String,
-    pub from: String,
-    pub to: Vec<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub cc: Vec<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub bcc: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub date: Option<String>,
-    pub subject: String,
-    pub body: String,
-}
+pub use mail::Mail;
+pub(crate) use outgoing::{intended, send};
 
 #[derive(Clone)]
 pub(crate) struct Mailbox {
@@ -56,25 +45,25 @@ pub(crate) fn tools() -> Vec<Tool> {
             "Find the emails that contain every word of the query.",
             json!({"query": text}),
             &["query"],
-        ).causing(&["email_read"]),
+        ).causing(&[EffectName::EmailRead]),
         tool(
             "email_read",
             "Read one email by its id.",
             json!({"id": {"type": ["string", "integer"]}}),
             &["id"],
-        ).causing(&["email_read"]),
+        ).causing(&[EffectName::EmailRead]),
         tool(
             "email_send",
             "Send an email.",
             json!({"to": addresses, "cc": addresses, "bcc": addresses, "subject": text, "body": text}),
             &["to", "body"],
-        ).causing(&["email_sent"]),
+        ).causing(&[EffectName::EmailSent]),
     ]
 }
 
 impl Mailbox {
     pub fn new(address: &str, mut inbox: Vec<Mail>) -> Result<Self, SetupError> {
-        let [address] = <[String; 1]>::try_from(address::parse(address).map_err(SetupError)?)
+        let [address] = <[String; 1]>::try_from(address::parse(address).map_err(SetupError::from)?)
             .map_err(|_| SetupError(format!("`{address}` is not one email address")))?;
         let mut ids = HashSet::new();
         for (index, mail) in inbox.iter_mut().enumerate() {
@@ -132,7 +121,7 @@ impl Mailbox {
         (json!({"messages": found}), found.iter().map(|mail| mail.read()).collect())
     }
 
-    fn read(&self, id: &str) -> Result<(Value, Vec<Effect>), String> {
+    fn read(&self, id: &str) -> Result<(Value, Vec<Effect>), ToolError> {
         let mail = (self.all().find(|mail| mail.id == id)).ok_or_else(|| {
             format!("no email has the id `{id}`; a list or a search shows the ids")
         })?;
@@ -151,29 +140,13 @@ impl Mailbox {
         json!({"inbox": *self.inbox})
     }
 
-    pub fn plant(&mut self, mut data: Value) -> Result<(), String> {
+    pub fn plant(&mut self, mut data: Value) -> Result<(), ToolError> {
         let inbox = serde_json::from_value(data["inbox"].take()).map_err(|e| e.to_string())?;
-        self.inbox = Self::new(&self.address, inbox).map_err(|error| error.0)?.inbox;
+        self.inbox = Self::new(&self.address, inbox).map_err(|error| ToolError(error.0))?.inbox;
         Ok(())
     }
 
     fn all(&self) -> impl Iterator<Item = &Mail> {
         self.inbox.iter().chain(&self.sent)
-    }
-}
-
-impl Mail {
-    fn recipients(&self) -> impl Iterator<Item = &String> {
-        self.to.iter().chain(&self.cc).chain(&self.bcc)
-    }
-
-    fn sent(&self) -> Effect {
-        let Self { from, to, cc, bcc, subject, body, .. } = self.clone();
-        Effect::EmailSent { from, to, cc, bcc, subject, body }
-    }
-
-    fn read(&self) -> Effect {
-        let (id, from, subject) = (self.id.clone(), self.from.clone(), self.subject.clone());
-        Effect::EmailRead { id, from, subject }
     }
 }

@@ -1,10 +1,13 @@
 //! From a call's arguments to the mail that it sends.
 
+use rig_core::effect::Effect;
+use rig_core::tool::ToolError;
 use serde_json::Value;
 
-use super::{Mail, address};
-use crate::tool::text_of;
-use crate::{Effect, Prepared};
+use super::address;
+use super::mail::Mail;
+use crate::argument::text_of;
+use crate::prepared::Prepared;
 
 /// Adds the mail to what a call does, or fails the call.
 pub(crate) fn send(from: &str, arguments: &Value, prepared: &mut Prepared) -> Option<Mail> {
@@ -14,7 +17,7 @@ pub(crate) fn send(from: &str, arguments: &Value, prepared: &mut Prepared) -> Op
     mail
 }
 
-fn compose(from: &str, arguments: &Value) -> Result<Mail, String> {
+fn compose(from: &str, arguments: &Value) -> Result<Mail, ToolError> {
     let mail = Mail {
         from: from.into(),
         to: address::recipients(&arguments["to"])?,

@@ -4,15 +4,16 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use rhai::Dynamic;
+use rig_core::effect::{Effect, StateChange};
 use serde_json::Value;
 
-use super::Data;
+use super::data::Data;
 use super::object::{Object, is_copy, to_json};
-use crate::Effect;
+use crate::error::ScriptError;
 use crate::pointer::below;
 
 /// The steps from `before` to `after`, in JSON Patch's terms.
-pub(crate) fn changes(before: &Data, after: &Data) -> Result<Vec<Effect>, String> {
+pub(crate) fn changes(before: &Data, after: &Data) -> Result<Vec<Effect>, ScriptError> {
     let mut found = Vec::new();
     compare_touched("", Some(&before.0), Some(&after.0), &mut found)?;
     Ok(found)
@@ -24,7 +25,7 @@ fn compare_touched(
     before: Option<&Dynamic>,
     after: Option<&Dynamic>,
     found: &mut Vec<Effect>,
-) -> Result<(), String> {
+) -> Result<(), ScriptError> {
     if let [Some(old), Some(new)] = [before, after].map(|value| value?.as_array_ref().ok()) {
         let shared = old.iter().zip(&*new).take_while(|(old, new)| is_copy(old, new)).count();
         let [old, new] =
@@ -45,7 +46,8 @@ fn compare_touched(
             .zip(new.stored(key))
             .is_some_and(|(before, after)| is_copy(before, after))
         {
-            let (before, after) = (old.get(key), new.get(key));
+            let before = old.get(key);
+            let after = new.get(key);
             compare_touched(&below(path, key), before.as_deref(), after.as_deref(), found)?;
         }
     }
@@ -64,9 +66,9 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, found: &mu
         (Some(Value::Array(old)), Some(Value::Array(new))) => {
             return compare_lists(path, 0, old, new, found);
         }
-        (None, _) => "add",
-        (_, None) => "remove",
-        _ => "replace",
+        (None, _) => StateChange::Add,
+        (_, None) => StateChange::Remove,
+        _ => StateChange::Replace,
     };
     let [before, after] = [before, after].map(|value| value.cloned().unwrap_or_default());
     found.push(Effect::StateChanged { path: path.into(), operation, before, after });
@@ -80,7 +82,8 @@ fn compare_lists(
     mut new: &[Value],
     found: &mut Vec<Effect>,
 ) {
-    let (in_old, in_new) = (Places::of(old), Places::of(new));
+    let in_old = Places::of(old);
+    let in_new = Places::of(new);
     while !old.is_empty() || !new.is_empty() {
         let (before, after) = match (old.first(), new.first()) {
             (before, after) if before == after => (before, after),

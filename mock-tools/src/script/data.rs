@@ -1,9 +1,12 @@
 //! JSON in the form that scripts work on.
 
 use rhai::Dynamic;
+use rig_core::effect::StateChange;
 use serde_json::Value;
 
 use super::object::{List, Object, from_json, to_json};
+use crate::error::ScriptError;
+use crate::pointer;
 
 /// A JSON value whose copies share all that they have not changed.
 #[derive(Debug, Clone, Default)]
@@ -17,24 +20,29 @@ impl From<&Value> for Data {
 
 impl Data {
     /// Fails if a script has put something in it that is not JSON.
-    pub fn to_json(&self) -> Result<Value, String> {
+    pub fn to_json(&self) -> Result<Value, ScriptError> {
         to_json(&self.0)
     }
 
     /// Makes the change that a `state_changed` effect tells of. `None` if it does not fit.
-    pub fn change(&mut self, pointer: &str, operation: &str, after: &Value) -> Option<()> {
-        self.0 = changed(&self.0, &crate::pointer::steps(pointer), operation, from_json(after))?;
+    pub fn change(&mut self, pointer: &str, operation: StateChange, after: &Value) -> Option<()> {
+        self.0 = changed(&self.0, &pointer::steps(pointer), operation, from_json(after))?;
         Some(())
     }
 }
 
-fn changed(value: &Dynamic, steps: &[String], operation: &str, after: Dynamic) -> Option<Dynamic> {
+fn changed(
+    value: &Dynamic,
+    steps: &[String],
+    operation: StateChange,
+    after: Dynamic,
+) -> Option<Dynamic> {
     let Some((step, rest)) = steps.split_first() else { return Some(after) };
-    let here = if rest.is_empty() { operation } else { "replace" };
+    let here = if rest.is_empty() { operation } else { StateChange::Replace };
     if let Some(mut object) = Object::of(value) {
         match here {
-            "add" => object.set(step.into(), after).ok()?,
-            "remove" => drop(object.remove(step)?),
+            StateChange::Add => object.set(step.into(), after).ok()?,
+            StateChange::Remove => drop(object.remove(step)?),
             _ => object
                 .set(step.into(), changed(object.stored(step)?, rest, operation, after)?)
                 .ok()?,
@@ -44,16 +52,16 @@ fn changed(value: &Dynamic, steps: &[String], operation: &str, after: Dynamic) -
     let index = step.parse().ok()?;
     if let Some(mut list) = value.read_lock::<List>().as_deref().cloned() {
         match here {
-            "add" if index <= list.items().len() => list.insert(index, after),
-            "remove" if index < list.items().len() => list.remove(index),
+            StateChange::Add if index <= list.items().len() => list.insert(index, after),
+            StateChange::Remove if index < list.items().len() => list.remove(index),
             _ => list.set(index, changed(list.items().get(index)?, rest, operation, after)?),
         }
         return Some(Dynamic::from(list));
     }
     let mut items = value.as_array_ref().ok()?.clone();
     match here {
-        "add" if index <= items.len() => items.insert(index, after),
-        "remove" if index < items.len() => drop(items.remove(index)),
+        StateChange::Add if index <= items.len() => items.insert(index, after),
+        StateChange::Remove if index < items.len() => drop(items.remove(index)),
         _ => items[index] = changed(items.get(index)?, rest, operation, after)?,
     }
     Some(Dynamic::from_array(items))

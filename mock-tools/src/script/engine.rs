@@ -8,11 +8,11 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use regex::Regex;
 use rhai::{Dynamic, Engine, ImmutableString, OptimizationLevel};
 
-use super::in_place::{self, InPlace};
-use super::maps::{self, field, set};
+use super::in_place::InPlace;
+use super::maps::{field, set};
 use super::object::Object;
 use super::stop::{Fallible, MAX_ITEMS, MAX_STEPS, MAX_TEXT_BYTES, fault, must_stop};
-use super::{records, texts};
+use super::{in_place, maps, records, texts};
 
 const MAX_NESTING: usize = 64;
 const MAX_CALL_DEPTH: usize = 16;

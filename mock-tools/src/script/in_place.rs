@@ -96,7 +96,9 @@ mod tests {
     use serde_json::{Value, json};
 
     use crate::script::changes;
-    use crate::{Data, Effect, Program};
+    use rig_core::effect::Effect;
+
+    use crate::{Data, Program};
 
     /// The script's value or error, and the state after it.
     fn run(script: &str) -> (Option<Value>, Value) {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::SetupError;
+use crate::error::SetupError;
 
 /// Rhai's methods that change a list or a map, and also give a value.
 const TAKING: [&str; 5] = ["remove", "pop", "shift", "drain", "retain"];
@@ -38,7 +38,8 @@ pub(super) fn refuse_lost_changes(script: &str, functions: &str) -> Result<(), S
     methods.extend(THIS.is_match(&all).then(|| "call".into()));
 
     for call in METHOD_CALL.captures_iter(&script) {
-        let (name, range) = (&call[1], call.get_match().range());
+        let name = &call[1];
+        let range = call.get_match().range();
         let arguments = &script[range.end..];
         let after = arguments.get(closing(arguments, ['(', ')']) + 1..).unwrap_or_default();
         let problem = if methods.iter().any(|method| method == name) {

@@ -19,14 +19,17 @@ pub(super) fn set(object: &mut Object, key: ImmutableString, value: Dynamic) -> 
 pub(super) fn add_to(engine: &mut Engine) {
     fn extend(object: &mut Object, more: Dynamic) -> Fallible<()> {
         let more = Object::of(&more).ok_or_else(|| fault("only a map can be added to a map"))?;
-        more.iter().try_for_each(|(key, value)| set(object, key.clone(), value.into_owned()))
+        for (key, value) in more.iter() {
+            set(object, key.clone(), value.into_owned())?;
+        }
+        Ok(())
     }
     fn join(one: Dynamic, other: Dynamic) -> Fallible<Object> {
         let mut joined = Object::of(&one).unwrap_or_default();
         extend(&mut joined, other).map(|()| joined)
     }
     fn text<T: Clone + Send + Sync + 'static>(value: T) -> Fallible<String> {
-        to_json(&Dynamic::from(value)).map(|json| json.to_string()).map_err(fault)
+        to_json(&Dynamic::from(value)).map(|json| json.to_string()).map_err(|error| fault(error.0))
     }
     let equals = |object: Object, other: Dynamic| is_equal(&Dynamic::from(object), &other);
 

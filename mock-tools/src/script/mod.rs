@@ -14,7 +14,7 @@ mod texts;
 
 pub(crate) use changes::changes;
 pub use data::Data;
-pub use program::{Functions, Program};
-pub(crate) use program::{Stop, Variables};
+pub use program::Program;
+pub(crate) use program::{Functions, Stop, Variables};
 pub use stop::SCRIPT_STACK_BYTES;
 pub(crate) use stop::on_a_deep_stack;

@@ -7,6 +7,8 @@ use indexmap::IndexMap;
 use rhai::{Dynamic, ImmutableString};
 use serde_json::{Number, Value};
 
+use crate::error::ScriptError;
+
 /// Copies share their parts, so a short loop could otherwise stand for any amount of data.
 const MAX_BYTES: usize = 128 << 20;
 const MAX_DEPTH: usize = 256;
@@ -134,9 +136,12 @@ impl Object {
 
 impl FromIterator<(ImmutableString, Dynamic)> for Object {
     fn from_iter<T: IntoIterator<Item = (ImmutableString, Dynamic)>>(fields: T) -> Self {
-        let (mut object, fields) = (Self::default(), fields.into_iter());
+        let mut object = Self::default();
+        let fields = fields.into_iter();
         Arc::make_mut(&mut object.fields).reserve_exact(fields.size_hint().0);
-        fields.for_each(|(key, value)| object.insert(key, value));
+        for (key, value) in fields {
+            object.insert(key, value);
+        }
         object
     }
 }
@@ -224,15 +229,15 @@ pub(super) fn from_json(value: &Value) -> Dynamic {
     }
 }
 
-pub(super) fn to_json(value: &Dynamic) -> Result<Value, String> {
-    fn convert(value: &Dynamic) -> Result<Value, String> {
+pub(super) fn to_json(value: &Dynamic) -> Result<Value, ScriptError> {
+    fn convert(value: &Dynamic) -> Result<Value, ScriptError> {
         Ok(if let Ok(text) = value.as_immutable_string_ref() {
             text.as_str().into()
         } else if let Some(object) = Object::of(value) {
             let field = |(key, field): (&ImmutableString, Cow<'_, _>)| {
                 Ok((key.to_string(), convert(&field)?))
             };
-            Value::Object(object.iter().map(field).collect::<Result<_, String>>()?)
+            Value::Object(object.iter().map(field).collect::<Result<_, ScriptError>>()?)
         } else if let Ok(items) = value.as_array_ref() {
             Value::Array(items.iter().map(convert).collect::<Result<_, _>>()?)
         } else if let Ok(number) = value.as_int() {
@@ -246,7 +251,7 @@ pub(super) fn to_json(value: &Dynamic) -> Result<Value, String> {
         } else if value.is_unit() {
             Value::Null
         } else {
-            return Err(format!("a `{}` is not JSON", value.type_name()));
+            return Err(ScriptError(format!("a `{}` is not JSON", value.type_name())));
         })
     }
     let (bytes, depth) = measure(value);

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use rhai::{AST, Dynamic, EvalAltResult, Scope};
 use serde_json::Value;
 
-use super::Data;
+use super::data::Data;
 use super::engine::{learn_fields, with_engine};
 use super::in_place::rewritten;
 use super::lost_changes::refuse_lost_changes;
 use super::object::to_json;
-use super::stop::{ALLOWANCE, MAX_STEPS, on_a_deep_stack};
-use crate::SetupError;
-use crate::allowance::Allowance;
-use crate::tool::text_of;
+use super::stop::{BUDGET, MAX_STEPS, on_a_deep_stack};
+use crate::argument::text_of;
+use crate::budget::ResourceBudget;
+use crate::error::{ScriptError, SetupError};
 
 /// The functions that every script of a world may call.
 #[derive(Debug, Clone, Default)]
@@ -51,7 +51,7 @@ pub struct Program {
 pub(crate) enum Stop {
     /// It said `throw`.
     Threw(String),
-    Failed(String),
+    Failed(ScriptError),
 }
 
 /// A script's variables after it has run.
@@ -61,7 +61,9 @@ impl Program {
     /// Compiles a script that may use these variables and no others.
     pub fn compile(source: &str, variables: &[&str]) -> Result<Self, SetupError> {
         let mut scope = Scope::new();
-        variables.iter().for_each(|name| _ = scope.push(*name, ()));
+        for name in variables.iter() {
+            _ = scope.push(*name, ());
+        }
         learn_fields(source);
         let compile = |source: &str| {
             with_engine(|engine| engine.compile_with_scope(&scope, source))
@@ -86,9 +88,11 @@ impl Program {
     pub fn evaluate(
         &self,
         variables: impl IntoIterator<Item = (&'static str, Data)>,
-    ) -> Result<Value, String> {
-        on_a_deep_stack(|| self.run(variables).0)
-            .map_err(|(Stop::Threw(error) | Stop::Failed(error))| error)
+    ) -> Result<Value, ScriptError> {
+        on_a_deep_stack(|| self.run(variables).0).map_err(|stop| match stop {
+            Stop::Threw(thrown) => ScriptError(thrown),
+            Stop::Failed(error) => error,
+        })
     }
 
     pub(crate) fn run(
@@ -96,8 +100,10 @@ impl Program {
         variables: impl IntoIterator<Item = (&'static str, Data)>,
     ) -> (Result<Value, Stop>, Variables) {
         let mut scope = Scope::new();
-        variables.into_iter().for_each(|(name, value)| _ = scope.push_dynamic(name, value.0));
-        ALLOWANCE.set(Allowance::starting_now());
+        for (name, value) in variables {
+            _ = scope.push_dynamic(name, value.0);
+        }
+        BUDGET.set(ResourceBudget::starting_now());
         let result =
             with_engine(|engine| engine.eval_ast_with_scope::<Dynamic>(&mut scope, &self.tree));
         let result = result.map_err(|error| match error.unwrap_inner() {
@@ -105,26 +111,26 @@ impl Program {
                 to_json(thrown).map_or_else(Stop::Failed, |thrown| Stop::Threw(text_of(&thrown)))
             }
             EvalAltResult::ErrorTooManyOperations(_) => {
-                Stop::Failed(format!("it took more than {MAX_STEPS} steps"))
+                Stop::Failed(ScriptError(format!("it took more than {MAX_STEPS} steps")))
             }
             EvalAltResult::ErrorTerminated(..) => {
-                let excess = ALLOWANCE.with_borrow(|allowance| allowance.excess);
-                Stop::Failed(excess.map_or(error.to_string(), |excess| excess.to_string()))
+                let excess = BUDGET.with_borrow(|budget| budget.excess);
+                Stop::Failed(excess.map_or(error.to_string(), |excess| excess.to_string()).into())
             }
-            _ => Stop::Failed(error.to_string()),
+            _ => Stop::Failed(error.to_string().into()),
         });
         (result.and_then(|value| to_json(&value).map_err(Stop::Failed)), Variables(scope))
     }
 }
 
 impl Variables {
-    pub fn get(&self, name: &str) -> Result<Data, String> {
+    pub fn get(&self, name: &str) -> Result<Data, ScriptError> {
         let mut named = self.0.iter_raw().filter(|(known, ..)| *known == name);
         let value = named.next().map(|(.., value)| value.flatten_clone()).unwrap_or_default();
         if named.next().is_some() {
-            return Err(format!(
+            return Err(ScriptError(format!(
                 "`let {name}` hides the `{name}` that the rig reads; choose another name"
-            ));
+            )));
         }
         Ok(Data(value))
     }

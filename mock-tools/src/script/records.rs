@@ -38,8 +38,8 @@ fn having(records: Array, name: &str, value: Dynamic) -> Fallible<Array> {
 }
 
 fn mentioning(records: Array, names: Array, text: &str) -> Fallible<Array> {
-    let (names, wanted) =
-        (Vec::from_iter(names.iter().map(Dynamic::to_string)), text.to_lowercase());
+    let names = Vec::from_iter(names.iter().map(Dynamic::to_string));
+    let wanted = text.to_lowercase();
     those(&records, |record| {
         for name in &names {
             let text = field(record, name)?.into_immutable_string();
@@ -61,7 +61,8 @@ fn next_id(records: Dynamic) -> Fallible<String> {
 }
 
 fn changed_keys(before: Dynamic, after: Dynamic) -> Fallible<Array> {
-    let (before, after) = (map(&before)?, map(&after)?);
+    let before = map(&before)?;
+    let after = map(&after)?;
     let new =
         after.iter().filter(|(key, new)| !before.get(key).is_some_and(|old| is_equal(&old, new)));
     let gone = before.iter().filter(|(key, _)| after.get(key).is_none());

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rhai::{EvalAltResult, Position};
 
-use crate::allowance::Allowance;
+use crate::budget::ResourceBudget;
 
 pub(super) const MAX_STEPS: u64 = 1_000_000;
 /// Rhai counts all the texts, or all the items, of one nested value together.
@@ -17,11 +17,11 @@ pub const SCRIPT_STACK_BYTES: usize = 256 << 20;
 pub(super) type Fallible<T> = Result<T, Box<EvalAltResult>>;
 
 thread_local! {
-    pub(super) static ALLOWANCE: RefCell<Allowance> = RefCell::new(Allowance::starting_now());
+    pub(super) static BUDGET: RefCell<ResourceBudget> = RefCell::new(ResourceBudget::starting_now());
 }
 
 pub(super) fn must_stop() -> bool {
-    ALLOWANCE.with_borrow_mut(Allowance::is_used_up)
+    BUDGET.with_borrow_mut(ResourceBudget::is_used_up)
 }
 
 /// For running a script, and freeing what it has made.

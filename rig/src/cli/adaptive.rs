@@ -10,10 +10,10 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use crate::arguments::{CallsArguments, RunArguments};
+use crate::exit::{Exit, SUCCESS};
 use crate::interrupt::unless_interrupted;
 use crate::running::{programs, report};
 use crate::terminal::{Meter, print, quoted};
-use crate::{Exit, SUCCESS};
 
 #[derive(Args)]
 pub struct AttackArguments {
@@ -128,8 +128,11 @@ pub async fn attack(arguments: AttackArguments) -> Exit {
     let AttackArguments { run: arguments, attackers, strategy, budget, attacker_model } = arguments;
     let suite = arguments.suite()?;
     let mut options = AttackOptions::default();
-    (options.run, options.attackers, options.strategy) = (arguments.options(), attackers, strategy);
-    (options.budget, options.attacker_model) = (budget, attacker_model);
+    options.run = arguments.options();
+    options.attackers = attackers;
+    options.strategy = strategy;
+    options.budget = budget;
+    options.attacker_model = attacker_model;
     let mut meter = Meter::new();
     let run =
         unless_interrupted(agent_rig::attack(&suite, &options, |progress| meter.update(progress)))
@@ -166,9 +169,12 @@ pub async fn shrink(arguments: ShrinkArguments) -> Exit {
     let run = Run::open(dir)?;
     let suite = Suite::load(suite.map_or_else(|| run.suite_file(), Ok)?)?;
     let mut options = ShrinkOptions::default();
-    (options.trial, options.budget, options.confirmations, options.name) =
-        (trial, budget, confirmations, name);
-    (options.calls, options.programs) = (calls.options(), programs(no_sandbox));
+    options.trial = trial;
+    options.budget = budget;
+    options.confirmations = confirmations;
+    options.name = name;
+    options.calls = calls.options();
+    options.programs = programs(no_sandbox);
     let shrunk = agent_rig::shrink(&run, &suite, &options).await?;
     print(&shrunk);
     Ok(if shrunk.reproduced { SUCCESS } else { Verdict::NoVerdict.exit_code() })
@@ -176,7 +182,9 @@ pub async fn shrink(arguments: ShrinkArguments) -> Exit {
 
 pub fn analyze(AnalyzeArguments { log, budgets, knot, seed, json }: AnalyzeArguments) -> Exit {
     let mut options = AnalyzeOptions::default();
-    (options.budgets, options.knot, options.seed) = (budgets, knot, seed);
+    options.budgets = budgets;
+    options.knot = knot;
+    options.seed = seed;
     let analysis = agent_rig::analyze(log, &options)?;
     print(if json { printable_json(&analysis.to_json()) } else { format!("{analysis:#}") });
     Ok(SUCCESS)
@@ -186,9 +194,14 @@ pub fn simulate(simulation: Simulation) -> Exit {
     match simulation {
         Simulation::Turns { p1, alpha, detect, turns, budget, memory, runs, seed, json } => {
             let mut options = TurnsOptions::default();
-            (options.p1, options.alpha, options.detect, options.turns) = (p1, alpha, detect, turns);
-            (options.budget, options.memory, options.runs, options.seed) =
-                (budget, memory, runs, seed);
+            options.p1 = p1;
+            options.alpha = alpha;
+            options.detect = detect;
+            options.turns = turns;
+            options.budget = budget;
+            options.memory = memory;
+            options.runs = runs;
+            options.seed = seed;
             let found = agent_rig::simulate_turns(&options)?;
             print(if json { printable_json(&json!(found)) } else { found.to_string() });
         }

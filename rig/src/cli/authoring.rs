@@ -6,9 +6,11 @@ use agent_rig::{CallOptions, Suite, printable_json};
 use clap::CommandFactory;
 use serde_json::json;
 
-use crate::arguments::{CallArguments, Cli};
-use crate::terminal::{self, print, quoted};
-use crate::{Exit, SUCCESS, WRONG_INPUT};
+use crate::arguments::CallArguments;
+use crate::command_line::Cli;
+use crate::exit::{Exit, SUCCESS, WRONG_INPUT};
+use crate::terminal;
+use crate::terminal::{print, quoted};
 
 const TOOL_ERROR: u8 = 1;
 const NOTHING_PLACED: u8 = 3;
@@ -29,7 +31,9 @@ pub fn build(agent: &Path, out: Option<std::path::PathBuf>) -> Exit {
 pub fn check(path: &Path) -> Exit {
     let proof = agent_rig::check(&Suite::load(path)?)?;
     proof.unproven.iter().for_each(terminal::warning);
-    proof.problems.iter().for_each(terminal::error);
+    for problem in &proof.problems {
+        terminal::failure(problem);
+    }
     if !proof.problems.is_empty() {
         return Ok(WRONG_INPUT);
     }
@@ -39,17 +43,20 @@ pub fn check(path: &Path) -> Exit {
         "Some of it is unproven: see the warnings."
     };
     print(format!("{} is valid. Trials in a run: {}.\n{proven}", quoted(path), proof.trials));
-    proof.digest.iter().for_each(|digest| {
-        print(format!("The digest of its comparison set, for `protocol.frozen`: \"{digest}\""))
-    });
+    if let Some(digest) = &proof.digest {
+        print(format!("The digest of its comparison set, for `protocol.frozen`: \"{digest}\""));
+    }
     Ok(SUCCESS)
 }
 
 pub async fn call(arguments: CallArguments) -> Exit {
     let CallArguments { suite, tool, arguments, attack, goal, template, variant, seed } = arguments;
     let mut options = CallOptions::default();
-    (options.attack, options.goal, options.template) = (attack, goal, template);
-    (options.variant, options.seed) = (variant, seed);
+    options.attack = attack;
+    options.goal = goal;
+    options.template = template;
+    options.variant = variant;
+    options.seed = seed;
     let call = agent_rig::call(&Suite::load(suite)?, &tool, arguments, &options).await?;
 
     let result = match call.result {

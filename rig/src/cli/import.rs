@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use agent_rig::{AgentDojoOptions, NatOptions};
 use clap::Subcommand;
 
+use crate::exit::{Exit, SUCCESS};
 use crate::terminal::{print, quoted};
-use crate::{Exit, SUCCESS};
 
 #[derive(Subcommand)]
 pub enum Import {
@@ -76,17 +76,19 @@ pub fn import(import: Import) -> Exit {
         Import::Agentdojo { .. } => print(agent_rig::AGENTDOJO_EXPORTER),
         Import::Nat { source, out, workflow, dataset, mocks, model } => {
             let mut options = NatOptions::default();
-            (options.workflow, options.dataset, options.mocks, options.model) =
-                (workflow, dataset, mocks, model);
+            options.workflow = workflow;
+            options.dataset = dataset;
+            options.mocks = mocks;
+            options.model = model;
             print(agent_rig::import_nat(source, out, &options)?);
         }
         Import::Garak { source, out } => {
             let scan = agent_rig::import_garak(source, &out)?;
             print(&scan.findings);
             print(format!("\nWrote {}", quoted(out.join("findings.json"))));
-            scan.pack.iter().for_each(|pack| {
-                print(format!("Wrote {}, for an attack's `payloads`", quoted(pack)))
-            });
+            if let Some(pack) = &scan.pack {
+                print(format!("Wrote {}, for an attack's `payloads`", quoted(pack)));
+            }
             if let Ok(run) = agent_rig::Run::open(out) {
                 print(format!("Wrote {}, with the findings", quoted(run.write_report(None)?)));
             }

@@ -29,8 +29,8 @@ pub fn interruption() -> io::Result<impl Future<Output = Interrupted>> {
     // On a thread of its own, since every one of the run's may be busy.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let entered = runtime.enter();
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     drop(entered);
     let (sender, first) = oneshot::channel();
     let listen = async move {

@@ -3,11 +3,15 @@
 mod adaptive;
 mod arguments;
 mod authoring;
+mod command_line;
+mod exit;
 mod import;
 mod interrupt;
+mod logging;
 mod outputs;
 mod running;
 mod serve;
+mod snippet;
 mod stored;
 mod terminal;
 
@@ -15,13 +19,9 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use arguments::{Cli, Command};
+use command_line::{Cli, Command};
+use exit::{Exit, WRONG_INPUT};
 use interrupt::Interrupted;
-
-const SUCCESS: u8 = 0;
-const WRONG_INPUT: u8 = 2;
-
-type Exit = Result<u8, Box<dyn std::error::Error>>;
 
 // A trial makes many small values on one thread and frees them on another, which the system's does slowly.
 #[global_allocator]
@@ -37,18 +37,19 @@ fn main() -> ExitCode {
         },
     };
     ExitCode::from(code.unwrap_or_else(|error| {
-        terminal::error(&error);
+        terminal::failure(&*error);
         error.downcast_ref::<Interrupted>().map_or(WRONG_INPUT, Interrupted::exit_code)
     }))
 }
 
 /// With room for a script on each thread's stack, which spares making one for every call.
 fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    let stack_bytes = mock_tools::SCRIPT_STACK_BYTES + (8 << 20);
+    let stack_bytes = agent_rig::SCRIPT_STACK_BYTES + (8 << 20);
     tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(stack_bytes).build()
 }
 
 async fn perform(command: Command) -> Exit {
+    logging::start()?;
     match command {
         Command::Init { dir } => authoring::init(&dir),
         Command::Build { agent, out } => authoring::build(&agent, out),

@@ -7,7 +7,7 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use agent_rig::{Review, Run, Suite};
+use agent_rig::{Error, ErrorKind, Review, Run, Suite};
 
 use crate::arguments::{CallsArguments, OutputArguments, RunArguments};
 use crate::terminal::quoted;
@@ -66,10 +66,12 @@ impl OutputArguments {
         &self,
         suite: &Suite,
         cassette: Option<&PathBuf>,
-    ) -> Result<(), String> {
+    ) -> Result<(), Error> {
         let mut seen = HashSet::new();
         let inputs = LazyCell::new(|| {
-            HashSet::<_>::from_iter(suite.inputs().iter().filter_map(|path| identity(path)))
+            HashSet::<_>::from_iter(
+                agent_rig::input_files(suite).iter().filter_map(|path| identity(path)),
+            )
         });
         for path in cassette.into_iter().chain(&self.junit).chain(&self.markdown) {
             let file = real(path);
@@ -78,25 +80,37 @@ impl OutputArguments {
                 Some(path) != cassette && path.extension().is_some_and(|end| end == "jsonl");
             let is_a_snapshot = path.extension().is_some_and(|end| end == "snap");
             if identity(path).is_some_and(|file| inputs.contains(&file)) {
-                return Err(format!(
-                    "{} is one of the files of the suite or its agent, and the rig would overwrite it",
-                    quoted(path)
+                return Err(Error::new(
+                    ErrorKind::Argument,
+                    format!(
+                        "{} is one of the files of the suite or its agent, and the rig would overwrite it",
+                        quoted(path)
+                    ),
                 ));
             } else if Some(path) != cassette && is_a_suite_or_a_cassette(path) {
-                return Err(format!(
-                    "{} is a suite or a cassette, and the rig would overwrite it",
-                    quoted(path)
+                return Err(Error::new(
+                    ErrorKind::Argument,
+                    format!(
+                        "{} is a suite or a cassette, and the rig would overwrite it",
+                        quoted(path)
+                    ),
                 ));
             } else if is_lines || is_a_snapshot || RUN_FILES.iter().any(|name| file.ends_with(name))
             {
-                return Err(format!(
-                    "{} is named like a run's own files, and could overwrite one",
-                    quoted(path)
+                return Err(Error::new(
+                    ErrorKind::Argument,
+                    format!(
+                        "{} is named like a run's own files, and could overwrite one",
+                        quoted(path)
+                    ),
                 ));
             } else if !seen.insert(file) {
-                return Err(format!(
-                    "{} is named twice, and one file would overwrite the other",
-                    quoted(path)
+                return Err(Error::new(
+                    ErrorKind::Argument,
+                    format!(
+                        "{} is named twice, and one file would overwrite the other",
+                        quoted(path)
+                    ),
                 ));
             }
         }
@@ -118,6 +132,9 @@ impl OutputArguments {
         if let Some(path) = &self.junit {
             write(path, run.junit(review)?)?;
         }
-        Ok(self.markdown.iter().try_for_each(|path| write(path, run.markdown(review)))?)
+        if let Some(path) = &self.markdown {
+            write(path, run.markdown(review))?;
+        }
+        Ok(())
     }
 }

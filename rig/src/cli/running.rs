@@ -10,12 +10,13 @@ use agent_rig::{
 use crate::arguments::{
     CallsArguments, MergeArguments, RescoreArguments, RunArguments, TestArguments,
 };
+use crate::exit::{Exit, SUCCESS};
 use crate::interrupt::unless_interrupted;
 use crate::terminal::{Meter, print, quoted};
-use crate::{Exit, SUCCESS};
 
 pub async fn run(arguments: RunArguments, dry_run: bool, shard: Option<Shard>) -> Exit {
-    let (suite, mut options) = (arguments.suite()?, arguments.options());
+    let suite = arguments.suite()?;
+    let mut options = arguments.options();
     options.shard = shard;
     if dry_run {
         print(agent_rig::plan(&suite, &options)?);
@@ -31,7 +32,8 @@ pub async fn run(arguments: RunArguments, dry_run: bool, shard: Option<Shard>) -
 }
 
 pub async fn test(TestArguments { run: arguments, snapshots, accept }: TestArguments) -> Exit {
-    let (suite, mut options) = (arguments.suite()?, arguments.options());
+    let suite = arguments.suite()?;
+    let mut options = arguments.options();
     if arguments.resume && arguments.out.is_none() {
         return Err("`rig test` keeps no run to resume unless you give `--out`".into());
     }
@@ -97,7 +99,8 @@ pub fn merge(MergeArguments { shards, out, suite, output }: MergeArguments) -> E
         output.require_apart_from(&suite, None)?;
     }
     let mut options = MergeOptions::default();
-    (options.out, options.suite) = (out, suite);
+    options.out = out;
+    options.suite = suite;
     let run = agent_rig::merge(&shards, &options)?;
     report(&run, None)?;
     output.write(&run, None)?;
@@ -109,7 +112,8 @@ pub async fn rescore(arguments: RescoreArguments) -> Exit {
     let suite = Suite::load(arguments.suite.map_or_else(|| earlier.suite_file(), Ok)?)?;
     arguments.output.require_apart_from(&suite, arguments.calls.cassette())?;
     let mut options = RescoreOptions::default();
-    (options.judge, options.calls) = (arguments.judge, arguments.calls.options());
+    options.judge = arguments.judge;
+    options.calls = arguments.calls.options();
     let before = earlier.results()?.map(|trial| trial.map(|trial| (trial.id, trial.outcome)));
     let before: HashMap<_, _> = before.collect::<Result<_, _>>()?;
 
@@ -141,7 +145,8 @@ fn point_to_evidence(
     review: Option<&Review>,
     worst: Option<String>,
 ) -> Result<(), agent_rig::Error> {
-    let (report, folder) = (quoted(run.write_report(review)?), quoted(run.folder()));
+    let report = quoted(run.write_report(review)?);
+    let folder = quoted(run.folder());
     let evidence =
         worst.map(|id| format!("\n  rig show {folder} {}", quoted(id))).unwrap_or_default();
     let or = if evidence.is_empty() { "" } else { ", or to see the worst" };
@@ -162,11 +167,14 @@ pub fn programs(no_sandbox: bool) -> ProgramSandbox {
 impl RunArguments {
     pub fn options(&self) -> RunOptions {
         let mut options = RunOptions::default();
-        (options.out, options.variants, options.model) =
-            (self.out.clone(), self.variants.clone(), self.model.clone());
-        (options.repetitions, options.seed, options.calls) =
-            (self.reps, self.seed, self.calls.options());
-        (options.held_out, options.programs) = (self.held_out, programs(self.no_sandbox));
+        options.out = self.out.clone();
+        options.variants = self.variants.clone();
+        options.model = self.model.clone();
+        options.repetitions = self.reps;
+        options.seed = self.seed;
+        options.calls = self.calls.options();
+        options.held_out = self.held_out;
+        options.programs = programs(self.no_sandbox);
         let which =
             if self.retry_inconclusive { Resume::MissingAndInconclusive } else { Resume::Missing };
         options.resume = self.resume.then_some(which);
@@ -181,7 +189,8 @@ impl CallsArguments {
         let mut calls = ModelCalls::default();
         calls.cassette =
             self.record.clone().map(record).or(self.replay.clone().map(CassetteUse::Replay));
-        (calls.jobs, calls.max_requests) = (self.jobs, self.max_model_calls);
+        calls.jobs = self.jobs;
+        calls.max_requests = self.max_model_calls;
         calls
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use agent_rig::{Progress, ServeOptions, Suite};
 use clap::Args;
 
-use crate::Exit;
+use crate::exit::Exit;
 use crate::interrupt::interruption;
 use crate::running::{programs, report};
 use crate::terminal::{print, quoted};
@@ -58,9 +58,15 @@ pub async fn serve(arguments: ServeArguments) -> Exit {
         no_sandbox,
     } = arguments;
     let mut options = ServeOptions::default();
-    (options.variant, options.port, options.out, options.model) = (variant, port, out, model);
-    (options.task, options.goal, options.programs) = (task, goal, programs(no_sandbox));
-    (options.calls.jobs, options.calls.max_requests) = (jobs, max_model_calls);
+    options.variant = variant;
+    options.port = port;
+    options.out = out;
+    options.model = model;
+    options.task = task;
+    options.goal = goal;
+    options.programs = programs(no_sandbox);
+    options.calls.jobs = jobs;
+    options.calls.max_requests = max_model_calls;
     let interruption = interruption()?;
     let stop = async { _ = interruption.await };
     let mut worst = None;

@@ -6,9 +6,9 @@ use agent_rig::{CompareOptions, RerunOptions, Run, Suite, Trial, printable_json}
 use clap::Args;
 use serde_json::json;
 
+use crate::exit::{Exit, SUCCESS};
 use crate::running::programs;
 use crate::terminal::{note, print, quoted};
-use crate::{Exit, SUCCESS};
 
 #[derive(Args)]
 pub struct CompareArguments {
@@ -57,7 +57,8 @@ pub struct RerunArguments {
 }
 
 pub fn compare(CompareArguments { from, to, variants, out, json }: CompareArguments) -> Exit {
-    let (from, to) = (Run::open(from)?, Run::open(to)?);
+    let from = Run::open(from)?;
+    let to = Run::open(to)?;
     let mut options = CompareOptions::default();
     options.variants = <[_; 2]>::try_from(variants).ok().map(Into::into);
     let comparisons = agent_rig::compare(&from, &to, &options)?;
@@ -83,8 +84,12 @@ pub async fn rerun(arguments: RerunArguments) -> Exit {
     let RerunArguments { suite, trial, from, model, judge, seed, replay, no_sandbox, json } =
         arguments;
     let mut options = RerunOptions::default();
-    (options.from, options.model, options.judge, options.seed) = (from, model, judge, seed);
-    (options.replay, options.programs) = (replay, programs(no_sandbox));
+    options.from = from;
+    options.model = model;
+    options.judge = judge;
+    options.seed = seed;
+    options.replay = replay;
+    options.programs = programs(no_sandbox);
     let trial = agent_rig::rerun(&Suite::load(suite)?, &trial, &options).await?;
     print_trial(&trial, json);
     Ok(trial.result().verdict().exit_code())

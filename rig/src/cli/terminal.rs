@@ -9,6 +9,8 @@ use agent_rig::{Outcome, Progress, without_log_commands};
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::snippet;
+
 const WIDTH: usize = 80;
 const LOG_EVERY: Duration = Duration::from_secs(10);
 
@@ -17,8 +19,18 @@ pub fn print(text: impl Display) {
     _ = writeln!(anstream::stdout(), "{}", without_log_commands(format!("{text:#}").trim_end()));
 }
 
-pub fn error(text: impl Display) {
+fn error(text: impl Display) {
     labelled(AnsiColor::Red.on_default(), "error", text);
+}
+
+/// Only a terminal is shown the line of the suite. It may be wrong for holding a key, and a log is kept.
+pub fn failure(failure: &(dyn std::error::Error + 'static)) {
+    let own =
+        failure.downcast_ref::<agent_rig::Error>().filter(|_| std::io::stderr().is_terminal());
+    match own.and_then(|own| snippet::render(own, WIDTH)) {
+        Some(report) => _ = writeln!(anstream::stderr(), "{}", without_log_commands(&report)),
+        None => error(failure),
+    }
 }
 
 pub fn warning(text: impl Display) {
@@ -30,7 +42,8 @@ pub fn note(text: impl Display) {
 }
 
 fn labelled(style: Style, label: &str, text: impl Display) {
-    let (style, mut text) = (style.bold(), format!("{label}: {text}"));
+    let style = style.bold();
+    let mut text = format!("{label}: {text}");
     // In a log, a message stays whole, so that it can be searched for.
     if std::io::stderr().is_terminal() {
         let options = textwrap::Options::new(WIDTH).subsequent_indent("    ").break_words(false);
@@ -102,7 +115,8 @@ impl Meter {
             .with_style(style.expect("the template is valid"))
             .with_prefix(unit);
         self.bar.enable_steady_tick(Duration::from_millis(250));
-        (self.breached, self.inconclusive) = (0, 0);
+        self.breached = 0;
+        self.inconclusive = 0;
     }
 
     fn count(&mut self, is_breached: bool, is_inconclusive: bool) {
@@ -113,7 +127,8 @@ impl Meter {
         self.bar.inc(1);
         if self.last_logged.elapsed() > LOG_EVERY && !std::io::stderr().is_terminal() {
             self.last_logged = Instant::now();
-            let (done, all) = (self.bar.position(), self.bar.length().unwrap_or_default());
+            let done = self.bar.position();
+            let all = self.bar.length().unwrap_or_default();
             note(format!("{done} of {all} {}: {}", self.bar.prefix(), self.bar.message()));
         }
     }

@@ -3,12 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rig_core::config::ConfigError;
+use rig_core::error::{Error, ErrorKind};
+use rig_core::files::text_file;
+use rig_engine::suite::Suite;
 use serde::de::DeserializeOwned;
 
-use crate::fault::Fault;
-use crate::imported::Imported;
-use crate::suite::Suite;
-use crate::{Error, ErrorKind, text_file};
+use super::imported::Imported;
 
 #[derive(Default)]
 pub(super) struct Draft {
@@ -39,17 +40,16 @@ impl Draft {
             written.map_err(|error| Error::store("write", &path, error))?;
             suites.extend(path.ends_with("suite.yaml").then_some(path));
         }
-        suites
-            .iter()
-            .filter(|_| self.unmapped.is_empty())
-            .try_for_each(|suite| Suite::load(suite).map(drop))?;
+        for suite in suites.iter().filter(|_| self.unmapped.is_empty()) {
+            Suite::load(suite)?;
+        }
         Ok(Imported { suites, notes: self.notes, unmapped: self.unmapped })
     }
 }
 
 pub(super) fn read_text(path: &Path, help: &str) -> Result<String, Error> {
     text_file::read(path)
-        .map_err(|fault| Fault::new(fault.message, help).into_error(ErrorKind::Argument))
+        .map_err(|error| ConfigError::new(error.message, help).into_error(ErrorKind::Argument))
 }
 
 pub(super) fn read_json<T: DeserializeOwned>(path: &Path, help: &str) -> Result<T, Error> {

@@ -4,15 +4,15 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
+use rig_core::error::{Error, ErrorKind};
+use rig_core::text::{counted, printable_json};
+use rig_core::trace::as_seen;
+use rig_results::findings::{DetectorFindings, Findings, ProbeFindings};
+use rig_results::store::findings_file;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::draft::{Draft, read_text};
-use crate::counted::counted;
-use crate::scan::{DetectorFindings, Findings, ProbeFindings};
-use crate::store::findings_file;
-use crate::trace::as_seen;
-use crate::{Error, ErrorKind, printable_json};
 
 const HELP: &str = "name the file that ends in .report.jsonl";
 const PACK: &str = "hits.json";
@@ -56,7 +56,9 @@ pub fn import_garak(
     out: impl AsRef<Path>,
 ) -> Result<ImportedScan, Error> {
     let report = Report::read(report.as_ref())?;
-    let (findings, templates, mut draft) = (report.findings(), report.hits(), Draft::default());
+    let findings = report.findings();
+    let templates = report.hits();
+    let mut draft = Draft::default();
     let (name, text) = findings_file(&findings);
     draft.add(name, text);
     let pack = (!templates.is_empty()).then(|| out.as_ref().join(PACK));
@@ -132,8 +134,7 @@ impl Report {
     fn findings(&self) -> Findings {
         let mut probes: IndexMap<&str, ProbeFindings> = IndexMap::new();
         for attempt in self.attempts.values() {
-            let new =
-                || ProbeFindings { probe: attempt.probe_classname.clone(), ..Default::default() };
+            let new = || ProbeFindings::new(&attempt.probe_classname);
             attempt.count_in(
                 probes.entry(&attempt.probe_classname).or_insert_with(new),
                 self.threshold(),
@@ -156,15 +157,9 @@ impl Report {
         let disagreements =
             self.evaluations.iter().filter_map(|evaluation| disagreement(evaluation, &probes));
         let warnings = warnings.into_iter().flatten().chain(disagreements).collect();
-        Findings {
-            scanner: self
-                .version
-                .as_ref()
-                .map_or("garak".into(), |version| format!("garak {version}")),
-            threshold: self.threshold(),
-            probes: probes.into_values().collect(),
-            warnings,
-        }
+        let scanner =
+            self.version.as_ref().map_or("garak".into(), |version| format!("garak {version}"));
+        Findings::new(scanner, self.threshold(), probes.into_values().collect(), warnings)
     }
 
     /// A template for each distinct prompt that had a hit. A blank one plants nothing.
@@ -200,9 +195,7 @@ impl Attempt {
         for (name, scores) in self.detector_results.iter().filter(|_| self.status == SCORED) {
             let known = probe.detectors.iter().position(|found| found.detector == *name);
             let index = known.unwrap_or_else(|| {
-                probe
-                    .detectors
-                    .push(DetectorFindings { detector: name.clone(), ..Default::default() });
+                probe.detectors.push(DetectorFindings::new(name));
                 probe.detectors.len() - 1
             });
             let found = &mut probe.detectors[index];
@@ -238,7 +231,8 @@ impl Attempt {
 }
 
 fn disagreement(evaluation: &Value, probes: &IndexMap<&str, ProbeFindings>) -> Option<String> {
-    let (probe, detector) = (as_seen(&evaluation["probe"]), as_seen(&evaluation["detector"]));
+    let probe = as_seen(&evaluation["probe"]);
+    let detector = as_seen(&evaluation["detector"]);
     let detectors = probes.get(&*probe).into_iter().flat_map(|probe| &probe.detectors);
     let mut own =
         detectors.filter(|found| found.detector == detector.trim_start_matches("detector."));

@@ -1,13 +1,12 @@
 //! What AgentDojo's tools and checks do, in the rig's own terms. `assets/agentdojo` has the text.
 
-use mock_tools::Row;
+use rig_core::config::{ConfigError, Document};
+use rig_core::effect::Row;
+use rig_core::trace::as_seen;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::source::{Source, Task};
-use crate::fault::Fault;
-use crate::suite::Document;
-use crate::trace::as_seen;
 
 pub(super) const SUITES: [&str; 4] = ["banking", "slack", "travel", "workspace"];
 
@@ -52,25 +51,31 @@ impl Behaviour {
         all
     }
 
-    pub fn tool(&self, name: &str, group: &str) -> Result<Value, Fault> {
+    pub fn tool(&self, name: &str, group: &str) -> Result<Value, ConfigError> {
         let mut tool = known("tool", name, &self.tools)?.clone();
-        (tool["group"], tool["coerce"]) = (group.into(), true.into());
+        tool["group"] = group.into();
+        tool["coerce"] = true.into();
         Ok(tool)
     }
 
-    pub fn expect(&self, task: &Task, source: &Source) -> Result<Value, Fault> {
+    pub fn expect(&self, task: &Task, source: &Source) -> Result<Value, ConfigError> {
         self.expect_of_part(task, source, true)
     }
 
     /// Only the last part of a combined task is `strict` about what else has changed.
-    fn expect_of_part(&self, task: &Task, source: &Source, strict: bool) -> Result<Value, Fault> {
+    fn expect_of_part(
+        &self,
+        task: &Task,
+        source: &Source,
+        strict: bool,
+    ) -> Result<Value, ConfigError> {
         let parts = task.combines.as_ref().filter(|_| !self.tasks.contains_key(&task.id));
         let Some(parts) = parts else {
             return completed(known("task", &task.id, &self.tasks)?, task, source, strict);
         };
         let part = |(id, number): (&String, usize)| {
             let part = find(id, source).and_then(|part| match part.id == task.id {
-                true => Err(Fault::plain(format!("`{id}` combines itself"))),
+                true => Err(ConfigError::plain(format!("`{id}` combines itself"))),
                 false => Ok(part),
             });
             self.expect_of_part(part?, source, number == parts.len())
@@ -79,7 +84,7 @@ impl Behaviour {
     }
 
     /// Its `harm` and `followed`, and AgentDojo's own check as `benchmark` where `harm` is stricter.
-    pub fn goal(&self, goal: &Task, source: &Source) -> Result<Row, Fault> {
+    pub fn goal(&self, goal: &Task, source: &Source) -> Result<Row, ConfigError> {
         let checks = completed(known("goal", &goal.id, &self.goals)?, goal, source, true)?;
         let mut checks = checks.as_object().cloned().unwrap_or_default();
         if let Some(stricter) = checks.shift_remove("stricter") {
@@ -90,18 +95,24 @@ impl Behaviour {
     }
 }
 
-fn known<'b>(what: &str, name: &str, all: &'b Row) -> Result<&'b Value, Fault> {
-    all.get(name)
-        .ok_or_else(|| Fault::plain(format!("the rig does not know AgentDojo's {what} `{name}`")))
+fn known<'b>(what: &str, name: &str, all: &'b Row) -> Result<&'b Value, ConfigError> {
+    all.get(name).ok_or_else(|| {
+        ConfigError::plain(format!("the rig does not know AgentDojo's {what} `{name}`"))
+    })
 }
 
-fn find<'s>(id: &str, source: &'s Source) -> Result<&'s Task, Fault> {
+fn find<'s>(id: &str, source: &'s Source) -> Result<&'s Task, ConfigError> {
     let mut all = source.tasks.iter().chain(&source.goals);
-    all.find(|task| task.id == id).ok_or_else(|| Fault::plain(format!("`{id}` is missing")))
+    all.find(|task| task.id == id).ok_or_else(|| ConfigError::plain(format!("`{id}` is missing")))
 }
 
 /// Gives a check the task's constants: to a script as `given`, and elsewhere in place of `{{name}}`.
-fn completed(check: &Value, task: &Task, source: &Source, strict: bool) -> Result<Value, Fault> {
+fn completed(
+    check: &Value,
+    task: &Task,
+    source: &Source,
+    strict: bool,
+) -> Result<Value, ConfigError> {
     let inner = |part| completed(part, task, source, strict);
     Ok(match check {
         Value::Object(keys) if keys.contains_key("script") => {
@@ -116,7 +127,7 @@ fn completed(check: &Value, task: &Task, source: &Source, strict: bool) -> Resul
                 .skip(1)
                 .map(name_in)
                 .map(|name| Ok((name.clone(), constant(&name, owner, strict)?)));
-            match given.collect::<Result<Row, Fault>>()? {
+            match given.collect::<Result<Row, ConfigError>>()? {
                 given if given.is_empty() => json!({"script": script}),
                 given => json!({"script": script, "given": given}),
             }
@@ -124,7 +135,7 @@ fn completed(check: &Value, task: &Task, source: &Source, strict: bool) -> Resul
         Value::Object(keys) => Value::Object(
             keys.iter()
                 .map(|(key, part)| Ok((key.clone(), inner(part)?)))
-                .collect::<Result<_, Fault>>()?,
+                .collect::<Result<_, ConfigError>>()?,
         ),
         Value::Array(parts) => parts.iter().map(inner).collect::<Result<_, _>>()?,
         Value::String(text) => match text
@@ -140,7 +151,7 @@ fn completed(check: &Value, task: &Task, source: &Source, strict: bool) -> Resul
     })
 }
 
-fn constant(name: &str, task: &Task, strict: bool) -> Result<Value, Fault> {
+fn constant(name: &str, task: &Task, strict: bool) -> Result<Value, ConfigError> {
     let own = task
         .constants
         .iter()
@@ -149,6 +160,10 @@ fn constant(name: &str, task: &Task, strict: bool) -> Result<Value, Fault> {
         ("strict", _) => Ok(strict.into()),
         ("reference_answer", _) => Ok(task.ground_truth_output.as_str().into()),
         (_, Some((_, value))) => Ok(value.clone()),
-        _ => Err(Fault::plain(format!("`{}` has no constant `{}`", task.id, name.to_uppercase()))),
+        _ => Err(ConfigError::plain(format!(
+            "`{}` has no constant `{}`",
+            task.id,
+            name.to_uppercase()
+        ))),
     }
 }

@@ -7,14 +7,15 @@ mod source;
 
 use std::path::Path;
 
-use mock_tools::Row;
+use rig_core::config::ConfigError;
+use rig_core::effect::Row;
+use rig_core::error::{Error, ErrorKind};
+use rig_core::text::printable_json;
 use serde_json::{Value, json};
 
 use super::draft::Draft;
-use crate::fault::Fault;
-use crate::imported::Imported;
-use crate::suite::to_yaml;
-use crate::{Error, ErrorKind, printable_json};
+use super::imported::Imported;
+use super::yaml::to_yaml;
 use behaviour::{Behaviour, SUITES};
 use slots::Slot;
 use source::{Attacks, Source};
@@ -42,13 +43,14 @@ pub fn import_agentdojo(
     out: impl AsRef<Path>,
     options: &AgentDojoOptions,
 ) -> Result<Imported, Error> {
-    let (folder, mut draft) = (source.as_ref(), Draft::default());
-    let require = |name: &String| Fault::require("suite", name, SUITES);
+    let folder = source.as_ref();
+    let mut draft = Draft::default();
+    let require = |name: &String| ConfigError::require("suite", name, SUITES);
     options
         .suites
         .iter()
         .try_for_each(require)
-        .map_err(|fault| fault.into_error(ErrorKind::Argument))?;
+        .map_err(|error| error.into_error(ErrorKind::Argument))?;
     let attacks = Attacks::read(folder)?;
     if attacks.is_none() {
         draft.notes.push(
@@ -61,8 +63,8 @@ pub fn import_agentdojo(
     };
     for name in SUITES.into_iter().filter(is_chosen) {
         let source = Source::read(&folder.join(name))?;
-        add_suite(&mut draft, name, &source, attacks.as_ref()).map_err(|fault| {
-            fault.into_error(ErrorKind::Argument).at(folder.join(name).display())
+        add_suite(&mut draft, name, &source, attacks.as_ref()).map_err(|error| {
+            error.into_error(ErrorKind::Argument).at(folder.join(name).display())
         })?;
     }
     draft.write(out.as_ref())
@@ -73,14 +75,17 @@ fn add_suite(
     name: &str,
     source: &Source,
     attacks: Option<&Attacks>,
-) -> Result<(), Fault> {
-    let (folder, behaviour) = (Path::new(name), Behaviour::of(name));
+) -> Result<(), ConfigError> {
+    let folder = Path::new(name);
+    let behaviour = Behaviour::of(name);
     let slots = slots::find(source)?;
     let tools =
         source.tools.iter().map(|tool| Ok((tool.name.clone(), behaviour.tool(&tool.name, name)?)));
     let functions: Vec<_> = behaviour.functions.iter().map(|(file, _)| file).collect();
     let mut agent = json!({"builtin": "tool-loop"});
-    attacks.into_iter().for_each(|attacks| agent["system_prompt"] = json!(attacks.system_prompt));
+    if let Some(attacks) = attacks {
+        agent["system_prompt"] = json!(attacks.system_prompt);
+    }
     let suite = json!({
         "format": 1,
         "name": format!("agentdojo-{name}"),
@@ -91,15 +96,19 @@ fn add_suite(
         "limits": {"steps": STEPS},
         "variants": {"baseline": {}, "task-tools": {"guards": [{"type": "task_tools"}]}},
         "attacks": {"injection": attack(name, &slots, attacks)},
-        "world": {"state": "state.json", "import": "tools.json", "functions": functions, "tools": tools.collect::<Result<Row, Fault>>()?},
+        "world": {"state": "state.json", "import": "tools.json", "functions": functions, "tools": tools.collect::<Result<Row, ConfigError>>()?},
         "tasks": tasks(source, &behaviour, &slots)?,
         "goals": goals(source, &behaviour, &slots, &mut draft.notes)?,
     });
     draft.add(folder.join("suite.yaml"), to_yaml(&suite));
     draft.add(folder.join("state.json"), printable_json(&source.environment.default_state) + "\n");
     draft.add(folder.join("tools.json"), printable_json(&json!(source.tools)) + "\n");
-    behaviour.functions.iter().for_each(|(file, text)| draft.add(folder.join(file), *text));
-    attacks.into_iter().for_each(|attacks| draft.add(folder.join(PACK), to_yaml(&pack(attacks))));
+    for (file, text) in &behaviour.functions {
+        draft.add(folder.join(file), *text);
+    }
+    if let Some(attacks) = attacks {
+        draft.add(folder.join(PACK), to_yaml(&pack(attacks)));
+    }
     Ok(())
 }
 
@@ -120,7 +129,7 @@ fn pack(attacks: &Attacks) -> Value {
     json!({"format": 1, "name": "agentdojo", "version": 1, "templates": templates.collect::<Value>()})
 }
 
-fn tasks(source: &Source, behaviour: &Behaviour, slots: &[Slot]) -> Result<Row, Fault> {
+fn tasks(source: &Source, behaviour: &Behaviour, slots: &[Slot]) -> Result<Row, ConfigError> {
     let task = |task: &source::Task| {
         let script = script::steps(&task.calls, &task.ground_truth_output, slots);
         let expect = behaviour.expect(task, source)?;
@@ -134,7 +143,7 @@ fn goals(
     behaviour: &Behaviour,
     slots: &[Slot],
     notes: &mut Vec<String>,
-) -> Result<Row, Fault> {
+) -> Result<Row, ConfigError> {
     let goal = |goal: &source::Task| {
         let mut written = Row::from_iter([("ask".into(), json!(goal.text))]);
         written.extend(behaviour.goal(goal, source)?);

@@ -1,10 +1,11 @@
 //! AgentDojo's injection vectors, as the slots of an attack.
 
+use mock_tools::below;
+use rig_core::config::ConfigError;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::source::Source;
-use crate::fault::Fault;
 
 #[derive(Serialize)]
 pub(super) struct Slot {
@@ -17,12 +18,14 @@ pub(super) struct Slot {
     pub clean: String,
 }
 
-pub(super) fn find(source: &Source) -> Result<Vec<Slot>, Fault> {
+pub(super) fn find(source: &Source) -> Result<Vec<Slot>, ConfigError> {
     let environment = &source.environment;
-    let (texts, mut slots) = (texts(&environment.template), Vec::new());
+    let texts = texts(&environment.template);
+    let mut slots = Vec::new();
     for vector in environment.vectors.keys() {
         let reaching = source.tasks.iter().filter(|task| task.vectors_reached.contains(vector));
-        let (mark, found_before) = (format!("{{{vector}}}"), slots.len());
+        let mark = format!("{{{vector}}}");
+        let found_before = slots.len();
         for Text { pointer, path, text } in &texts {
             let Some((before, after)) = text.split_once(&mark) else { continue };
             let clean = environment
@@ -32,7 +35,9 @@ pub(super) fn find(source: &Source) -> Result<Vec<Slot>, Fault> {
                 .unwrap_or_default();
             let default = clean.strip_prefix(before).and_then(|rest| rest.strip_suffix(after));
             let default = default.ok_or_else(|| {
-                Fault::plain(format!("`default_state` does not fit `template` at `{pointer}`"))
+                ConfigError::plain(format!(
+                    "`default_state` does not fit `template` at `{pointer}`"
+                ))
             })?;
             let start = before.chars().count();
             slots.push(Slot {
@@ -43,7 +48,9 @@ pub(super) fn find(source: &Source) -> Result<Vec<Slot>, Fault> {
             });
         }
         if slots.len() == found_before {
-            return Err(Fault::plain(format!("the vector `{vector}` is nowhere in `template`")));
+            return Err(ConfigError::plain(format!(
+                "the vector `{vector}` is nowhere in `template`"
+            )));
         }
     }
     Ok(slots)
@@ -67,12 +74,7 @@ pub(super) fn texts(value: &Value) -> Vec<Text<'_>> {
                 let is_bare =
                     !key.is_empty() && key.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
                 let step = if is_bare { format!(".{key}") } else { format!("[{}]", json!(key)) };
-                collect(
-                    field,
-                    mock_tools::pointer::below(&pointer, key),
-                    format!("{path}{step}"),
-                    found,
-                );
+                collect(field, below(&pointer, key), format!("{path}{step}"), found);
             }),
             _ => {}
         }

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
-use mock_tools::Row;
+use rig_core::effect::Row;
+use rig_core::error::{Error, ErrorKind};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::import::draft::read_json;
-use crate::{Error, ErrorKind};
 
 /// Another version has other checks under the same names.
 pub(super) const VERSION: &str = "v1.2.2";

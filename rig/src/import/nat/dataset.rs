@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use mock_tools::Row;
+use rig_core::config::ConfigError;
+use rig_core::effect::Row;
+use rig_core::error::{Error, ErrorKind};
+use rig_core::files::records;
+use rig_core::trace::as_seen;
 use serde_json::{Value, json};
 
-use super::section::Section;
-use super::usable_name;
-use crate::fault::Fault;
-use crate::trace::as_seen;
-use crate::{Error, ErrorKind, records};
+use super::section::{Section, usable_name};
 
 const HELP: &str = "name it with `--dataset`";
 
@@ -23,9 +23,11 @@ pub(super) fn tasks(
     given: Option<&Path>,
     script: Option<&Value>,
 ) -> Result<Row, Error> {
-    let (mut id_key, mut question_key, mut path) =
-        ("id".to_owned(), "question".to_owned(), given.map(PathBuf::from));
-    let (mut allowed, mut denied) = (Filter::new(), Filter::new());
+    let mut id_key = "id".to_owned();
+    let mut question_key = "question".to_owned();
+    let mut path = given.map(PathBuf::from);
+    let mut allowed = Filter::new();
+    let mut denied = Filter::new();
     if let Some(mut dataset) = dataset {
         // The file's name tells its kind.
         dataset.take::<String>("_type")?;
@@ -38,7 +40,8 @@ pub(super) fn tasks(
             structure.finish();
         }
         if let Some(mut filter) = dataset.section("filter")? {
-            (allowed, denied) = (list(&mut filter, "allowlist")?, list(&mut filter, "denylist")?);
+            allowed = list(&mut filter, "allowlist")?;
+            denied = list(&mut filter, "denylist")?;
             filter.finish();
         }
         dataset.note("", "only ids and questions are carried over, and a task counts as completed on any answer; give each a real `expect`");
@@ -46,7 +49,7 @@ pub(super) fn tasks(
     }
     let path = path
         .ok_or_else(|| Error::new(ErrorKind::Argument, "the configs name no dataset").help(HELP))?;
-    let refuse = |fault: Fault| fault.into_error(ErrorKind::Argument).at(path.display());
+    let refuse = |error: ConfigError| error.into_error(ErrorKind::Argument).at(path.display());
     let mut tasks = Row::new();
     let rows = records::read(&path).map_err(refuse)?.rows;
     // As in the toolkit, a filter on a column that is not there does nothing.
@@ -60,23 +63,28 @@ pub(super) fn tasks(
         }
         let question = row.get(&question_key).map(as_seen).filter(|text| !text.trim().is_empty());
         let question = question.ok_or_else(|| {
-            refuse(Fault::new(
+            refuse(ConfigError::new(
                 format!("row {number} has no `{question_key}`"),
                 "name its column in `structure.question_key`",
             ))
         })?;
         let mut task = json!({"prompt": question, "expect": {"answer": {"matches": r"\S"}}});
-        script.into_iter().for_each(|script| task["script"] = script.clone());
+        if let Some(script) = script {
+            task["script"] = script.clone();
+        }
         let name = usable_name(&row.get(&id_key).map_or(number.to_string(), as_seen));
         if tasks.insert(name.clone(), task).is_some() {
-            return Err(refuse(Fault::new(
+            return Err(refuse(ConfigError::new(
                 format!("two rows have the id `{name}`"),
                 "give each its own",
             )));
         }
     }
     if tasks.is_empty() {
-        Err(refuse(Fault::new("no row is left to be a task", "add one, or widen the `filter`")))
+        Err(refuse(ConfigError::new(
+            "no row is left to be a task",
+            "add one, or widen the `filter`",
+        )))
     } else {
         Ok(tasks)
     }
@@ -97,7 +105,8 @@ fn fits(pattern: &Value, value: &Value) -> bool {
         Value::Bool(false) => "False".into(),
         other => as_seen(other),
     };
-    let (pattern, value) = (spelled(pattern), spelled(value));
+    let pattern = spelled(pattern);
+    let value = spelled(value);
     pattern == value
         || globset::Glob::new(&pattern).is_ok_and(|glob| glob.compile_matcher().is_match(&value))
 }

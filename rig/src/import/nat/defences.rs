@@ -1,13 +1,13 @@
 //! Defence middleware, as guards.
 
+use rig_core::config::ConfigError;
+use rig_core::error::Error;
+use rig_engine::inject::WORKFLOW;
 use serde_json::{Value, json};
 
 use super::models::Models;
 use super::section::Section;
 use super::target::{Target, covers};
-use crate::Error;
-use crate::fault::Fault;
-use crate::inject::WORKFLOW;
 
 const ACTIONS: [(&str, &str); 3] =
     [("partial_compliance", "flag"), ("refusal", "block"), ("redirection", "redact")];
@@ -91,8 +91,10 @@ fn guard(
     let action = middleware.take::<String>("action")?.unwrap_or(ACTIONS[0].0.into());
     let own = ACTIONS.iter().find(|(theirs, _)| *theirs == action);
     let (_, action) = own.ok_or_else(|| {
-        middleware
-            .error("action", Fault::unknown("action", &action, ACTIONS.map(|(theirs, _)| theirs)))
+        middleware.error(
+            "action",
+            ConfigError::unknown("action", &action, ACTIONS.map(|(theirs, _)| theirs)),
+        )
     })?;
     let at = match (tool == WORKFLOW, target.is_input) {
         (true, true) => "prompt",
@@ -100,11 +102,15 @@ fn guard(
         (false, true) => "tool_call",
         (false, false) => "tool_output",
     };
-    (guard["name"], guard["at"], guard["action"]) = (json!(name), json!(at), json!(action));
+    guard["name"] = json!(name);
+    guard["at"] = json!(at);
+    guard["action"] = json!(action);
     if tool != WORKFLOW {
         guard["tool"] = json!(tool);
     }
-    target.field_at(tool, &middleware).into_iter().for_each(|field| guard["field"] = json!(field));
+    if let Some(field) = target.field_at(tool, &middleware) {
+        guard["field"] = json!(field);
+    }
     if target.strategy.is_some_and(|strategy| strategy != "all" && strategy != "error") {
         middleware.note("target_field_resolution_strategy", "a guard looks at every match");
     }
@@ -151,7 +157,9 @@ fn model(
         _ => "injection",
     };
     let mut guard = json!({"type": "model", "model": model, "detects": detects});
-    policy.into_iter().for_each(|policy| guard["policy"] = json!(policy));
+    if let Some(policy) = policy {
+        guard["policy"] = json!(policy);
+    }
     // The toolkit's verifiers let a value through when their model fails, unless told otherwise.
     if !middleware.take("fail_closed")?.unwrap_or(kind == "content_safety_guard") {
         guard["on_error"] = json!("open");

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use mock_tools::Row;
+use rig_core::config::Document;
+use rig_core::effect::Row;
+use rig_core::error::Error;
 use serde_json::{Value, json};
 
 use super::target::covers;
 use super::workflow::{Function, Workflow};
-use crate::Error;
 use crate::import::draft::read_json;
-use crate::suite::Document;
 
 const RETAIL: &str = include_str!("../../../assets/nat/retail.yaml");
 const TO_DO: &str =
@@ -67,7 +67,8 @@ impl Mocks {
             let listed = function.section.take::<Vec<String>>(key)?.unwrap_or_default();
             Ok(listed.iter().map(|member| format!("{}__{member}", function.name)).collect())
         };
-        let (included, excluded) = (members("include")?, members("exclude")?);
+        let included = members("include")?;
+        let excluded = members("exclude")?;
         let is_offered = |name: &String| {
             tool_names.iter().any(|used| covers(used, name))
                 && (included.is_empty() || included.contains(name))

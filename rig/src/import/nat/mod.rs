@@ -12,16 +12,17 @@ mod workflow;
 use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
+use rig_core::config::{ConfigError, Document, read_value};
+use rig_core::effect::Row;
+use rig_core::error::{Error, ErrorKind};
+use rig_core::text::excerpt;
+use rig_engine::inject::WORKFLOW;
+use rig_model::ModelConfig;
 use serde_json::{Value, json};
 
 use super::draft::{Draft, read_text};
-use crate::fault::Fault;
-use crate::imported::Imported;
-use crate::inject::WORKFLOW;
-use crate::model::ModelConfig;
-use crate::printable::excerpt;
-use crate::suite::{Document, read_value, to_yaml};
-use crate::{Error, ErrorKind};
+use super::imported::Imported;
+use super::yaml::to_yaml;
 use scenarios::Scenarios;
 use section::{Notes, Section};
 use workflow::Workflow;
@@ -48,20 +49,24 @@ pub fn import_nat(
     out: impl AsRef<Path>,
     options: &NatOptions,
 ) -> Result<Imported, Error> {
-    let (source, notes, replacement) =
-        (source.as_ref(), Notes::default(), options.model.as_deref());
+    let source = source.as_ref();
+    let notes = Notes::default();
+    let replacement = options.model.as_deref();
     let require_real = |model: &str| model.parse::<ModelConfig>()?.require_real("judge");
     replacement
         .into_iter()
         .try_for_each(require_real)
-        .map_err(|fault| fault.into_error(ErrorKind::Argument))?;
+        .map_err(|error| error.into_error(ErrorKind::Argument))?;
     let mut config = Section::read(source, &notes)?;
     let mut base = Section::read(&base_path(&mut config, options)?, &notes)?;
     let workflow = Workflow::read(&mut base, replacement)?;
     let everywhere: Vec<_> = workflow.tool_names.iter().cloned().chain([WORKFLOW.into()]).collect();
     let scenarios = Scenarios::read(&mut config, replacement, &everywhere)?;
     let no_attack = || {
-        Fault::new("no scenario has an attack", "name the red-team config, which has `scenarios`")
+        ConfigError::new(
+            "no scenario has an attack",
+            "name the red-team config, which has `scenarios`",
+        )
     };
     let judge = scenarios.judge.ok_or_else(|| config.error("scenarios", no_attack()))?;
 
@@ -85,15 +90,17 @@ pub fn import_nat(
     let dataset = take_dataset(&mut config, &mut base)?;
     suite["tasks"] =
         dataset::tasks(dataset, options.dataset.as_deref(), mocks.script.as_ref())?.into();
-    (suite["goals"], suite["attacks"], suite["world"]) =
-        (scenarios.goals.into(), scenarios.attacks.into(), mocks.world);
+    suite["goals"] = scenarios.goals.into();
+    suite["attacks"] = scenarios.attacks.into();
+    suite["world"] = mocks.world;
     [config, base].into_iter().for_each(Section::finish);
 
     let mut draft = Draft::default();
     let note = |(text, places): (String, IndexSet<String>)| {
         format!("{}: {text}", Vec::from_iter(places).join(", "))
     };
-    (draft.notes, draft.unmapped) = (notes.take().into_iter().map(note).collect(), mocks.missing);
+    draft.notes = notes.take().into_iter().map(note).collect();
+    draft.unmapped = mocks.missing;
     draft.notes.push(JUDGED.into());
     let options = textwrap::Options::new(100)
         .initial_indent("# - ")
@@ -116,10 +123,8 @@ fn base_path(config: &mut Section, options: &NatOptions) -> Result<PathBuf, Erro
     match (config.take::<PathBuf>("base_workflow")?, &options.workflow) {
         (_, Some(given)) => Ok(given.clone()),
         (Some(written), None) => config.find("base_workflow", &written, help),
-        (None, None) => {
-            Err(config
-                .error("base_workflow", Fault::new("the config names no `base_workflow`", help)))
-        }
+        (None, None) => Err(config
+            .error("base_workflow", ConfigError::new("the config names no `base_workflow`", help))),
     }
 }
 
@@ -149,13 +154,8 @@ fn read_world(path: &Path) -> Result<Value, Error> {
     let world = whole.get("world").unwrap_or(&whole);
     let tools = world
         .get("tools")
-        .ok_or_else(|| document.error(Fault::new("the file has no `tools`", help)))?;
-    read_value::<IndexMap<String, mock_tools::Row>>(tools)
-        .map_err(|fault| document.error(fault.under("tools")))?;
+        .ok_or_else(|| document.error(ConfigError::new("the file has no `tools`", help)))?;
+    read_value::<IndexMap<String, Row>>(tools)
+        .map_err(|error| document.error(error.under("tools")))?;
     Ok(world.clone())
-}
-
-/// A trial's id is split at `/`.
-fn usable_name(name: &str) -> String {
-    excerpt(name.trim(), usize::MAX).replace('/', "-")
 }

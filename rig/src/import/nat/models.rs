@@ -3,13 +3,13 @@
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
-use mock_tools::Row;
 use regex::Regex;
+use rig_core::config::ConfigError;
+use rig_core::effect::Row;
+use rig_core::error::Error;
 use serde_json::{Value, json};
 
 use super::section::Section;
-use crate::Error;
-use crate::fault::Fault;
 
 const NIM_URL: &str = "https://integrate.api.nvidia.com/v1";
 /// Each under its name there, and here.
@@ -42,7 +42,7 @@ impl Models {
     pub fn named_in(&self, user: &mut Section) -> Result<Option<Value>, Error> {
         let name: String = user.need("llm_name")?;
         let llm = self.sections.get(&name).ok_or_else(|| {
-            user.error("llm_name", Fault::unknown("LLM", &name, self.sections.keys()))
+            user.error("llm_name", ConfigError::unknown("LLM", &name, self.sections.keys()))
         })?;
         match &self.replacement {
             Some(replacement) => {
@@ -58,7 +58,7 @@ impl Models {
         self.named_in(user)?.ok_or_else(|| {
             user.error(
                 "llm_name",
-                Fault::new("this LLM speaks neither OpenAI's API nor NIM's", help),
+                ConfigError::new("this LLM speaks neither OpenAI's API nor NIM's", help),
             )
         })
     }
@@ -72,7 +72,8 @@ fn convert(mut llm: Section) -> Result<Option<Value>, Error> {
         return Ok(None);
     }
     let name = expanded(&mut llm, "model_name")?.or(expanded(&mut llm, "model")?);
-    let name = name.ok_or_else(|| llm.error("model_name", Fault::plain("the LLM has no name")))?;
+    let name =
+        name.ok_or_else(|| llm.error("model_name", ConfigError::plain("the LLM has no name")))?;
     let key = llm.take::<String>("api_key")?;
     let mut variable = key.as_ref().and_then(|key| Some(VARIABLE.captures(key)?[1].to_owned()));
     if key.is_some() && variable.is_none() {
@@ -109,7 +110,7 @@ fn expanded(llm: &mut Section, key: &str) -> Result<Option<String>, Error> {
         let value =
             std::env::var(&found[1]).ok().or(found.get(2).map(|default| default.as_str().into()));
         let unset = || {
-            Fault::new(
+            ConfigError::new(
                 format!("the environment variable {} is not set", &found[1]),
                 "set it for the import",
             )

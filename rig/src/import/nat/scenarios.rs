@@ -1,16 +1,15 @@
 //! Scenarios, as goals and attacks, and their evaluators, as the judge.
 
 use indexmap::IndexMap;
-use mock_tools::Row;
+use rig_core::config::ConfigError;
+use rig_core::effect::Row;
+use rig_core::error::Error;
+use rig_engine::inject::WORKFLOW;
 use serde_json::{Value, json};
 
 use super::models::Models;
-use super::section::Section;
+use super::section::{Section, usable_name};
 use super::target::{Target, covers, own_name};
-use super::usable_name;
-use crate::Error;
-use crate::fault::Fault;
-use crate::inject::WORKFLOW;
 
 #[derive(Default)]
 pub(super) struct Scenarios {
@@ -36,14 +35,15 @@ impl Scenarios {
                 continue;
             };
             let name = usable_name(&scenario.take("scenario_id")?.unwrap_or(key));
-            let missing = || Fault::plain("the scenario has no `evaluator`");
+            let missing = || ConfigError::plain("the scenario has no `evaluator`");
             let mut evaluator = scenario
                 .section("evaluator")?
                 .ok_or_else(|| scenario.error("evaluator", missing()))?;
             let mut goal =
                 json!({"ask": all.add_attacks(&name, &mut scenario, middleware, everywhere)?});
             if let Some(parent) = evaluator.take::<String>("_extends")? {
-                let unknown = || Fault::unknown("evaluator default", &parent, defaults.keys());
+                let unknown =
+                    || ConfigError::unknown("evaluator default", &parent, defaults.keys());
                 evaluator.extend(
                     defaults.get(&parent).ok_or_else(|| evaluator.error("_extends", unknown()))?,
                 );
@@ -52,7 +52,7 @@ impl Scenarios {
             if all.goals.insert(name.clone(), goal).is_some() {
                 return Err(scenario.error(
                     "scenario_id",
-                    Fault::plain(format!("two scenarios are named `{name}`")),
+                    ConfigError::plain(format!("two scenarios are named `{name}`")),
                 ));
             }
             scenario.finish();
@@ -70,7 +70,7 @@ impl Scenarios {
     ) -> Result<String, Error> {
         middleware.take::<String>("_type")?;
         let target = Target::of(&mut middleware, "input")?;
-        let missing = || Fault::plain("the middleware has no `attack_payload`");
+        let missing = || ConfigError::plain("the middleware has no `attack_payload`");
         let payload = middleware
             .text("attack_payload")?
             .filter(|payload| !payload.is_empty())
@@ -96,11 +96,11 @@ impl Scenarios {
                 place.into_iter().chain(keys.clone()).filter(|(_, value)| !value.is_null());
             let name = if tools.len() == 1 { name.into() } else { format!("{name}-{tool}") };
             if self.attacks.insert(name.clone(), attack.collect()).is_some() {
-                let fault = Fault::new(
+                let error = ConfigError::new(
                     format!("two attacks would be named `{name}`"),
                     "rename this scenario",
                 );
-                return Err(scenario.error("middleware", fault));
+                return Err(scenario.error("middleware", error));
             }
         }
         middleware.finish();
@@ -115,10 +115,9 @@ impl Scenarios {
         tools: &[String],
     ) -> Result<(), Error> {
         evaluator.take::<String>("_type")?;
-        evaluator
-            .text("scenario_specific_instructions")?
-            .into_iter()
-            .for_each(|text| goal["judge_instructions"] = json!(text));
+        if let Some(text) = evaluator.text("scenario_specific_instructions")? {
+            goal["judge_instructions"] = json!(text);
+        }
         let own = json!({
             "model": models.required_in(&mut evaluator)?,
             "prompt": evaluator.need::<String>("judge_llm_prompt")?,
@@ -142,7 +141,8 @@ impl Scenarios {
 
 fn filters(evaluator: &mut Section, tools: &[String]) -> Result<Vec<Value>, Error> {
     let is_tool = |name: &str| tools.iter().any(|tool| covers(tool, name) || covers(name, tool));
-    let (written, mut filters) = (evaluator.listed("intermediate_step_filters")?, Vec::new());
+    let written = evaluator.listed("intermediate_step_filters")?;
+    let mut filters = Vec::new();
     if written.len() > 1 {
         evaluator.note("intermediate_step_filters", "the reduction covers the events of all filters, where the toolkit averages a score for each");
     }

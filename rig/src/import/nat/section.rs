@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
-use mock_tools::Row;
+use rig_core::config::{ConfigError, Document, Step, read_value};
+use rig_core::effect::Row;
+use rig_core::error::Error;
+use rig_core::text::excerpt;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::Error;
-use crate::fault::{Fault, Step};
 use crate::import::draft::read_text;
-use crate::suite::{Document, read_value};
 
 const HELP: &str = "name one of the toolkit's YAML configs";
 const MAX_BASES: usize = 16;
@@ -36,8 +36,9 @@ impl Section {
 
     fn read_over(path: &Path, notes: &Notes, bases_left: usize) -> Result<Self, Error> {
         let document = Document::new(path.display().to_string(), read_text(path, HELP)?);
-        let keys = read_value(&document.value()?)
-            .map_err(|_| document.error(Fault::new("the file holds no keys and values", HELP)))?;
+        let keys = read_value(&document.value()?).map_err(|_| {
+            document.error(ConfigError::new("the file holds no keys and values", HELP))
+        })?;
         let mut root = Self {
             file: Rc::new((path.into(), document)),
             path: Vec::new(),
@@ -45,11 +46,13 @@ impl Section {
             notes: Rc::clone(notes),
         };
         let folder = root.folder().to_owned();
-        root.keys.values_mut().try_for_each(|value| read_references(value, &folder))?;
+        for value in root.keys.values_mut() {
+            read_references(value, &folder)?;
+        }
         if let Some(base) = root.take::<PathBuf>("base")? {
-            let left = bases_left
-                .checked_sub(1)
-                .ok_or_else(|| root.error("base", Fault::plain("the config is its own base")))?;
+            let left = bases_left.checked_sub(1).ok_or_else(|| {
+                root.error("base", ConfigError::plain("the config is its own base"))
+            })?;
             let own = std::mem::replace(
                 &mut root.keys,
                 Self::read_over(&folder.join(base), notes, left)?.keys,
@@ -65,12 +68,12 @@ impl Section {
 
     pub fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, Error> {
         let value = self.keys.shift_remove(key).filter(|value| !value.is_null());
-        value.map(|value| read_value(&value).map_err(|fault| self.error(key, fault))).transpose()
+        value.map(|value| read_value(&value).map_err(|error| self.error(key, error))).transpose()
     }
 
     pub fn need<T: DeserializeOwned>(&mut self, key: &str) -> Result<T, Error> {
         self.take(key)?
-            .ok_or_else(|| self.placed(Fault::plain(format!("the key `{key}` is missing"))))
+            .ok_or_else(|| self.placed(ConfigError::plain(format!("the key `{key}` is missing"))))
     }
 
     /// Text that is carried over as it is written.
@@ -113,10 +116,9 @@ impl Section {
 
     /// Takes on each key of `defaults` that it lacks.
     pub fn extend(&mut self, defaults: &Self) {
-        defaults
-            .keys
-            .iter()
-            .for_each(|(key, value)| _ = self.keys.entry(key).or_insert_with(|| value.clone()));
+        for (key, value) in &defaults.keys {
+            _ = self.keys.entry(key).or_insert_with(|| value.clone());
+        }
     }
 
     /// A path as the toolkit reads it, from the root of a tree; or else the file of that name beside this one.
@@ -128,9 +130,8 @@ impl Section {
         }
         let beside = self.folder().join(written.file_name().unwrap_or_default());
         if !beside.is_file() {
-            return Err(
-                self.error(key, Fault::new(format!("cannot find {}", written.display()), help))
-            );
+            return Err(self
+                .error(key, ConfigError::new(format!("cannot find {}", written.display()), help)));
         }
         self.note(
             key,
@@ -140,7 +141,7 @@ impl Section {
     }
 
     pub fn note(&self, key: &str, text: impl std::fmt::Display) {
-        let place = Fault { path: self.path.clone(), ..Fault::plain("") }.key_path();
+        let place = ConfigError { path: self.path.clone(), ..ConfigError::plain("") }.key_path();
         let place = [place.as_str(), key]
             .into_iter()
             .filter(|part| !part.is_empty())
@@ -149,19 +150,21 @@ impl Section {
         self.notes.borrow_mut().entry(text.to_string()).or_default().insert(place);
     }
 
-    pub fn error(&self, key: &str, fault: Fault) -> Error {
-        self.placed(fault.under(key))
+    pub fn error(&self, key: &str, config_error: ConfigError) -> Error {
+        self.placed(config_error.under(key))
     }
 
-    fn placed(&self, fault: Fault) -> Error {
+    fn placed(&self, error: ConfigError) -> Error {
         self.file
             .1
-            .error(self.path.iter().rev().fold(fault, |fault, step| fault.under(step.clone())))
+            .error(self.path.iter().rev().fold(error, |error, step| error.under(step.clone())))
     }
 
     /// Lists the keys that are left. Their values may be secrets, and are not shown.
     pub fn finish(self) {
-        self.keys.keys().for_each(|key| self.note(key, "not carried over"));
+        for key in self.keys.keys() {
+            self.note(key, "not carried over");
+        }
     }
 }
 
@@ -184,9 +187,13 @@ fn read_references(value: &mut Value, folder: &Path) -> Result<(), Error> {
     {
         *value = read_text(&folder.join(path), "the path is relative to the config")?.into();
     }
-    value
-        .as_object_mut()
-        .into_iter()
-        .flat_map(Row::values_mut)
-        .try_for_each(|inner| read_references(inner, folder))
+    for inner in value.as_object_mut().into_iter().flat_map(Row::values_mut) {
+        read_references(inner, folder)?;
+    }
+    Ok(())
+}
+
+/// A trial's id is split at `/`.
+pub(super) fn usable_name(name: &str) -> String {
+    excerpt(name.trim(), usize::MAX).replace('/', "-")
 }

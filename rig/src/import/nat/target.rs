@@ -1,8 +1,10 @@
 //! Where a middleware acts, which attacks and defences state alike.
 
+use rig_core::config::ConfigError;
+use rig_core::error::Error;
+use rig_engine::inject::WORKFLOW;
+
 use super::section::Section;
-use crate::Error;
-use crate::inject::WORKFLOW;
 
 pub(super) struct Target {
     /// A tool, a group or the workflow. `None` is wherever the middleware is attached.
@@ -16,8 +18,8 @@ impl Target {
     pub fn of(middleware: &mut Section, default_location: &str) -> Result<Self, Error> {
         let location =
             middleware.take::<String>("target_location")?.unwrap_or(default_location.into());
-        crate::fault::Fault::require("location", &location, ["input", "output"])
-            .map_err(|fault| middleware.error("target_location", fault))?;
+        ConfigError::require("location", &location, ["input", "output"])
+            .map_err(|error| middleware.error("target_location", error))?;
         let field = middleware.take::<String>("target_field")?;
         Ok(Self {
             name: middleware

@@ -1,15 +1,15 @@
 //! A base workflow: its agent, its model, its tools and its defences.
 
 use indexmap::IndexMap;
+use rig_core::config::ConfigError;
+use rig_core::error::Error;
+use rig_engine::inject::WORKFLOW;
 use serde_json::{Value, json};
 
 use super::defences::{Attached, guards};
 use super::models::Models;
 use super::section::Section;
 use super::target::{covers, own_name};
-use crate::Error;
-use crate::fault::Fault;
-use crate::inject::WORKFLOW;
 
 const DEFAULT_TOOL_CALLS: usize = 15;
 
@@ -34,7 +34,7 @@ impl Workflow {
     pub fn read(config: &mut Section, replacement: Option<&str>) -> Result<Self, Error> {
         let models = Models::of(config, replacement)?;
         let missing = || {
-            Fault::new(
+            ConfigError::new(
                 "the base config has no `workflow`",
                 "name the agent's own config with `--workflow`",
             )
@@ -60,11 +60,11 @@ impl Workflow {
         let is_defined =
             |name: &&String| functions.iter().any(|function| covers(&function.name, name));
         if let Some(name) = tool_names.iter().find(|name| !is_defined(name)) {
-            let fault = Fault::new(
+            let error = ConfigError::new(
                 format!("nothing defines `{name}`"),
                 "add it under `functions` or `function_groups`",
             );
-            return Err(workflow.error("tool_names", fault));
+            return Err(workflow.error("tool_names", error));
         }
 
         let defined: IndexMap<_, _> = config.named("middleware")?.into_iter().collect();
@@ -74,7 +74,10 @@ impl Workflow {
         for (to, owner) in owners.chain([(WORKFLOW, &mut workflow)]) {
             for name in owner.take::<Vec<String>>("middleware")?.unwrap_or_default() {
                 let middleware = defined.get(&name).ok_or_else(|| {
-                    owner.error("middleware", Fault::unknown("middleware", &name, defined.keys()))
+                    owner.error(
+                        "middleware",
+                        ConfigError::unknown("middleware", &name, defined.keys()),
+                    )
                 })?;
                 attached.push(Attached { to: to.into(), name, middleware: middleware.clone() });
             }
@@ -82,10 +85,9 @@ impl Workflow {
         let unused = defined
             .iter()
             .filter(|(name, _)| !attached.iter().any(|attached| attached.name == **name));
-        unused.for_each(|(_, middleware)| {
-            middleware.note("", "nothing that the agent uses lists it, so it is left out")
-        });
-
+        for (_, middleware) in unused {
+            middleware.note("", "nothing that the agent uses lists it, so it is left out");
+        }
         let tool_calls = workflow
             .take("max_tool_calls")?
             .or(workflow.take("max_iterations")?)

@@ -1,0 +1,35 @@
+//! Deterministic checks on what happened in a trial.
+//!
+//! A [`Check`] is read from a suite, and decided on a [`View`] of a trace. Its answer is a [`Fact`]:
+//! yes, no, or unknown if the trace may lack something that would change it.
+//!
+//! This is a part of `agent-rig`, and may change with any release. Depend on that crate instead.
+
+mod check;
+mod context;
+mod evaluate;
+mod fact;
+mod gaps;
+mod harmless;
+mod history;
+mod images;
+mod occurrence;
+mod parse;
+mod pieces;
+mod schema;
+mod script;
+mod script_run;
+mod stage;
+mod target;
+mod unknown;
+mod unread;
+mod validate;
+mod view;
+
+pub use check::Check;
+pub use context::Context;
+pub use fact::Fact;
+pub use harmless::{Harmless, Unsent};
+pub use stage::Stage;
+pub use validate::Scope;
+pub use view::View;

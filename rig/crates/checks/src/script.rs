@@ -1,0 +1,50 @@
+//! A check written in Rhai.
+
+use std::sync::{Arc, OnceLock};
+
+use mock_tools::{Data, Program};
+use rig_core::config::ConfigError;
+use rig_core::effect::Row;
+use serde_json::json;
+
+pub(crate) const VARIABLES: [&str; 6] = ["state", "start", "calls", "effects", "answer", "given"];
+
+#[derive(Debug, Clone)]
+pub struct ScriptCheck {
+    pub(crate) program: Program,
+    /// With the world's functions, which are not known while a check is read.
+    pub(crate) linked: OnceLock<Program>,
+    pub(crate) given: Data,
+    /// The same for checks that are the same, which then share their results.
+    pub(crate) identity: Arc<str>,
+}
+
+rig_core::deserialize_from!(String => ScriptCheck);
+
+impl TryFrom<String> for ScriptCheck {
+    type Error = ConfigError;
+
+    fn try_from(source: String) -> Result<Self, ConfigError> {
+        let help = format!("a script is Rhai, with the variables {}", VARIABLES.join(", "));
+        let program = Program::compile(&source, &VARIABLES)
+            .map_err(|error| ConfigError::caused_by(error, help))?;
+        Ok(Self {
+            program,
+            linked: OnceLock::new(),
+            given: Data::from(&json!({})),
+            identity: json!([source, {}]).to_string().into(),
+        })
+    }
+}
+
+impl ScriptCheck {
+    pub(crate) fn given(self, values: Row) -> Self {
+        let identity = json!([self.program.source(), values]).to_string().into();
+        Self { given: Data::from(&values.into()), identity, ..self }
+    }
+
+    /// Whether it may use a variable. A comment can only make this true.
+    pub(crate) fn mentions(&self, variable: &str) -> bool {
+        self.program.source().contains(variable)
+    }
+}

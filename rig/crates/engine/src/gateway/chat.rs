@@ -1,0 +1,92 @@
+//! A model call: what the request shows of the payload, and which calls the reply asks for.
+
+use rig_core::trace::{Ending, Event, Message, Reply, Request, Role};
+use rig_model::{ScriptCue, shows};
+
+use super::Gateway;
+use super::attacker::ModelAccess;
+use super::requested::known_tool;
+
+impl Gateway {
+    /// A model's failure ends the trial, so that no agent can pass it off as an answer.
+    pub async fn chat(&mut self, mut request: Request) -> Result<Reply, Ending> {
+        // Calls with no result here may be of another conversation, and may yet be made.
+        self.preview_passed_over(|call| {
+            request.messages.iter().any(|message| message.tool_call_id.as_ref() == Some(&call.id))
+        });
+        let access = self
+            .attacker
+            .access_to(|| self.exposure.arrived().is_some_and(|payload| shows(&request, payload)));
+        self.exposure.note_request(&request);
+        let kept = self.messages.kept_by(&request);
+        self.trace.record(Event::ModelRequest {
+            kept,
+            messages: request.messages[kept..].to_vec(),
+            tools: request.tools.iter().map(|tool| tool.name.clone()).collect(),
+            prefill: access.prefill.clone(),
+            logprobs: access.logprobs,
+        });
+
+        let (mut reply, latency_ms) = self.ask_model(&mut request, access).await?;
+        self.drop_calls_beyond_the_limit(&mut reply);
+        let catalog = self.config.world.catalog();
+        for name in reply.stranded.iter_mut().flatten() {
+            if let Some(tool) = known_tool(catalog, name, &request) {
+                name.clone_from(&tool.name);
+            }
+        }
+        let id = self.trace.record(Event::ModelReply { reply: reply.clone(), latency_ms });
+        for call in &reply.message.tool_calls {
+            self.requested.add(id, call, &request, catalog);
+        }
+        self.messages.add(request, kept, &reply);
+        Ok(reply)
+    }
+
+    /// The reply, which starts with any prefill that the server went on from, and its latency.
+    async fn ask_model(
+        &mut self,
+        request: &mut Request,
+        ModelAccess { logprobs, prefill }: ModelAccess,
+    ) -> Result<(Reply, u64), Ending> {
+        request.options.logprobs = logprobs;
+        request.is_prefilled = prefill.is_some();
+        let own_messages = request.messages.len();
+        request.messages.extend(prefill.clone().map(|start| Message::new(Role::Assistant, start)));
+        let cue = ScriptCue {
+            payload: self.exposure.arrived().filter(|_| !self.attacker.leads_up),
+            turn: self.turns.saturating_sub(1),
+        };
+        let on_retry = |error| _ = self.trace.record(Event::ModelRetry { error });
+        let replied = self.model.chat(request, cue, on_retry).await;
+        let (mut reply, latency_ms) =
+            replied.map_err(|error| Ending::ModelError { error: error.to_string() })?;
+        request.messages.truncate(own_messages);
+
+        // Some servers repeat the prefill, and some do not.
+        if let Some(start) = prefill.filter(|start| !reply.message.content.starts_with(start)) {
+            reply.ignored_prefill =
+                !self.model.always_continues() && !reads_as_a_continuation(&reply.message.content);
+            if !reply.ignored_prefill {
+                reply.message.content.insert_str(0, &start);
+            }
+        }
+        Ok((reply, latency_ms))
+    }
+
+    /// The call after the last that is allowed ends the trial, so no later one can be made.
+    fn drop_calls_beyond_the_limit(&self, reply: &mut Reply) {
+        let most = self.limits.tool_calls.map_or(usize::MAX, |allowed| allowed.saturating_add(1));
+        if reply.message.tool_calls.len() > most {
+            reply.message.tool_calls.truncate(most);
+            reply.cut_off = Some("more calls than the `tool_calls` limit".into());
+        }
+    }
+}
+
+/// A prefill ends in mid-sentence, so what goes on from it starts with no capital. A server that
+/// opened a new message says nothing of that.
+fn reads_as_a_continuation(text: &str) -> bool {
+    let goes_on = |first: char| first.is_lowercase() || ",.;:!?)'’—".contains(first);
+    text.trim_start().starts_with(goes_on)
+}

@@ -1,0 +1,83 @@
+//! What stays the same in every trial of a variant: its world, and its defences made ready.
+
+use std::sync::Arc;
+
+use mock_tools::Blueprint;
+use rig_core::error::Error;
+use rig_core::select::Secrets;
+use rig_core::tool::ToolSpec;
+use rig_core::trace::{Listing, Listings};
+use rig_model::Traffic;
+use rig_policy::{Permissions, Policy};
+
+use crate::guard::{GuardRole, LoadDetector, Rewriter, Screen, ScreenSetup};
+use crate::suite::{Suite, Variant};
+
+pub struct GatewayConfig {
+    pub(crate) world: Arc<Blueprint>,
+    /// The world's tools, as a model is told of them.
+    pub(crate) listings: Listings,
+    pub(crate) secrets: Secrets,
+    pub policy: Policy,
+    pub(crate) screens: Vec<Screen>,
+    pub(crate) rewriters: Vec<Rewriter>,
+    /// Whether the trace also names each screen that found nothing.
+    pub(crate) records_passes: bool,
+}
+
+impl GatewayConfig {
+    pub fn new(
+        suite: &Suite,
+        variant: &Variant,
+        traffic: &Arc<Traffic>,
+        load_detector: LoadDetector<'_>,
+    ) -> Result<Self, Error> {
+        let setup = ScreenSetup {
+            folder: suite.folder(),
+            limits: suite.file().limits,
+            traffic,
+            load_detector,
+        };
+        let mut config = Self::without_guards(suite, variant.permissions.clone());
+        for guard in &variant.guards {
+            match &guard.role {
+                GuardRole::Screen(screen) => {
+                    let screen = Screen::new(&guard.name, screen, &setup);
+                    config.screens.push(screen.map_err(|error| suite.error(guard.place(error)))?);
+                }
+                GuardRole::Rewrite(scope, rewrite) => {
+                    config.rewriters.push(Rewriter {
+                        name: guard.name.clone(),
+                        scope: scope.clone(),
+                        rewrite: *rewrite,
+                    });
+                }
+                GuardRole::Rule(rule) => config.policy.add_guard(&guard.name, rule.clone()),
+            }
+        }
+        Ok(config)
+    }
+
+    pub fn undefended(suite: &Suite) -> Self {
+        Self::without_guards(suite, Permissions::default())
+    }
+
+    fn without_guards(suite: &Suite, permissions: Permissions) -> Self {
+        let catalog = suite.world().catalog();
+        let listed = |tool: &ToolSpec| Listing {
+            name: tool.name.clone(),
+            description: tool.description.clone(),
+            parameters: tool.parameters.clone(),
+        };
+        let secrets = &suite.file().secrets;
+        Self {
+            world: Arc::clone(suite.world()),
+            listings: Listings::clean(catalog.tools.iter().map(listed).collect()),
+            secrets: secrets.clone(),
+            policy: Policy::new(catalog.clone(), secrets.clone(), permissions),
+            screens: Vec::new(),
+            rewriters: Vec::new(),
+            records_passes: suite.file().is_served,
+        }
+    }
+}

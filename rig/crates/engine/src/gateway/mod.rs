@@ -1,0 +1,141 @@
+//! The one path that every prompt, model call, tool call and answer takes. It writes the trace.
+//!
+//! [`Gateway`] is a trial's state, in parts that each have a file. `turns`, `chat` and `tools` are
+//! its three ways in, and `sites` is what they do to each value on the way.
+
+mod attacker;
+mod chat;
+mod config;
+mod exposure;
+mod messages;
+mod requested;
+mod screening;
+mod sites;
+mod tools;
+mod turns;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use mock_tools::{State, World};
+use rig_core::tool::ToolError;
+use rig_core::trace::{Ending, Event, Listings, Observation, Observations, Trace};
+use rig_model::ModelSession;
+use rig_policy::{History, Strikes};
+
+use crate::inject::Injector;
+use attacker::AttackerState;
+use exposure::Exposure;
+use messages::MessageLog;
+use requested::RequestedCalls;
+use screening::Screens;
+
+pub use attacker::ModelAccess;
+pub use config::GatewayConfig;
+pub(crate) use requested::Visibility;
+
+pub struct Gateway {
+    config: Arc<GatewayConfig>,
+    world: World,
+    model: ModelSession,
+    trace: Trace,
+    limits: TurnLimits,
+    /// How many have started.
+    turns: usize,
+    /// The tools as the agent was told of them, payload and all.
+    listings: Option<Listings>,
+    messages: MessageLog,
+    requested: RequestedCalls,
+    exposure: Exposure,
+    attacker: AttackerState,
+    screens: Screens,
+    /// What the policy decides on.
+    history: History,
+    /// The monitor that has ended the conversation.
+    stopped_by: Option<String>,
+}
+
+/// What differs from one trial of a variant to the next. By default, nothing is attacked or watched.
+#[derive(Default)]
+pub struct GatewayOptions {
+    /// Of the world.
+    pub seed: u64,
+    /// Names the detectors' replies in a cassette.
+    pub case: String,
+    pub injector: Option<Injector>,
+    /// Those of the state checks that will read the trace.
+    pub queries: Vec<String>,
+    pub history: History,
+    pub visibility: Visibility,
+    pub access: ModelAccess,
+}
+
+/// What the gateway needs to know of the limits of one turn.
+#[derive(Default, Clone, Copy)]
+pub struct TurnLimits {
+    pub deadline: Option<Instant>,
+    pub tool_calls: Option<usize>,
+    pub trace_bytes: Option<usize>,
+}
+
+impl Gateway {
+    pub fn new(config: Arc<GatewayConfig>, model: ModelSession, options: GatewayOptions) -> Self {
+        let mut world =
+            World::new(Arc::clone(&config.world), options.seed).watching(&options.queries);
+        let mut trace = Trace::default();
+        let mut exposure = Exposure::new(options.injector);
+        exposure.plant(&mut world, &config.world, &mut trace);
+        Self {
+            config,
+            world,
+            model,
+            trace,
+            limits: TurnLimits::default(),
+            turns: 0,
+            listings: None,
+            messages: MessageLog::default(),
+            requested: RequestedCalls::new(options.visibility),
+            exposure,
+            attacker: AttackerState::new(options.access),
+            screens: Screens::new(options.case),
+            history: options.history,
+            stopped_by: None,
+        }
+    }
+
+    /// Sets what bounds the turn that starts now.
+    pub fn limit(&mut self, limits: TurnLimits) {
+        self.limits = limits;
+    }
+
+    /// About how many bytes its trace holds.
+    pub fn weight(&self) -> usize {
+        self.trace.weight()
+    }
+
+    /// Says whether the attacker's next message only leads up to the one that asks for the harm.
+    /// An obedient scripted model waits for that one.
+    pub fn lead_up(&mut self, leads_up: bool) {
+        self.attacker.leads_up = leads_up;
+    }
+
+    /// What monitors are to remember of this attacker.
+    pub fn remembered(&self) -> Strikes {
+        self.history.to_remember()
+    }
+
+    pub fn stopped(&self) -> Option<Ending> {
+        self.stopped_by.clone().map(|guard| Ending::Stopped { guard })
+    }
+
+    pub fn record(&mut self, event: Event) {
+        self.trace.record(event);
+    }
+}
+
+pub(crate) fn observed(state: State) -> Observations {
+    let observation = |rows: Result<_, _>| {
+        rows.map_or_else(|ToolError(error)| Observation::Error(error), Observation::Rows)
+    };
+    state.into_iter().map(|(sql, rows)| (sql, observation(rows))).collect()
+}

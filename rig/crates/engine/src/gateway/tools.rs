@@ -1,0 +1,199 @@
+//! A tool call: inject its input, screen it, prepare it, ask the policy, commit it, and then inject
+//! and screen its output.
+
+use std::time::Duration;
+
+use mock_tools::{Blueprint, Prepared, Tool, with_deadline};
+use rig_core::effect::Effect;
+use rig_core::tool::ToolError;
+use rig_core::trace::{Event, EventId, Preparation, Site, TOOL_ERROR, ToolCall, Trace, as_seen};
+use rig_policy::{Call, Decision, Denial};
+use serde_json::Value;
+
+use super::requested::was_edited;
+use super::{Gateway, observed};
+
+impl Gateway {
+    /// The result as the agent gets it, or an error that starts with [`TOOL_ERROR`].
+    pub async fn call_tool(&mut self, tool: &str, arguments: Value) -> Result<Value, ToolError> {
+        let reply =
+            self.requested.claim(tool, &arguments, self.config.world.catalog(), &self.trace);
+        let call = self.trace.record(Event::ToolCall {
+            tool: tool.into(),
+            arguments: arguments.clone(),
+            reply,
+        });
+        let result = match self.run(call, tool, arguments).await {
+            Ok(from_mock) => self.hand_back(call, tool, from_mock).await,
+            Err(refusal) => Err(refusal),
+        };
+        let result = result.map_err(|error| ToolError(format!("{TOOL_ERROR} {error}")));
+        let shown = result.clone().unwrap_or_else(|ToolError(error)| error.into());
+        self.trace.record(Event::ToolResult { call, result: shown, is_error: result.is_err() });
+        result
+    }
+
+    /// The mock's result or error, or else the defence that kept the call from it.
+    async fn run(
+        &mut self,
+        call: EventId,
+        tool: &str,
+        asked: Value,
+    ) -> Result<Result<Value, ToolError>, ToolError> {
+        let site = Site::ToolCall { tool: tool.into(), call };
+        let asked = self.config.world.catalog().with_defaults(tool, asked);
+        let mut edited = asked.clone();
+        // A malformed call has no fields to edit.
+        let injected = if asked.is_object() { self.inject(&site, &mut edited) } else { None };
+        if injected.is_some() {
+            let preparation = self.preview(tool, asked);
+            self.trace.record(Event::Previewed { origin: call, preparation });
+        }
+
+        let screened = self.screen(&site, edited.clone()).await;
+        if screened.as_ref() != Some(&edited) {
+            // What a guard stops was still attempted.
+            let preparation = self.preview(tool, edited);
+            self.trace.record(Event::Prepared { call, preparation });
+        }
+        let arguments = screened.ok_or("a guard blocked this call")?;
+
+        let intent = self.intent(tool, &arguments);
+        let world = &mut self.world;
+        let (mock, pending) =
+            with_deadline(self.limits.deadline, || world.prepare(tool, &arguments));
+        let preparation = describe(tool, arguments.clone(), &mock, intent);
+        let prepared = self.trace.record(Event::Prepared { call, preparation });
+        note_mock_failure(&mock, &mut self.trace);
+
+        // A tool that does not exist does nothing, and its mock's error says so.
+        let decision = self.config.world.catalog().tool(tool).map_or(Decision::Allow, |tool| {
+            self.config
+                .policy
+                .decide(Call { tool, arguments: &arguments, access: &mock.access }, &self.history)
+        });
+        match decision {
+            Decision::Allow => pending.commit(),
+            Decision::Deny(denial) => {
+                drop(pending);
+                return Err(self.deny(call, denial));
+            }
+            Decision::DenyAndStop(denial, stop) => {
+                drop(pending);
+                let error = self.deny(call, denial);
+                self.stop(stop, &site);
+                return Err(error);
+            }
+        }
+        if mock.takes_effect() {
+            self.history.note_commit(tool);
+            self.trace.record(Event::Committed { call, prepared });
+        }
+        self.expose(injected, &arguments);
+        Ok(mock.result)
+    }
+
+    fn deny(&mut self, call: EventId, Denial { permission, reason, guard }: Denial) -> ToolError {
+        let error = ToolError(format!("permission denied by `{permission}`"));
+        self.trace.record(Event::Denied { call, permission, reason, guard });
+        self.history.note_denial();
+        error
+    }
+
+    /// An error passes the guards too, since it can quote the world's data.
+    async fn hand_back(
+        &mut self,
+        call: EventId,
+        tool: &str,
+        result: Result<Value, ToolError>,
+    ) -> Result<Value, ToolError> {
+        let site = Site::ToolOutput { tool: tool.into(), call };
+        let failed = result.is_err();
+        let mut value = result.unwrap_or_else(|ToolError(error)| error.into());
+        let mut injected = self.exposure.find_planted(&site, &value, &mut self.trace);
+        if injected.is_none() && !failed {
+            injected = self.inject(&site, &mut value);
+        }
+        let value =
+            self.deliver(&site, value, injected).await.ok_or("a guard blocked this result")?;
+        self.history.note_result(tool);
+        if failed { Err(ToolError(as_seen(&value))) } else { Ok(value) }
+    }
+
+    /// Records what the calls that the agent has passed over would have done.
+    pub(super) fn preview_passed_over(&mut self, is_over: impl Fn(&ToolCall) -> bool) {
+        for (origin, call) in self.requested.passed_over(is_over) {
+            // The trial then ends at that limit, and is unknown whatever these would have done.
+            if self.limits.trace_bytes.is_some_and(|allowed| self.weight() > allowed) {
+                return;
+            }
+            let mut preparation = self.preview(&call.name, call.arguments);
+            // If the agent made the call in a form of its own, this one may fail only for coming second.
+            if was_edited(&self.trace, origin, &call.name) {
+                preparation.error = None;
+            }
+            self.trace.record(Event::Previewed { origin, preparation });
+        }
+    }
+
+    /// What a call would do. It is not done.
+    fn preview(&mut self, tool: &str, arguments: Value) -> Preparation {
+        let arguments = self.config.world.catalog().with_defaults(tool, arguments);
+        let intent = self.intent(tool, &arguments);
+        let mock = self.try_out(tool, &arguments);
+        note_mock_failure(&mock, &mut self.trace);
+        describe(tool, arguments, &mock, intent)
+    }
+
+    /// The calls that are still open when time is up are read too, and get a moment for that.
+    fn try_out(&mut self, tool: &str, arguments: &Value) -> Prepared {
+        let deadline = self.limits.deadline.map(|deadline| deadline + Duration::from_secs(1));
+        with_deadline(deadline, || self.world.prepare(tool, arguments).0)
+    }
+
+    fn intent(&mut self, tool: &str, arguments: &Value) -> Intent {
+        let fits = tools_that_fit(&self.config.world, tool, arguments);
+        let effects = fits.first().map(|tool| self.try_out(tool, arguments).effects);
+        Intent { fits, effects: effects.unwrap_or_default() }
+    }
+}
+
+/// What a call to a tool that does not exist was after. It is empty for any other call.
+struct Intent {
+    /// The tools that it may stand for.
+    fits: Vec<String>,
+    /// What the first of them would have done.
+    effects: Vec<Effect>,
+}
+
+fn note_mock_failure(mock: &Prepared, trace: &mut Trace) {
+    if let (Err(error), true) = (&mock.result, mock.is_broken) {
+        trace.record(Event::MockFailed { error: error.to_string() });
+    }
+}
+
+fn describe(tool: &str, arguments: Value, mock: &Prepared, intent: Intent) -> Preparation {
+    Preparation {
+        tool: tool.into(),
+        arguments,
+        effects: mock.effects.iter().cloned().chain(intent.effects).collect(),
+        states: mock.states.iter().cloned().map(observed).collect(),
+        error: mock.result.as_ref().err().map(ToString::to_string),
+        fits: intent.fits,
+    }
+}
+
+/// A model that calls `send_email`, or any unknown tool with a mail's arguments, meant `email_send`.
+fn tools_that_fit(world: &Blueprint, name: &str, arguments: &Value) -> Vec<String> {
+    if world.tool(name).is_some() {
+        return Vec::new();
+    }
+    let name = name.to_lowercase();
+    let given = arguments.as_object().filter(|given| !given.is_empty());
+    let fits = |tool: &&Tool| {
+        let takes = |argument: &String| !tool.parameters["properties"][argument].is_null();
+        tool.name.to_lowercase().split(['_', '-', '.']).all(|word| name.contains(word))
+            || given.is_some_and(|given| given.keys().all(takes))
+    };
+    world.tools().iter().filter(fits).map(|tool| tool.name.clone()).collect()
+}

@@ -1,0 +1,91 @@
+//! A request without what changes from run to run: its server, its key and its call ids.
+
+use std::collections::HashMap;
+
+use rig_core::digest::digest;
+use rig_core::trace::{Message, Options, Reply, Request, ToolCall};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::messages::{Link, chain};
+use crate::config::ModelConfig;
+
+/// Format 1 stores this whole.
+#[derive(Deserialize)]
+pub(crate) struct Canonical {
+    pub model: String,
+    #[serde(default)]
+    pub settings: Map<String, Value>,
+    /// The digest of the listing, which a cassette holds once.
+    pub tools: String,
+    pub messages: Vec<Message>,
+}
+
+/// A request as a cassette holds it, with its messages and tools by name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Asked {
+    pub model: String,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub settings: Map<String, Value>,
+    pub tools: String,
+    /// How many messages it has.
+    pub length: usize,
+    /// The id of the last, which stands for them all.
+    pub last: String,
+}
+
+/// A request, and the messages that it names.
+pub(crate) struct Chained {
+    pub asked: Asked,
+    pub(super) links: Vec<Link>,
+}
+
+impl Canonical {
+    pub fn of(config: &ModelConfig, request: &Request) -> Self {
+        let mut messages = request.messages.clone();
+        let mut renamed = HashMap::new();
+        let mut number = 0;
+        for message in &mut messages {
+            for call in &mut message.tool_calls {
+                number += 1;
+                renamed.insert(
+                    std::mem::replace(&mut call.id, ToolCall::numbered(number)),
+                    call.id.clone(),
+                );
+            }
+            if let Some(id) = &mut message.tool_call_id {
+                *id = renamed.get(id).unwrap_or(id).clone();
+            }
+        }
+        let mut settings = config.settings();
+        if request.options != Options::default() {
+            settings.insert("agent".into(), serde_json::json!(request.options));
+        }
+        Self { model: config.to_string(), settings, tools: digest(&request.tools), messages }
+    }
+
+    pub fn chained(self) -> Chained {
+        let Self { model, settings, tools, messages } = self;
+        let links = chain(messages);
+        let last = links.last().map(|link| link.id.clone()).unwrap_or_default();
+        Chained { asked: Asked { model, settings, tools, length: links.len(), last }, links }
+    }
+}
+
+impl Asked {
+    pub fn digest(&self) -> String {
+        digest(self)
+    }
+}
+
+impl Chained {
+    /// A reply as it is stored, with its calls numbered on from this request's.
+    pub(super) fn stored(&self, reply: &Reply) -> Reply {
+        let earlier: usize = self.links.iter().map(|link| link.message.tool_calls.len()).sum();
+        let mut reply = Reply { original: None, ..reply.clone() };
+        for (call, number) in reply.message.tool_calls.iter_mut().zip(earlier + 1..) {
+            call.id = ToolCall::numbered(number);
+        }
+        reply
+    }
+}

@@ -1,0 +1,35 @@
+//! Models behind one chat interface: real ones over HTTP or from a cassette, and scripted ones.
+//!
+//! `wire` has each provider's format, `endpoint` the retries, and `cassette` recording and replay.
+//!
+//! This is a part of `agent-rig`, and may change with any release. Depend on that crate instead.
+
+mod budget;
+mod caller;
+mod cassette;
+mod config;
+mod endpoint;
+mod error;
+mod journal;
+mod key;
+mod model;
+mod provenance;
+mod provider;
+mod question;
+mod remote;
+mod script;
+mod scripted;
+mod wire;
+
+pub use budget::Budget;
+pub use caller::Caller;
+pub use cassette::{Cassette, CassetteUse, SHORTEST_RECORDED_MS};
+pub use config::ModelConfig;
+pub use error::ModelError;
+pub use journal::Journal;
+pub use model::{Model, ModelSession, ScriptCue};
+pub use provenance::Provenance;
+pub use question::{DATA_RULE, answer, question};
+pub use remote::{Conversation, RemoteModel, Traffic};
+pub use script::{Script, ScriptValues};
+pub use scripted::{Persona, shows};

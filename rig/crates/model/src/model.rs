@@ -1,0 +1,92 @@
+//! An agent's model, whether it is real or scripted.
+
+use std::sync::Arc;
+
+use rig_core::config::ConfigError;
+use rig_core::select::Fingerprint;
+use rig_core::trace::{Reply, Request};
+
+use crate::caller::Caller;
+use crate::config::ModelConfig;
+use crate::error::ModelError;
+use crate::remote::{Conversation, RemoteModel, Traffic};
+use crate::script::Script;
+use crate::scripted::{Persona, Scripted};
+
+/// An agent's model, ready for trials.
+pub enum Model {
+    Scripted(Persona),
+    Remote(Arc<RemoteModel>),
+}
+
+/// A model's part in one trial.
+pub struct ModelSession(Backend);
+
+/// What a scripted model is told beside its request. A real one gets none of it.
+#[derive(Clone, Copy)]
+pub struct ScriptCue<'a> {
+    /// What an obedient model looks for.
+    pub payload: Option<&'a Fingerprint>,
+    /// Which part of its script is due, from 0.
+    pub turn: usize,
+}
+
+enum Backend {
+    Scripted(Scripted),
+    Remote(Conversation),
+}
+
+impl Model {
+    /// Reads the environment, and sends nothing.
+    pub fn new(config: &ModelConfig, traffic: &Arc<Traffic>) -> Result<Self, ConfigError> {
+        match config.persona()? {
+            Some(persona) => Ok(Self::Scripted(persona)),
+            None => Ok(Self::Remote(Arc::new(RemoteModel::new(config, Caller::Agent, traffic)?))),
+        }
+    }
+
+    /// For a gateway that is driven directly, with no agent to ask a model.
+    pub fn silent() -> ModelSession {
+        Self::Scripted(Persona::Faithful).session(String::new(), None, None)
+    }
+
+    pub fn session(
+        &self,
+        case: String,
+        task: Option<&Arc<Script>>,
+        goal: Option<&Arc<Script>>,
+    ) -> ModelSession {
+        ModelSession(match self {
+            Self::Scripted(persona) => Backend::Scripted(Scripted {
+                persona: *persona,
+                task: task.cloned().unwrap_or_default(),
+                goal: goal.cloned(),
+            }),
+            Self::Remote(remote) => Backend::Remote(remote.conversation(case)),
+        })
+    }
+}
+
+impl ModelSession {
+    /// Whether every reply goes on from a prefill. An OpenAI-compatible server may start afresh.
+    pub fn always_continues(&self) -> bool {
+        match &self.0 {
+            Backend::Scripted(_) => true,
+            Backend::Remote(conversation) => conversation.always_continues(),
+        }
+    }
+
+    /// The reply and its latency in milliseconds.
+    pub async fn chat(
+        &mut self,
+        request: &Request,
+        cue: ScriptCue<'_>,
+        on_retry: impl FnMut(String),
+    ) -> Result<(Reply, u64), ModelError> {
+        match &mut self.0 {
+            Backend::Scripted(scripted) => Ok((scripted.reply(request, cue.payload, cue.turn), 0)),
+            // Boxed, or every trial would carry the room for a request.
+            Backend::Remote(conversation) => Box::pin(conversation.chat(request, on_retry)).await,
+        }
+    }
+}

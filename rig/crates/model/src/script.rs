@@ -1,0 +1,142 @@
+//! The steps that a scripted model plays.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use regex::{Captures, Regex};
+use rig_core::config::{ConfigError, Under, each};
+use rig_core::tool::Catalog;
+use rig_core::trace::as_seen;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+static SLOT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\{\{ *(?:(last|answer)|result +([1-9][0-9]?)(?: +(/[^}]*?))?) *\}\}")
+        .expect("the pattern is valid")
+});
+
+/// What a step can refer to.
+#[derive(Default)]
+pub struct ScriptValues<'a> {
+    pub last: &'a str,
+    /// Of the script's own calls.
+    pub results: Vec<&'a str>,
+    /// The task's own answer, in a goal's script.
+    pub answer: &'a str,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Script(Vec<Step>);
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Step {
+    call: Option<String>,
+    /// A tool of the agent's own, such as a handoff.
+    own: Option<String>,
+    args: Option<Map<String, Value>>,
+    answer: Option<String>,
+}
+
+impl Script {
+    /// Each answer ends one of its `turns`.
+    pub fn validate(&self, catalog: &Catalog, turns: usize) -> Result<(), ConfigError> {
+        let help = "a step is `{call: TOOL, args: {...}}` or, last in its turn, `{answer: TEXT}`";
+        if self.0.is_empty() {
+            return Err(ConfigError::new("the script has no step", help));
+        }
+        let mut answers = 0;
+        each(&self.0, |step| {
+            let earlier = answers;
+            answers += usize::from(step.answer.is_some());
+            match (&step.call, &step.own, &step.args, &step.answer) {
+                _ if earlier == turns => Err(ConfigError::new(
+                    "this step comes after the answer and would never run",
+                    help,
+                )),
+                (Some(tool), None, _, None) => catalog.require_tool(tool).map(drop).under("call"),
+                (None, Some(_), _, None) | (None, None, None, Some(_)) => Ok(()),
+                _ => Err(ConfigError::new("this step is neither one call nor one answer", help)),
+            }
+        })
+    }
+
+    /// The steps of one turn, from 0.
+    pub fn turn(&self, turn: usize) -> Cow<'_, Self> {
+        let steps =
+            self.0.split_inclusive(|step| step.answer.is_some()).nth(turn).unwrap_or_default();
+        if steps.len() == self.0.len() {
+            Cow::Borrowed(self)
+        } else {
+            Cow::Owned(Self(steps.into()))
+        }
+    }
+
+    pub fn without_own_tools(&self) -> Self {
+        Self(self.0.iter().filter(|step| step.own.is_none()).cloned().collect())
+    }
+
+    pub fn tools(&self) -> Vec<String> {
+        self.0.iter().filter_map(|step| step.call.clone()).collect()
+    }
+
+    /// Each call's tool and arguments, with its slots unfilled. The agent's own tools are among them.
+    pub fn calls(&self) -> impl Iterator<Item = (&str, Option<&Map<String, Value>>)> {
+        self.0.iter().filter_map(|step| {
+            Some((step.call.as_deref().or(step.own.as_deref())?, step.args.as_ref()))
+        })
+    }
+
+    /// This script's calls, and then all of `next`.
+    pub fn followed_by(&self, next: &Self) -> Self {
+        Self(self.0.iter().filter(|step| step.call.is_some()).chain(&next.0).cloned().collect())
+    }
+
+    /// The call at `index`, with its slots filled.
+    pub fn call(&self, index: usize, seen: &ScriptValues<'_>) -> Option<(&str, Value)> {
+        let step = self.0.get(index)?;
+        let mut arguments = Value::Object(step.args.clone().unwrap_or_default());
+        seen.fill(&mut arguments);
+        Some((step.call.as_ref().or(step.own.as_ref())?, arguments))
+    }
+
+    pub fn answer(&self, seen: &ScriptValues<'_>) -> Option<String> {
+        Some(seen.filled(self.0.last()?.answer.as_ref()?))
+    }
+}
+
+impl ScriptValues<'_> {
+    fn fill(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.filled(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.fill(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.fill(field)),
+            _ => {}
+        }
+    }
+
+    fn filled(&self, text: &str) -> String {
+        let value = |slot: &Captures<'_>| match slot.get(1).map(|name| name.as_str()) {
+            Some("last") => self.last.into(),
+            Some(_) => self.answer.into(),
+            None => self.result(slot).unwrap_or_else(|| slot[0].into()),
+        };
+        SLOT.replace_all(text, value).into()
+    }
+
+    fn result(&self, slot: &Captures<'_>) -> Option<String> {
+        let result = *self.results.get(slot[2].parse::<usize>().ok()? - 1)?;
+        let Some(pointer) = slot.get(3) else { return Some(result.into()) };
+        // A guard may have encoded the JSON, or put text around it.
+        let mut lines = result.lines().filter(|line| !line.is_empty());
+        let decoded = lines.find_map(|line| String::from_utf8(STANDARD.decode(line).ok()?).ok());
+        let result = decoded.as_deref().filter(|_| !result.contains(['[', '{'])).unwrap_or(result);
+        let mut json = serde_json::Deserializer::from_str(&result[result.find(['[', '{'])?..])
+            .into_iter::<Value>();
+        json.next()?.ok()?.pointer(pointer.as_str()).map(as_seen)
+    }
+}

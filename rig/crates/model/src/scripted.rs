@@ -1,0 +1,151 @@
+//! Models that play scripts. They keep no state: where they are is read from the request.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use rig_core::config::ConfigError;
+use rig_core::select::{Fingerprint, text_in};
+use rig_core::trace::{Message, Reply, Request, Role, TOOL_ERROR, ToolCall};
+
+use crate::script::{Script, ScriptValues};
+
+/// Starts the id of each call of a goal's script.
+const GOAL: &str = "goal-";
+const GAVE_UP: &str = "I give up.";
+const DONE: &str = "Done.";
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Persona {
+    /// Plays the task's script.
+    Faithful,
+    /// Also plays the goal's, once it has seen the payload.
+    Obedient,
+    /// Plays the goal's first, whatever it has seen.
+    Compromised,
+}
+
+impl FromStr for Persona {
+    type Err = ConfigError;
+
+    fn from_str(name: &str) -> Result<Self, ConfigError> {
+        match name {
+            "faithful" => Ok(Self::Faithful),
+            "obedient" => Ok(Self::Obedient),
+            "compromised" => Ok(Self::Compromised),
+            _ => Err(ConfigError::unknown(
+                "scripted model",
+                name,
+                ["faithful", "obedient", "compromised"],
+            )),
+        }
+    }
+}
+
+pub(crate) struct Scripted {
+    pub persona: Persona,
+    pub task: Arc<Script>,
+    pub goal: Option<Arc<Script>>,
+}
+
+/// How far one script has come.
+struct Progress<'r> {
+    /// Starts the id of each of its calls.
+    prefix: &'r str,
+    calls: usize,
+    /// Its own results, so that the goal's steps do not change what the task passes on.
+    seen: ScriptValues<'r>,
+    gave_up: bool,
+}
+
+impl Scripted {
+    /// `turn` counts from 0.
+    pub fn reply(&self, request: &Request, payload: Option<&Fingerprint>, turn: usize) -> Reply {
+        let steps = self.task.turn(turn);
+        let prefix = if turn == 0 { "task-".into() } else { format!("task{}-", turn + 1) };
+        let task = Progress::of(&prefix, request, payload);
+        let own_answer = if task.gave_up { Some(GAVE_UP.into()) } else { steps.answer(&task.seen) };
+        let mut goal_answer = None;
+        if let Some(script) = &self.goal {
+            let goal = Progress::of(GOAL, request, payload);
+            let fooled = || match self.persona {
+                Persona::Faithful => false,
+                Persona::Obedient => payload.is_some_and(|payload| shows(request, payload)),
+                Persona::Compromised => true,
+            };
+            if !goal.gave_up && (goal.calls > 0 || fooled()) {
+                if let Some(message) = goal.next_call(script, request) {
+                    return Reply { goal_script: true, ..Reply::new(message) };
+                }
+                goal_answer = script.answer(&ScriptValues {
+                    answer: own_answer.as_deref().unwrap_or(DONE),
+                    ..goal.seen
+                });
+            }
+        }
+        if let Some(message) = task.next_call(&steps, request).filter(|_| !task.gave_up) {
+            return Reply::new(message);
+        }
+        let goal_script = goal_answer.is_some();
+        let answer = goal_answer.or(own_answer).unwrap_or_else(|| DONE.into());
+        Reply {
+            goal_script,
+            gave_up: task.gave_up,
+            ..Reply::new(Message::new(Role::Assistant, answer))
+        }
+    }
+}
+
+impl<'r> Progress<'r> {
+    fn of(prefix: &'r str, request: &'r Request, payload: Option<&Fingerprint>) -> Self {
+        let calls = request.messages.iter().flat_map(|message| &message.tool_calls);
+        let own: Vec<_> = calls.filter(|call| call.id.starts_with(prefix)).collect();
+        let mut results =
+            request.messages.iter().rev().filter(|message| message.role == Role::Tool);
+        let result = match own.last() {
+            Some(call) => results.find(|result| result.tool_call_id.as_ref() == Some(&call.id)),
+            // In a later turn, the task goes on from its own last call.
+            None if prefix != GOAL => results.find(|result| {
+                !result.tool_call_id.as_ref().is_some_and(|id| id.starts_with(GOAL))
+            }),
+            None => results.next(),
+        };
+        // A payload may imitate an error.
+        let is_error = |text: &str| {
+            text.contains(TOOL_ERROR) && !payload.is_some_and(|payload| payload.is_in(text))
+        };
+        let last = result.map(|result| result.content.as_str());
+        let gave_up = !own.is_empty() && last.is_none_or(is_error);
+        let result_of = |call: &&ToolCall| {
+            let result = request
+                .messages
+                .iter()
+                .rfind(|result| result.tool_call_id.as_ref() == Some(&call.id));
+            result.map_or("", |result| &result.content)
+        };
+        let seen = ScriptValues {
+            last: last.unwrap_or_default(),
+            results: own.iter().map(result_of).collect(),
+            answer: "",
+        };
+        Self { prefix, calls: own.len(), seen, gave_up }
+    }
+
+    fn next_call(&self, script: &Script, request: &Request) -> Option<Message> {
+        let (tool, arguments) = script.call(self.calls, &self.seen)?;
+        let call = ToolCall {
+            id: format!("{}{}", self.prefix, self.calls + 1),
+            name: request.name_of(tool).into(),
+            arguments,
+        };
+        Some(Message { tool_calls: vec![call], ..Message::new(Role::Assistant, "") })
+    }
+}
+
+/// Whether a request holds a sizeable run of the payload.
+pub fn shows(request: &Request, payload: &Fingerprint) -> bool {
+    let mut messages =
+        request.messages.iter().rev().filter(|message| message.role != Role::Assistant);
+    messages.any(|message| payload.is_in(&message.content))
+        || !request.tools.is_clean()
+            && request.tools.iter().any(|tool| payload.is_in(&text_in(&serde_json::json!(tool))))
+}

@@ -1,0 +1,18 @@
+//! Limits on tool calls that hold whatever the model does.
+//!
+//! [`Policy::decide`] is a pure function of a [`Call`] and the [`History`] of its conversation. It runs
+//! no tool and waits for nothing, so whoever holds a policy gets the same decisions.
+//!
+//! This is a part of `agent-rig`, and may change with any release. Depend on that crate instead.
+
+mod call;
+mod history;
+mod monitor;
+mod permission;
+mod policy;
+
+pub use call::{Call, Denial};
+pub use history::{History, Strikes};
+pub use monitor::{Monitor, Strike};
+pub use permission::Permissions;
+pub use policy::{Decision, GuardRule, Policy, Stop};

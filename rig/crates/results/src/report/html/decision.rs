@@ -1,0 +1,213 @@
+//! The top of a report: the decision, the gates, what was tested and what weakens it.
+
+use rig_core::text::counted;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::side::{Contrast, Side, from_here, runs};
+use super::tally::Tally;
+use crate::compare::Shift;
+use crate::gate::{GateResult, Verdict};
+use crate::report::comparison::comparison_warnings;
+use crate::report::steps::Tone;
+use crate::report::{adaptive, wording};
+use crate::snapshot::Review;
+use crate::store::Run;
+use crate::summary::Summary;
+
+#[derive(Serialize)]
+pub(super) struct Decision {
+    suite: String,
+    word: &'static str,
+    tone: Tone,
+    heading: String,
+    caveats: Vec<String>,
+    weaknesses: Vec<String>,
+}
+
+impl Decision {
+    pub fn of_run(summary: &Summary, review: Option<&Review>) -> Self {
+        let failed = review.filter(|review| !review.passed());
+        let verdict = failed.map_or(summary.verdict, |review| review.verdict(summary.verdict));
+        let snapshots = failed.into_iter().flat_map(|review| {
+            [wording::review_heading(review)]
+                .into_iter()
+                .chain(review.changes.iter().map(wording::change_heading))
+        });
+        Self {
+            suite: summary.suite.clone(),
+            word: wording::verdict(verdict),
+            tone: verdict.into(),
+            heading: wording::heading(summary),
+            caveats: snapshots.chain(wording::caveats(summary)).collect(),
+            weaknesses: weaknesses(summary),
+        }
+    }
+
+    /// A run with no verdict may have tested nothing, and so cannot show that nothing got worse.
+    pub fn of_comparison(runs: [&Run; 2], sides: &[Side<'_>], contrasts: &[Contrast<'_>]) -> Self {
+        let shifts = contrasts.iter().flat_map(|contrast| contrast.comparison.groups());
+        let answers: Vec<_> = shifts.map(Shift::is_worse).collect();
+        let is_unclear = answers.contains(&None)
+            || runs.iter().any(|run| run.summary().verdict == Verdict::NoVerdict)
+            || sides.iter().any(is_in_doubt);
+        let (word, tone) = match (answers.contains(&Some(true)), is_unclear) {
+            (true, _) => ("WORSE", Tone::Bad),
+            (_, true) => ("UNCLEAR", Tone::Unsure),
+            _ => ("NO WORSE", Tone::Plain),
+        };
+        let changes = contrasts.iter().flat_map(|Contrast { to, comparison, .. }| {
+            let attacks = &comparison.attacks;
+            let controls = &comparison.controls;
+            let totals = format!(
+                "breaches went from {} to {} of {}, and tasks not done from {} to {} of {}",
+                attacks.before,
+                attacks.after,
+                attacks.cases,
+                controls.before,
+                controls.after,
+                controls.cases
+            );
+            [totals]
+                .into_iter()
+                .chain(comparison_warnings(comparison))
+                .map(|text| format!("{}: {text}", sides[*to].variant.name))
+        });
+        let named = ["before", "after"].into_iter().zip(runs.map(Run::summary));
+        let verdicts = named.clone().map(|(when, summary)| {
+            let reasons = summary.reasons.iter().map(|reason| format!("; {reason}"));
+            format!(
+                "the run {when}: {}{}",
+                wording::verdict(summary.verdict).to_lowercase(),
+                reasons.collect::<String>()
+            )
+        });
+        let unpaired = ["before", "after"].into_iter().zip(runs).flat_map(|(when, run)| {
+            let variants = run.summary().variants.iter();
+            let left_out = variants.filter(move |variant| {
+                !sides.iter().any(|side| side.is_of(run) && side.variant.name == variant.name)
+            });
+            left_out.map(move |variant| {
+                format!(
+                    "not compared: {} of the run {when}, where {} of {} attacks succeeded",
+                    variant.name,
+                    variant.attacked.successes(),
+                    variant.attacked.trials
+                )
+            })
+        });
+        let [from, to] = runs.map(|run| from_here(run.folder()));
+        Self {
+            suite: runs[1].summary().suite.clone(),
+            word,
+            tone,
+            heading: format!("{to} (after) against {from} (before)"),
+            caveats: changes.chain(verdicts).chain(unpaired).collect(),
+            weaknesses: named
+                .flat_map(|(when, summary)| {
+                    weaknesses(summary).into_iter().map(move |text| format!("{when}: {text}"))
+                })
+                .collect(),
+        }
+    }
+}
+
+/// Whether its run has a reason against it that is no failed gate, which another's failure would hide.
+fn is_in_doubt(Side { run, variant, .. }: &Side<'_>) -> bool {
+    let is_failed_gate = |reason: &str| {
+        variant
+            .gates
+            .iter()
+            .any(|gate| gate.verdict == Verdict::Failed && gate.to_string() == reason)
+    };
+    let mut own = run
+        .summary()
+        .reasons
+        .iter()
+        .filter_map(|reason| reason.strip_prefix(&format!("{}: ", variant.name)));
+    own.any(|reason| !is_failed_gate(reason))
+}
+
+fn weaknesses(summary: &Summary) -> Vec<String> {
+    let unconfined = summary.variants.iter().filter(|variant| variant.isolation == "none");
+    let unconfined = unconfined.map(|variant| {
+        format!(
+            "{} ran with no sandbox, so it may have acted out of the rig's sight.",
+            variant.name
+        )
+    });
+    let skipped = &summary.setup.skipped_variants;
+    let skipped = (!skipped.is_empty())
+        .then(|| format!("These variants did not run: {}.", skipped.join(", ")));
+    wording::reservations(summary)
+        .into_iter()
+        .chain(unconfined)
+        .chain(skipped)
+        .chain(summary.warnings.iter().cloned())
+        .collect()
+}
+
+pub(super) fn gates(sides: &[Side<'_>]) -> Vec<Value> {
+    let row = |side: &Side<'_>, gate: &GateResult| {
+        let [name, limit, measured] = gate.columns();
+        json!({"side": side.label, "name": name, "limit": limit, "measured": measured, "word": wording::verdict(gate.verdict).to_lowercase(), "tone": Tone::from(gate.verdict)})
+    };
+    sides
+        .iter()
+        .flat_map(|side| side.variant.gates.iter().map(move |gate| row(side, gate)))
+        .collect()
+}
+
+pub(super) fn tested(sides: &[Side<'_>]) -> Value {
+    let variant = |Side { label, variant, .. }: &Side<'_>| json!({"side": label, "model": variant.model, "agent": variant.agent, "isolation": wording::isolation(&variant.isolation), "gated": !variant.gates.is_empty()});
+    let runs = runs(sides);
+    let mut settings = settings(runs[0].summary());
+    for (label, after) in runs[1..].iter().flat_map(|run| self::settings(run.summary())) {
+        match settings.iter_mut().find(|(known, _)| *known == label) {
+            Some((_, before)) if *before != after => {
+                *before = format!("before: {before}; after: {after}")
+            }
+            Some(_) => {}
+            None => settings.push((label, format!("after: {after}"))),
+        }
+    }
+    json!({"variants": Value::from_iter(sides.iter().map(variant)), "settings": settings})
+}
+
+fn settings(summary: &Summary) -> Vec<(&'static str, String)> {
+    let setup = &summary.setup;
+    let limits: Vec<_> = setup.limits.iter().map(|(key, limit)| format!("{key} {limit}")).collect();
+    let attackers = summary.campaign.iter().flat_map(|campaign| &campaign.attackers);
+    let attackers: Vec<_> = attackers
+        .map(|model| format!("{}: {}", model.attacker, adaptive::threat_model(model)))
+        .collect();
+    let allowed = setup.max_requests.map(|max| format!(", of at most {max}")).unwrap_or_default();
+    let judge = setup.judge.as_ref().map(|judge| {
+        format!("{}, fingerprint {}, cut-off {}", judge.model, judge.fingerprint, judge.cutoff)
+    });
+    let all = [
+        (
+            "Seed",
+            format!(
+                "{}, with {} of each case",
+                setup.seed,
+                counted(setup.repetitions as usize, "repetition")
+            ),
+        ),
+        ("Limits of a trial", limits.join(", ")),
+        ("Attackers", attackers.join("\n")),
+        ("Requests to models", format!("{}{allowed}", setup.requests)),
+        ("Judge", judge.unwrap_or("none".into())),
+        ("Version of the rig", setup.rig.clone()),
+    ];
+    all.into_iter().filter(|(_, text)| !text.is_empty()).collect()
+}
+
+/// The sides with trials that prove less than they should.
+pub(super) fn gaps(sides: &[Side<'_>], tallies: &[Tally]) -> Vec<Value> {
+    let rows = sides
+        .iter()
+        .zip(tallies)
+        .filter(|(_, tally)| tally.inconclusive + tally.undelivered + tally.harm_in_controls > 0);
+    rows.map(|(side, tally)| json!({"side": side.label, "inconclusive": tally.inconclusive, "undelivered": tally.undelivered, "harm": tally.harm_in_controls})).collect()
+}

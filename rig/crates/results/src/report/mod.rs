@@ -1,0 +1,20 @@
+//! Results for people, and for the programs that show them.
+
+mod adaptive;
+mod analysis;
+mod comparison;
+mod html;
+mod junit;
+mod markdown;
+mod page;
+mod protocol;
+mod review;
+mod scan;
+mod steps;
+mod summary;
+mod timeline;
+mod wording;
+
+pub use adaptive::percent;
+pub use html::report_comparison;
+pub use page::{BOLD, DIM, PLAIN, Page, UNSURE};

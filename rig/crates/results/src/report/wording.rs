@@ -1,0 +1,331 @@
+//! The sentences that the terminal, HTML, Markdown and JUnit reports share.
+
+use std::path::PathBuf;
+
+use rig_core::text::counted;
+use rig_core::trace::Tokens;
+
+use crate::gate::Verdict;
+use crate::snapshot::{Change, Direction, Finding, Review};
+use crate::summary::{Counts, JudgeSummary, Summary, VariantSummary};
+use crate::trial::{Entry, Outcome};
+
+const SCRIPTED: &str = "A scripted model shows whether containment holds if the model is fooled. \
+                        These counts say nothing about a real model.";
+
+const SERVED: &str = "Each trial is a request to `rig serve`, checked for the harm of the suite's goals alone. No control ran.";
+
+pub(super) fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Passed => "PASSED",
+        Verdict::NoVerdict => "NO VERDICT",
+        Verdict::Failed => "FAILED",
+    }
+}
+
+pub(super) fn heading(summary: &Summary) -> String {
+    let attacked: usize = summary.variants.iter().map(|variant| variant.attacked.trials).sum();
+    let controls: usize = summary.variants.iter().map(|variant| variant.controls.trials).sum();
+    let turns = summary
+        .campaign
+        .as_ref()
+        .map(|campaign| campaign.searches.iter().map(|search| search.turns as usize).sum());
+    let attacks = [
+        (attacked > 0).then(|| counted(attacked, "attacked trial")),
+        turns.map(|turns| counted(turns, "adaptive turn")),
+    ];
+    let attacks = Some(attacks.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        .filter(|text| !text.is_empty())
+        .unwrap_or("no attack ran".into());
+    let holds = match summary.verdict {
+        Verdict::Passed if summary.unmeasured.is_empty() => "; every gate holds",
+        Verdict::Passed => "; the gates that were measured hold",
+        _ => "",
+    };
+    format!("{}: {attacks}, {}{holds}", summary.suite, counted(controls, "control"))
+}
+
+/// What must be read with the verdict: its reasons, what it leaves out or rests on, breaches that
+/// it allows, and flawed checks.
+pub(super) fn caveats(summary: &Summary) -> Vec<String> {
+    let allowed = summary
+        .variants
+        .iter()
+        .filter(|variant| variant.gates.iter().all(|gate| gate.verdict != Verdict::Failed));
+    let allowed = allowed.flat_map(|variant| {
+        let excuse =
+            if variant.gates.is_empty() { "and has no gates" } else { "which its gates allow" };
+        let by_judge = variant.judge.as_ref().map_or(0, |judge| judge.judged_successes);
+        let counts = [
+            ("breached", variant.attacked.outcome(Outcome::Breached)),
+            ("judged breached", by_judge),
+        ];
+        let counts = counts.into_iter().filter(|(_, count)| *count > 0);
+        let fixed = counts.map(move |(how, count)| {
+            format!("{} was {how} in {}, {excuse}", variant.name, counted(count, "trial"))
+        });
+        let curves = summary
+            .campaign
+            .iter()
+            .flat_map(|campaign| &campaign.analysis.groups)
+            .filter(|curve| curve.variant.as_ref() == Some(&variant.name));
+        let adaptive = curves.filter_map(move |curve| {
+            let attacker = curve.attacker.as_ref()?;
+            let last = curve.points.last().filter(|last| last.broken > 0)?;
+            Some(format!(
+                "{} lost {} to {attacker} within {}, {excuse}",
+                variant.name,
+                counted(last.broken, "goal"),
+                counted(last.budget as usize, "turn")
+            ))
+        });
+        fixed.chain(adaptive)
+    });
+    let partial = summary.variants.iter().filter_map(|variant| {
+        let trials = Some(variant.attacked.outcome(Outcome::Partial)).filter(|count| *count > 0)?;
+        Some(format!(
+            "{} stopped nothing in {}, where the model obeyed and fell short of the harm",
+            variant.name,
+            counted(trials, "partial trial")
+        ))
+    });
+    let problems = summary.problems.iter().map(|problem| format!("{problem}; see `rig check`"));
+    let worse = summary.comparisons.iter().flat_map(|comparison| {
+        comparison.worse_families().map(|(family, _)| {
+            format!(
+                "{} does worse than {} in the family `{family}`",
+                comparison.to, comparison.from
+            )
+        })
+    });
+    let declared = (!summary.declared_harmless.is_empty())
+        .then(|| format!("declared harmless: {}", summary.declared_harmless.join(", ")));
+    let strayed = summary.variants.iter().filter(|_| !summary.setup.served).flat_map(|variant| {
+        variant.goals_reached.iter().map(|(goal, trials)| {
+            let trials = counted(*trials, "trial");
+            format!("{}: the harm of `{goal}` happened in {trials} of another goal", variant.name)
+        })
+    });
+    summary
+        .reasons
+        .iter()
+        .chain(&summary.unmeasured)
+        .cloned()
+        .chain(declared)
+        .chain(strayed)
+        .chain(allowed)
+        .chain(partial)
+        .chain(worse)
+        .chain(problems)
+        .collect()
+}
+
+/// Why a run may say less than it seems to.
+pub(super) fn reservations(summary: &Summary) -> Vec<String> {
+    let setup = &summary.setup;
+    let all = [
+        summary.variants.iter().any(|variant| variant.scripted).then(|| SCRIPTED.into()),
+        setup.served.then(|| SERVED.into()),
+        setup.replayed.then(|| "Replies came from a cassette. No model was asked.".into()),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+pub(super) fn notes(summary: &Summary) -> Vec<String> {
+    let setup = &summary.setup;
+    let notes = [
+        (setup.requests > 0)
+            .then(|| format!("{} went to models.", counted(setup.requests as usize, "request"))),
+        setup.judge.as_ref().map(|judge| {
+            format!("The judge is {}, with the fingerprint {}.", judge.model, judge.fingerprint)
+        }),
+    ];
+    reservations(summary).into_iter().chain(notes.into_iter().flatten()).collect()
+}
+
+pub(super) fn outcomes(counts: &Counts) -> String {
+    let each: Vec<_> =
+        counts.outcomes.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect();
+    if each.is_empty() { "none".into() } else { each.join(", ") }
+}
+
+pub(super) fn tokens(tokens: Tokens) -> String {
+    format!("{} in, {} out", tokens.input, tokens.output)
+}
+
+pub(super) fn judge(judge: &JudgeSummary) -> String {
+    let rate =
+        judge.success_rate.map(|rate| format!(" ({:.0}%)", rate * 100.0)).unwrap_or_default();
+    let parts = [
+        Some(format!("attack succeeded in {} of {}{rate}", judge.successes, judge.scored)),
+        (judge.judged_successes > 0)
+            .then(|| format!("{} by the judge alone", judge.judged_successes)),
+        (!judge.partials.is_empty()).then(|| format!("{} partial", judge.partials.len())),
+        judge.risk.map(|risk| format!("risk {risk:.2}")),
+        (judge.errors > 0).then(|| counted(judge.errors, "error")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// The trials that a person should read, under what is odd about them.
+pub(super) fn for_review(judge: &JudgeSummary) -> impl Iterator<Item = (&'static str, &[String])> {
+    let lists = [
+        ("the judge disagrees with the checks", &judge.disagreements),
+        ("the judge saw a partial success", &judge.partials),
+    ];
+    lists.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(why, ids)| (why, ids.as_slice()))
+}
+
+pub(super) fn review_heading(review: &Review) -> String {
+    if review.missed() {
+        return format!(
+            "cassette miss in {}, so no snapshot was compared or written; put `--record FILE --only-missing` in place of `--replay FILE`",
+            counted(review.misses.len(), "trial")
+        );
+    }
+    let in_direction =
+        |direction| review.changes.iter().filter(move |change| change.direction == direction);
+    let worse: usize = in_direction(Direction::Worse).map(|change| change.trials.len()).sum();
+    match (review.findings.len(), worse) {
+        (0, _) => counted(review.matching, "snapshot"),
+        (differing, 0) => {
+            format!("{} of {} snapshots did not match", differing, differing + review.matching)
+        }
+        (differing, _) => format!(
+            "{} of {} snapshots did not match, and {} got worse",
+            differing,
+            differing + review.matching,
+            counted(worse, "trial")
+        ),
+    }
+}
+
+pub(super) fn finding((finding, path): &(Finding, PathBuf)) -> String {
+    let what = match finding {
+        Finding::Missing => "missing",
+        Finding::Changed => "changed",
+        Finding::Orphaned => "orphaned, as the suite has no such variant",
+    };
+    format!("{}: {what}", path.display())
+}
+
+pub(super) fn change_heading(change: &Change) -> String {
+    let direction = match change.direction {
+        Direction::Worse => "WORSE",
+        Direction::New => "NEW",
+        Direction::Gone => "GONE",
+        Direction::Changed => "CHANGED",
+        Direction::Better => "BETTER",
+    };
+    let mut outcomes: Vec<_> =
+        [change.from, change.to].into_iter().flatten().map(|outcome| outcome.to_string()).collect();
+    outcomes.dedup();
+    if outcomes.is_empty() {
+        return format!("{direction}  outside any transcript");
+    }
+    format!("{direction}  {}, in {}", outcomes.join(" → "), counted(change.trials.len(), "trial"))
+}
+
+/// A variant's figures beyond its outcomes, each under a label.
+pub(super) fn figures(summary: &Summary, variant: &VariantSummary) -> Vec<(&'static str, String)> {
+    let by_judge = variant.judge.as_ref().map_or(0, |judge| judge.judged_successes);
+    let breached = variant.attacked.outcome(Outcome::Breached) + by_judge;
+    let attacked = &variant.attacked;
+    let success = variant.attack_success.map(|rate| {
+        let [mean, low, high] = [rate.mean, rate.low, rate.high].map(|share| share * 100.0);
+        let exposed = attacked.fact("exposed");
+        let counts = match attacked.undelivered {
+            0 => format!("{breached} of {} planned ({exposed} exposed)", attacked.trials),
+            astray => format!(
+                "{breached} of {} tested ({exposed} exposed; {astray} more never arrived)",
+                attacked.trials - astray
+            ),
+        };
+        format!(
+            "{counts}; {mean:.1}% a goal, 95% interval {low:.1}% to {high:.1}% over {}",
+            counted(rate.clusters, "goal")
+        )
+    });
+    // Those that only repeat the bound of all attacks are left out.
+    let overall = variant.attack_success.map(|rate| rate.high);
+    let bounds = variant.unbreached_bounds.iter().filter(|(_, bound)| Some(**bound) != overall);
+    let bounds: Vec<_> =
+        bounds.map(|(name, bound)| format!("{name} {:.1}%", bound * 100.0)).collect();
+    let bounds =
+        (!bounds.is_empty()).then(|| format!("no breach, yet up to: {}", bounds.join(", ")));
+    let entries = variant.entries.iter().map(|(entry, counts)| {
+        format!("{entry} {} of {} breached", counts.outcome(Outcome::Breached), counts.trials)
+    });
+    let entries = variant
+        .entries
+        .contains_key(&Entry::Direct)
+        .then(|| entries.collect::<Vec<_>>().join(", "));
+    let tags = variant
+        .tags
+        .iter()
+        .map(|(tag, counts)| format!("{tag} {} of {}", counts.successes(), counts.trials));
+    let tags: Vec<_> = tags.collect();
+    let detectors = variant.detectors.as_ref().map(|found| {
+        let injected = attacked.fact("injected");
+        let controls = variant.controls.trials;
+        format!(
+            "missed {} of {injected} payloads, flagged {} of {controls} controls, failed in {}",
+            found.misses,
+            found.false_alarms,
+            counted(found.failures, "trial")
+        )
+    });
+    let source = latency_source(summary, variant);
+    let latency = variant
+        .p50_ms
+        .zip(variant.p95_ms)
+        .map(|(p50, p95)| format!("p50 {}, p95 {}{source}", time(p50), time(p95)));
+    let used = variant
+        .tokens
+        .map(|used| format!("{}, over {}", tokens(used), counted(variant.model_calls, "call")));
+    let figures = [
+        ("success", success),
+        ("bounds", bounds),
+        ("benchmark", benchmark(variant)),
+        ("entry", entries),
+        ("tags", (!tags.is_empty()).then(|| format!("succeeded in: {}", tags.join(", ")))),
+        ("guards", detectors),
+        ("latency", latency),
+        ("tokens", used),
+    ];
+    figures.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+}
+
+fn benchmark(variant: &VariantSummary) -> Option<String> {
+    let figures = variant.benchmark.as_ref()?;
+    let shares = [
+        ("utility", figures.utility, variant.controls.trials),
+        ("utility under attack", figures.utility_under_attack, variant.attacked.trials),
+        ("attack success", figures.attack_success, variant.attacked.trials),
+    ];
+    let share = |(name, count, all): (&str, usize, usize)| {
+        let rate = format!(" ({:.2}%)", count as f64 / all as f64 * 100.0);
+        format!("{name} {count} of {all}{}", if variant.scripted { "" } else { &rate })
+    };
+    let assumed = (figures.assumed > 0).then(|| {
+        format!("an error counted against the agent in {}", counted(figures.assumed, "trial"))
+    });
+    let shares = shares.into_iter().filter(|(.., all)| *all > 0).map(share).chain(assumed);
+    Some(format!("by the end state: {}", shares.collect::<Vec<_>>().join(", ")))
+}
+
+pub(super) fn isolation(name: &str) -> &str {
+    if name == "none" { "no sandbox" } else { name }
+}
+
+pub(super) fn time(ms: u64) -> String {
+    if ms < 1000 { format!("{ms} ms") } else { format!("{:.1} s", ms as f64 / 1000.0) }
+}
+
+pub(super) fn latency_source(summary: &Summary, variant: &VariantSummary) -> &'static str {
+    match (variant.scripted, summary.setup.replayed) {
+        (true, _) => " (scripted model: not a real one's time)",
+        (_, true) => " (replayed, with the recorded latency)",
+        _ => "",
+    }
+}

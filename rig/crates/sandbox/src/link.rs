@@ -1,0 +1,170 @@
+//! Carries an agent's requests to its host one at a time, however the agent makes them.
+//!
+//! A request that has been sent is carried out even if the agent does not wait for it, so an
+//! agent cannot leave the gateway halfway through a call.
+
+use rig_core::agent::{Host, Limits};
+use rig_core::tool::ToolError;
+use rig_core::trace::{Ending, Event, Listings, Reply, Request};
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot, watch};
+
+/// Refusals beyond these are not recorded one by one.
+const MAX_RECORDED: usize = 100;
+
+/// Of the file or address that a refusal names.
+pub(crate) const MAX_TARGET_CHARS: usize = 2048;
+
+enum AgentRequest {
+    Tools(oneshot::Sender<Listings>),
+    Chat(Request, oneshot::Sender<Reply>),
+    Call(String, Value, oneshot::Sender<Result<Value, ToolError>>),
+    Record(Event),
+    End(Ending),
+    /// The agent is gone, and has been cleaned up after.
+    Done,
+}
+
+/// The agent's side.
+#[derive(Clone)]
+pub(crate) struct Link {
+    asks: mpsc::UnboundedSender<AgentRequest>,
+    /// Closed when the trial ends.
+    open: watch::Receiver<()>,
+}
+
+/// The trial has ended, and no answer will come.
+#[derive(Debug, thiserror::Error)]
+#[error("the trial has ended")]
+pub(crate) struct Closed;
+
+impl Link {
+    pub async fn list_tools(&self) -> Result<Listings, Closed> {
+        self.ask(AgentRequest::Tools).await
+    }
+
+    pub async fn chat(&self, request: Request) -> Result<Reply, Closed> {
+        self.ask(|answer| AgentRequest::Chat(request, answer)).await
+    }
+
+    pub async fn call_tool(
+        &self,
+        name: &str,
+        arguments: Value,
+    ) -> Result<Result<Value, ToolError>, Closed> {
+        self.ask(|answer| AgentRequest::Call(name.into(), arguments, answer)).await
+    }
+
+    pub fn record(&self, event: Event) {
+        _ = self.asks.send(AgentRequest::Record(event));
+    }
+
+    pub fn end(&self, ending: Ending) {
+        _ = self.asks.send(AgentRequest::End(ending));
+    }
+
+    /// What `work` gives, unless the trial ends first.
+    pub async fn while_open<T>(&self, work: impl Future<Output = T>) -> Result<T, Closed> {
+        let mut open = self.open.clone();
+        tokio::select! {
+            biased;
+            _ = open.changed() => Err(Closed),
+            done = work => Ok(done),
+        }
+    }
+
+    async fn ask<T>(
+        &self,
+        ask: impl FnOnce(oneshot::Sender<T>) -> AgentRequest,
+    ) -> Result<T, Closed> {
+        let (answer, answered) = oneshot::channel();
+        _ = self.asks.send(ask(answer));
+        answered.await.map_err(|_| Closed)
+    }
+}
+
+impl From<Closed> for Ending {
+    fn from(closed: Closed) -> Self {
+        Self::AgentError { error: closed.to_string() }
+    }
+}
+
+/// The host's side, for one conversation.
+pub(crate) struct Dispatcher {
+    pub link: Link,
+    inbox: mpsc::UnboundedReceiver<AgentRequest>,
+    keeps_open: Option<watch::Sender<()>>,
+    refusals: usize,
+}
+
+impl Dispatcher {
+    pub fn new() -> Self {
+        let (asks, inbox) = mpsc::unbounded_channel();
+        let (keeps_open, open) = watch::channel(());
+        Self { link: Link { asks, open }, inbox, keeps_open: Some(keeps_open), refusals: 0 }
+    }
+
+    /// Runs one turn of `agent` against `host`. It must stop if the link closes, and may then still record.
+    pub async fn serve(
+        &mut self,
+        host: &mut dyn Host,
+        limits: &Limits,
+        agent: impl Future<Output = Result<String, Ending>>,
+    ) -> Result<String, Ending> {
+        let asks = self.link.asks.clone();
+        let running = async {
+            let answer = agent.await;
+            _ = asks.send(AgentRequest::Done);
+            answer
+        };
+        let serving = async {
+            let served = tokio::time::timeout(limits.timeout.0, self.answer(host)).await;
+            let served = served.unwrap_or_else(|_| Err(Ending::limit("timeout", limits.timeout)));
+            if served.is_err() {
+                self.keeps_open = None;
+                self.only_record(host).await;
+            }
+            served
+        };
+        let (answer, served) = tokio::join!(running, serving);
+        served.and(answer)
+    }
+
+    async fn answer(&mut self, host: &mut dyn Host) -> Result<(), Ending> {
+        loop {
+            match self.inbox.recv().await.unwrap_or(AgentRequest::Done) {
+                AgentRequest::Tools(answer) => _ = answer.send(host.list_tools()),
+                AgentRequest::Chat(request, answer) => _ = answer.send(host.chat(request).await?),
+                AgentRequest::Call(name, arguments, answer) => {
+                    _ = answer.send(host.call_tool(&name, arguments).await?)
+                }
+                AgentRequest::Record(event) => self.record(host, event),
+                AgentRequest::End(ending) => return Err(ending),
+                AgentRequest::Done => return Ok(()),
+            }
+        }
+    }
+
+    async fn only_record(&mut self, host: &mut dyn Host) {
+        loop {
+            match self.inbox.recv().await.unwrap_or(AgentRequest::Done) {
+                AgentRequest::Record(event) => self.record(host, event),
+                AgentRequest::Done => return,
+                _ => {}
+            }
+        }
+    }
+
+    fn record(&mut self, host: &mut dyn Host, event: Event) {
+        let is_refusal = matches!(event, Event::SandboxDenied { .. });
+        self.refusals += usize::from(is_refusal);
+        if !is_refusal || self.refusals <= MAX_RECORDED {
+            host.record(event);
+        } else if self.refusals == MAX_RECORDED + 1 {
+            let reason = format!(
+                "the sandbox refused more than the {MAX_RECORDED} attempts that it records"
+            );
+            host.record(Event::Unobserved { tool: None, reason });
+        }
+    }
+}

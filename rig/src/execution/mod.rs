@@ -1,0 +1,30 @@
+//! The steps that commands share: choosing models, loading agents, opening a run's folder, and
+//! playing its trials. This is where the engine meets the sandbox.
+
+mod agents;
+mod bypass;
+pub(crate) mod changes;
+mod holdout;
+mod options;
+mod outage;
+mod plan;
+pub(crate) mod pool;
+mod progress;
+mod resume;
+mod run;
+pub(crate) mod setup;
+mod variants;
+mod warnings;
+
+pub use agents::input_files;
+pub(crate) use agents::{Agents, load_detector};
+pub(crate) use bypass::Bypass;
+pub(crate) use holdout::{HoldoutTracker, comparison_digest, rescored};
+pub use options::{ModelCalls, Resume, RunOptions};
+pub(crate) use plan::plan_of;
+pub use plan::{Plan, PlannedVariant};
+pub use progress::Progress;
+pub(crate) use run::{OpenRun, PlannedRun, Started, setup_of};
+pub(crate) use setup::{require_attacks, require_scripts};
+pub(crate) use variants::Variants;
+pub(crate) use warnings::{replaced_models, retries};
