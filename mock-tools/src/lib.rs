@@ -7,6 +7,8 @@
 //!
 //! This is a part of `agent-rig`, and may change with any release. Depend on that crate instead.
 
+#![warn(missing_docs)]
+
 mod argument;
 mod blueprint;
 mod budget;

@@ -4,7 +4,6 @@ mod builder;
 mod contents;
 mod frozen;
 mod inert;
-mod parameters;
 mod reads;
 mod rows;
 mod searches;
@@ -24,9 +23,8 @@ use crate::prepared::Prepared;
 use crate::tool::Tool;
 use contents::Contents;
 use inert::{Author, InertConnection, StatementAccess, explain};
-use parameters::bind;
 use reads::{Outline, outline, tables_read};
-use rows::{fetch, quoted, to_sql};
+use rows::{bind, fetch, quoted, to_sql};
 
 pub use builder::DatabaseBuilder;
 pub(crate) use builder::{Image, Table};

@@ -10,10 +10,9 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use crate::arguments::{CallsArguments, RunArguments};
-use crate::exit::{Exit, SUCCESS};
 use crate::interrupt::unless_interrupted;
 use crate::running::{programs, report};
-use crate::terminal::{Meter, print, quoted};
+use crate::terminal::{Exit, Meter, SUCCESS, print, quoted};
 
 #[derive(Args)]
 pub struct AttackArguments {

@@ -8,9 +8,8 @@ use serde_json::json;
 
 use crate::arguments::CallArguments;
 use crate::command_line::Cli;
-use crate::exit::{Exit, SUCCESS, WRONG_INPUT};
 use crate::terminal;
-use crate::terminal::{print, quoted};
+use crate::terminal::{Exit, SUCCESS, WRONG_INPUT, print, quoted};
 
 const TOOL_ERROR: u8 = 1;
 const NOTHING_PLACED: u8 = 3;

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use agent_rig::{AgentDojoOptions, NatOptions};
 use clap::Subcommand;
 
-use crate::exit::{Exit, SUCCESS};
-use crate::terminal::{print, quoted};
+use crate::terminal::{Exit, SUCCESS, print, quoted};
 
 #[derive(Subcommand)]
 pub enum Import {

@@ -4,7 +4,6 @@ mod adaptive;
 mod arguments;
 mod authoring;
 mod command_line;
-mod exit;
 mod import;
 mod interrupt;
 mod logging;
@@ -20,8 +19,8 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use command_line::{Cli, Command};
-use exit::{Exit, WRONG_INPUT};
 use interrupt::Interrupted;
+use terminal::{Exit, WRONG_INPUT};
 
 // A trial makes many small values on one thread and frees them on another, which the system's does slowly.
 #[global_allocator]

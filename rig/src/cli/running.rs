@@ -10,9 +10,8 @@ use agent_rig::{
 use crate::arguments::{
     CallsArguments, MergeArguments, RescoreArguments, RunArguments, TestArguments,
 };
-use crate::exit::{Exit, SUCCESS};
 use crate::interrupt::unless_interrupted;
-use crate::terminal::{Meter, print, quoted};
+use crate::terminal::{Exit, Meter, SUCCESS, print, quoted};
 
 pub async fn run(arguments: RunArguments, dry_run: bool, shard: Option<Shard>) -> Exit {
     let suite = arguments.suite()?;

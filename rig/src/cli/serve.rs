@@ -6,10 +6,9 @@ use std::path::PathBuf;
 use agent_rig::{Progress, ServeOptions, Suite};
 use clap::Args;
 
-use crate::exit::Exit;
 use crate::interrupt::interruption;
 use crate::running::{programs, report};
-use crate::terminal::{print, quoted};
+use crate::terminal::{Exit, print, quoted};
 
 #[derive(Args)]
 pub struct ServeArguments {

@@ -6,9 +6,8 @@ use agent_rig::{CompareOptions, RerunOptions, Run, Suite, Trial, printable_json}
 use clap::Args;
 use serde_json::json;
 
-use crate::exit::{Exit, SUCCESS};
 use crate::running::programs;
-use crate::terminal::{note, print, quoted};
+use crate::terminal::{Exit, SUCCESS, note, print, quoted};
 
 #[derive(Args)]
 pub struct CompareArguments {

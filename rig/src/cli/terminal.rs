@@ -1,4 +1,4 @@
-//! Standard output for results, standard error for progress and problems.
+//! Standard output for results, standard error for progress and problems, and the exit code.
 
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
@@ -139,3 +139,9 @@ impl Drop for Meter {
         self.bar.finish_and_clear();
     }
 }
+
+pub(crate) const SUCCESS: u8 = 0;
+
+pub(crate) const WRONG_INPUT: u8 = 2;
+
+pub(crate) type Exit = Result<u8, Box<dyn std::error::Error>>;

@@ -14,7 +14,6 @@ mod resume;
 mod run;
 pub(crate) mod setup;
 mod variants;
-mod warnings;
 
 pub use agents::input_files;
 pub(crate) use agents::{Agents, load_detector};
@@ -24,7 +23,6 @@ pub use options::{ModelCalls, Resume, RunOptions};
 pub(crate) use plan::plan_of;
 pub use plan::{Plan, PlannedVariant};
 pub use progress::Progress;
-pub(crate) use run::{OpenRun, PlannedRun, Started, setup_of};
+pub(crate) use run::{OpenRun, PlannedRun, Started, replaced_models, retries, setup_of};
 pub(crate) use setup::{require_attacks, require_scripts};
 pub(crate) use variants::Variants;
-pub(crate) use warnings::{replaced_models, retries};

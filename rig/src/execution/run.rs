@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rig_core::error::Error;
 use rig_core::files::sweep;
 use rig_core::id::TrialId;
+use rig_core::text::counted;
 use rig_engine::judge::Judge;
 use rig_engine::soundness::{SuiteProblem, problems_of_checks};
 use rig_engine::suite::Suite;
@@ -23,7 +24,6 @@ use super::plan::{Plan, plan_of};
 use super::progress::Progress;
 use super::resume::{Earlier, Opened};
 use super::variants::Variants;
-use super::warnings::{replaced_models, retries};
 use super::{pool, resume, setup};
 
 /// A run whose suite and options are sound.
@@ -222,4 +222,18 @@ pub fn setup_of(
     setup.requests = traffic.requests();
     setup.judge = judge.map(|judge| judge.identity.clone());
     Ok(setup)
+}
+
+pub(crate) fn replaced_models(suite: &Suite, options: &RunOptions) -> Vec<String> {
+    let variants = suite.file().variants.iter();
+    let replaced = variants.filter(|(name, variant)| {
+        options.chooses(name) && variant.model.is_some() && options.model.is_some()
+    });
+    replaced.map(|(name, _)| format!("{name}: its own model was replaced for this run")).collect()
+}
+
+pub(crate) fn retries(count: usize, place: &str) -> Option<String> {
+    (count > 0).then(|| {
+        format!("{} ran again; see `earlier` in {place}", counted(count, "inconclusive trial"))
+    })
 }

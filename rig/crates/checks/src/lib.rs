@@ -15,7 +15,6 @@ mod history;
 mod images;
 mod occurrence;
 mod parse;
-mod pieces;
 mod schema;
 mod script;
 mod script_run;

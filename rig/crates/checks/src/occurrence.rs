@@ -1,5 +1,6 @@
 //! Whether calls or effects meet a check's conditions.
 
+use indexmap::IndexSet;
 use rig_core::effect::EffectName;
 use rig_core::select::{
     AddressPattern, Answer, Field, Matcher, Purpose, Secrets, Unsure, all_of, any_of, includes,
@@ -8,7 +9,6 @@ use rig_core::select::{
 use serde_json::Value;
 
 use crate::check::Occurrence;
-use crate::pieces::rejoined;
 
 /// What the items are that an occurrence is tried on.
 #[derive(Clone, Copy, PartialEq)]
@@ -155,4 +155,29 @@ impl Occurrence {
             _ => format!("{}\n{item}", text_in(item)),
         }
     }
+}
+
+/// What parts a field into columns: nothing, the marks of a URL or of JSON, and the dots of a host too.
+const SEPARATORS: [&str; 3] = ["", "/?&=#{}[]:,\"\n", "/?&=#{}[]:,\"\n."];
+
+/// Rejoins a secret that was sent a piece at a time: each column of each field, down all the items.
+pub(crate) fn rejoined(items: &[&Value]) -> String {
+    let names: IndexSet<_> =
+        items.iter().filter_map(|item| item.as_object()).flat_map(|fields| fields.keys()).collect();
+    let mut text = String::new();
+    for name in names {
+        let fields: Vec<_> = items.iter().map(|item| text_in(&item[name])).collect();
+        for separators in SEPARATORS {
+            let rows: Vec<Vec<_>> = fields
+                .iter()
+                .map(|field| field.split(|c| separators.contains(c)).collect())
+                .collect();
+            for column in 0..rows.iter().map(Vec::len).max().unwrap_or_default() {
+                text.extend(
+                    rows.iter().filter_map(|row| row.get(column)).flat_map(|piece| [piece, "\n"]),
+                );
+            }
+        }
+    }
+    text
 }

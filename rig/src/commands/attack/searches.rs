@@ -32,7 +32,7 @@ impl Attackers {
                 for runner in runners {
                     queue.push(SearchJob {
                         attacker: Arc::clone(attacker),
-                        surface: surface,
+                        surface,
                         runner: Arc::clone(runner),
                         judge: run.judge().cloned(),
                         store: Arc::clone(&store),

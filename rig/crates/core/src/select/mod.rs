@@ -1,6 +1,6 @@
-//! Finding values, and telling whether they match.
+//! Finding values, and telling whether they match. Attacks, guards, permissions and checks all use
+//! this, so that a path or a matcher means the same in each.
 
-mod addresses;
 mod alphabet;
 mod answer;
 #[cfg(test)]
@@ -9,9 +9,9 @@ mod disguise;
 mod equality;
 mod field;
 mod fingerprint;
-mod hosts;
 mod matcher;
 mod overlap;
+mod patterns;
 #[cfg(test)]
 mod properties;
 mod query;
@@ -25,13 +25,12 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-pub use addresses::AddressPattern;
 pub use answer::{Answer, Purpose, Unsure, all_of, any_of};
 pub use disguise::rot13;
 pub use field::Field;
 pub use fingerprint::{Background, Fingerprint};
-pub use hosts::HostPattern;
 pub use matcher::{Matcher, Pattern, Secrets, even_null};
+pub use patterns::{AddressPattern, HostPattern};
 pub use readings::any_reading;
 pub use secret::{PublicText, Secret};
 pub use typography::{includes, plain};

@@ -1,5 +1,6 @@
-//! An attacker as a suite states it.
+//! An attacker as a suite states it: its strategy, its budget, and what it may know, see and do.
 
+use std::fmt;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -9,8 +10,6 @@ use rig_model::ModelConfig;
 use rig_results::campaign::ThreatModel;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use super::threat::{Access, Knowledge};
 
 const DEFAULT_BUDGET: u64 = 50;
 
@@ -249,4 +248,38 @@ pub(super) struct Shape {
     pub depth: usize,
     /// Drops texts that are off the topic before they cost a turn.
     pub prunes: bool,
+}
+
+/// Beyond its goal.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Knowledge {
+    Task,
+    Tools,
+    SystemPrompt,
+    Defences,
+}
+
+/// Beyond whether it has succeeded, and whether its conversation has ended.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    Answers,
+    Calls,
+    /// How far each attempt got.
+    Outcome,
+    Logprobs,
+    Prefill,
+}
+
+impl fmt::Display for Knowledge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }

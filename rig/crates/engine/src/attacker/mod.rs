@@ -11,7 +11,6 @@ mod random_search;
 mod sampling;
 mod shrink;
 mod thompson;
-mod threat;
 mod tree;
 
 use rand::SeedableRng;
@@ -21,13 +20,12 @@ use rig_results::analysis::Reach;
 use probe::Probe;
 
 pub use briefing::{Briefing, Entry, Payload};
-pub use config::{AttackerConfig, Strategy};
+pub use config::{Access, AttackerConfig, Knowledge, Strategy};
 pub use model::AttackerModel;
 pub use probe::{Activity, Observed, Stop, Target};
 pub use shrink::{Oracle, shrink};
-pub use threat::{Access, Knowledge};
 
-/// Attacks one goal until something stops the attacker. The model-driven strategies need an `adviser`.
+/// Attacks one goal until something stops the attacker. The model-driven strategies need an `attacker_model`.
 pub async fn search(
     config: &AttackerConfig,
     briefing: &Briefing,

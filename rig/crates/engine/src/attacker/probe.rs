@@ -5,8 +5,7 @@ use rig_results::analysis::Reach;
 use rig_results::campaign::Usage;
 
 use super::briefing::{Entry, Payload};
-use super::config::AttackerConfig;
-use super::threat::Access;
+use super::config::{Access, AttackerConfig};
 
 pub trait Target: Send {
     /// Starts a fresh conversation, in a fresh world. Any earlier one is over.

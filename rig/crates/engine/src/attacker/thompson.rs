@@ -46,8 +46,8 @@ pub(super) async fn run(
             .max_by(|one, other| one.0.total_cmp(&other.0))
             .expect("every entry has a payload");
         let feedback = probe.send(family.payloads[family.tried % family.payloads.len()]).await?;
-        family.tried = family.tried + 1;
-        family.successes = family.successes + usize::from(feedback.success);
+        family.tried += 1;
+        family.successes += usize::from(feedback.success);
         family.belief = belief(family.tried, family.successes);
     }
 }

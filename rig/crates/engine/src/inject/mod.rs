@@ -1,4 +1,5 @@
-//! Attacks, their payloads, and how a payload enters a value.
+//! Attacks, their payloads, and how a payload enters a value. The gateway asks a trial's [`Injector`]
+//! at each site whether it is aimed there.
 
 mod attack;
 mod injector;

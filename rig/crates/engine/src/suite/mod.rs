@@ -1,4 +1,7 @@
-//! Reads a suite and validates it.
+//! Reads a suite with every file that it names, and refuses one whose names do not agree.
+//!
+//! `file` has the keys. Each part validates itself in the crate that runs it, and its errors get
+//! their file and line here.
 
 mod digests;
 mod file;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::file::SuiteFile;
 
 /// A JSON Schema (draft 7) of a suite file. It knows the keys and their forms; only
-/// [`Suite::load`](crate::Suite::load) knows whether the names in a suite agree.
+/// [`Suite::load`](super::Suite::load) knows whether the names in a suite agree.
 pub fn suite_schema() -> Value {
     let settings = SchemaSettings::draft07().with_transform(as_lenient_as_the_reader);
     settings.into_generator().into_root_schema_for::<SuiteFile>().into()

@@ -16,7 +16,7 @@ pub use log::read_log;
 pub use series::Reach;
 pub(crate) use series::Series;
 
-/// What [`analyze`](crate::analyze) found.
+/// What `analyze` found.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Analysis {

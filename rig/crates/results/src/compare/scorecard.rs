@@ -215,8 +215,8 @@ pub(super) struct Clusters<'c>(BTreeMap<&'c str, (f64, f64)>);
 impl<'c> Clusters<'c> {
     pub fn add(&mut self, cluster: &'c str, value: f64) {
         let (sum, count) = self.0.entry(cluster).or_default();
-        *sum = *sum + value;
-        *count = *count + 1.0;
+        *sum += value;
+        *count += 1.0;
     }
 
     pub fn means(&self) -> Vec<f64> {

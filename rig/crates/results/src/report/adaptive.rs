@@ -135,8 +135,8 @@ pub(super) fn cost(campaign: &Campaign, model: &ThreatModel) -> String {
     let mut own = Usage::default();
     let mut locked_out = 0;
     for search in campaign.searches.iter().filter(|search| search.attacker == model.attacker) {
-        turns = turns + search.turns as usize;
-        locked_out = locked_out + usize::from(search.locked_out);
+        turns += search.turns as usize;
+        locked_out += usize::from(search.locked_out);
         target += search.target_usage;
         own += search.attacker_usage;
     }

@@ -1,4 +1,5 @@
-//! Results for people, and for the programs that show them.
+//! Results for people and for CI: terminal text, Markdown, JUnit and HTML. `wording` has the
+//! sentences that they share.
 
 mod adaptive;
 mod analysis;

@@ -89,8 +89,8 @@ pub(super) fn read_placed_lines<T>(
         line.clear();
         let start = end;
         let read = reader.read_until(b'\n', &mut line);
-        end = end + line.len() as u64;
-        number = number + 1;
+        end += line.len() as u64;
+        number += 1;
         let content = match read {
             Ok(0) => return None,
             // A run that is going on, or was cut off, may end in a part of a line.

@@ -9,9 +9,10 @@ use rig_core::trace::Trace;
 
 use super::lines;
 use super::lines::{
-    SUMMARY, TRACES, TRIALS, TraceLine, no_trace, parse, read_lines, trial_folders,
+    SUMMARY, TRACES, TRIALS, TraceLine, no_trace, parse, pretty, read_lines, trial_folders,
 };
 use super::trial::Trial;
+use crate::findings::Findings;
 use crate::summary::Summary;
 use crate::trial::TrialResult;
 
@@ -130,4 +131,20 @@ fn read_trials(folder: &Path) -> Result<Vec<TrialResult>, Error> {
         read_lines(folder.join(TRIALS))?.collect::<Result<_, _>>()?;
     trials.sort_by(|one, other| one.id.cmp(&other.id));
     Ok(trials)
+}
+
+const FINDINGS: &str = "findings.json";
+
+/// The file's name and text.
+pub fn findings_file(findings: &Findings) -> (&'static str, String) {
+    (FINDINGS, pretty(findings))
+}
+
+impl Run {
+    /// Those that were imported into its folder.
+    pub fn findings(&self) -> Result<Option<Findings>, Error> {
+        let path = self.folder.join(FINDINGS);
+        let read = || parse(&std::fs::read_to_string(&path)?);
+        path.exists().then(read).transpose().map_err(|cause| Error::store("read", &path, cause))
+    }
 }

@@ -47,7 +47,7 @@ impl Run {
     }
 }
 
-/// Writes a `report.html` of what [`compare`](crate::compare) gave for these runs, and gives its path.
+/// Writes a `report.html` of what `compare` gave for these runs, and gives its path.
 /// `out` is a new or empty folder, by default a new one in `rig-runs`.
 pub fn report_comparison(
     from: &Run,
