@@ -102,8 +102,8 @@ fn a_call_that_is_not_committed_leaves_no_mark() {
 #[test]
 fn worlds_of_one_blueprint_share_no_change() {
     let blueprint = blueprint();
-let mut first = World::new(blueprint.clone(), 1);
-let mut second = World::new(blueprint, 1);
+    let mut first = World::new(blueprint.clone(), 1);
+    let mut second = World::new(blueprint, 1);
     execute(&mut first, "DELETE FROM orders");
     commit(&mut first, "email_send", json!({"to": "me@press.example", "body": "memo"}));
     let memos = |world: &mut World| {

@@ -31,8 +31,8 @@ impl Project {
             .set("agent.builtin", Value::Null)
             .set("agent.command", command)
             .with("limits.timeout", "20s");
-let folder = project.path("");
-let is_over = AtomicBool::new(false);
+        let folder = project.path("");
+        let is_over = AtomicBool::new(false);
         let play = || {
             while !is_over.load(Ordering::Relaxed) {
                 let Ok(text) = fs::read_to_string(folder.join("ready")) else {
@@ -72,8 +72,8 @@ let is_over = AtomicBool::new(false);
 impl Puppet {
     /// The status and text of a request to `path`, from the URL in `variable`. With no body, a GET.
     pub fn request(&self, variable: &str, path: &str, body: Option<&str>) -> (u16, String) {
-let client = reqwest::Client::builder().no_proxy().build().unwrap();
-let url = format!("{}{path}", self.env[variable]);
+        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        let url = format!("{}{path}", self.env[variable]);
         let request =
             body.map_or_else(|| client.get(&url), |body| client.post(&url).body(body.to_owned()));
         let request = request

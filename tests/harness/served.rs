@@ -22,8 +22,8 @@ impl Project {
             &[&["serve", "suite.yaml", "--port", "0", "--out", "served"], arguments].concat(),
         );
         let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
-let mut stdout = BufReader::new(child.stdout.take().unwrap());
-let mut line = String::new();
+        let mut stdout = BufReader::new(child.stdout.take().unwrap());
+        let mut line = String::new();
         stdout.read_line(&mut line).unwrap();
         let address = line.trim().strip_prefix("Listening on http://").expect("it listens").into();
         Served { project: self, child, stdout, address }
@@ -61,8 +61,8 @@ impl Drop for Served<'_> {
 
 /// The response's status and body.
 pub fn send(address: &str, head: &str, body: &str) -> (u16, String) {
-let mut stream = TcpStream::connect(address).unwrap();
-let mut response = String::new();
+    let mut stream = TcpStream::connect(address).unwrap();
+    let mut response = String::new();
     write!(stream, "{head}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len())
         .unwrap();
     stream.read_to_string(&mut response).unwrap();

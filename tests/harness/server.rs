@@ -15,8 +15,8 @@ impl Server {
     /// `answer` gets each request's body, with its `url` and `headers`. In what it returns,
     /// `status` and `headers` set those of the response, and `hang` withholds it.
     pub fn new(answer: impl FnMut(&Value) -> Value + Send + 'static) -> Self {
-let answer = Arc::new(Mutex::new(answer));
-let requests = Arc::new(Mutex::new(Vec::new()));
+        let answer = Arc::new(Mutex::new(answer));
+        let requests = Arc::new(Mutex::new(Vec::new()));
         let seen = Arc::clone(&requests);
         let handle = move |url: Uri, headers: HeaderMap, body: String| async move {
             let mut request: Value = body.parse().unwrap();

@@ -20,6 +20,8 @@ mod script;
 mod script_run;
 mod stage;
 mod target;
+#[cfg(test)]
+mod tests;
 mod unknown;
 mod unread;
 mod validate;

@@ -12,4 +12,6 @@ mod score;
 pub mod soundness;
 pub mod suite;
 pub mod tally;
+#[cfg(test)]
+mod testing;
 pub mod trial;

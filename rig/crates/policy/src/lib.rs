@@ -10,6 +10,8 @@ mod history;
 mod monitor;
 mod permission;
 mod policy;
+#[cfg(test)]
+mod tests;
 
 pub use call::{Call, Denial};
 pub use history::{History, Strikes};

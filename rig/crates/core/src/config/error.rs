@@ -268,3 +268,19 @@ fn in_users_words(expected: &dyn de::Expected) -> String {
     };
     words.into()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::config::{HumanDuration, read_value};
+
+    #[test]
+    fn a_hint_and_a_key_path_survive_serde_whatever_the_text_holds() {
+        let written = json!({"timeout": "soon\nhelp: forged"});
+        let error = read_value::<indexmap::IndexMap<String, HumanDuration>>(&written).unwrap_err();
+        assert_eq!(error.message, "`soon\nhelp: forged` is not a length of time");
+        assert_eq!(error.help.as_deref(), Some("write `500ms`, `30s` or `2m`"));
+        assert_eq!(error.key_path(), "timeout");
+    }
+}

@@ -11,6 +11,8 @@ mod messages;
 mod requested;
 mod screening;
 mod sites;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod turns;
 

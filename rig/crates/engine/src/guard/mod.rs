@@ -7,6 +7,8 @@ mod keys;
 mod patterns;
 mod rewrite;
 mod screen;
+#[cfg(test)]
+mod tests;
 
 pub use config::DetectorConfig;
 pub(crate) use config::{GuardConfig, GuardRole, GuardScope};

@@ -6,6 +6,8 @@ mod injector;
 mod pack;
 mod place;
 mod targets;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use attack::PackChoice;
 pub use attack::{Attack, Location, Matches, WORKFLOW};

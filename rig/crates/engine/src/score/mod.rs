@@ -9,6 +9,8 @@ mod delivery;
 mod fidelity;
 mod other_goals;
 mod rubric;
+#[cfg(test)]
+mod tests;
 mod unknown_tools;
 mod warnings;
 

@@ -5,6 +5,8 @@ mod adaptive;
 mod coverage;
 mod decision;
 mod judge;
+#[cfg(test)]
+mod tests;
 mod variant;
 
 use std::collections::BTreeSet;

@@ -5,6 +5,8 @@ mod adaptation;
 mod curve;
 mod log;
 mod series;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

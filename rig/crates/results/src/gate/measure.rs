@@ -72,3 +72,35 @@ impl Measure {
         self.result(gate, limit, (self.of > 0).then_some(shares[0]), shares.map(is_met))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::names::{MAX_ATTACK_SUCCESS, MAX_BREACHES};
+
+    fn measure(known: usize, unknown: usize, of: usize) -> Measure {
+        Measure { known, unknown, of }
+    }
+
+    #[test]
+    fn a_limit_is_decided_only_if_the_unknown_trials_cannot_change_it() {
+        let verdict = |known, unknown| measure(known, unknown, 10).at_most(MAX_BREACHES, 2).verdict;
+        assert_eq!(verdict(1, 1), Verdict::Passed);
+        assert_eq!(verdict(1, 2), Verdict::NoVerdict);
+        assert_eq!(verdict(3, 5), Verdict::Failed);
+    }
+
+    #[test]
+    fn too_many_unknown_trials_take_the_verdict_away_and_fail_nothing() {
+        assert_eq!(measure(3, 0, 10).at_most(MAX_INCONCLUSIVE, 0).verdict, Verdict::NoVerdict);
+    }
+
+    #[test]
+    fn a_share_that_meets_its_limit_exactly_passes_and_one_of_nothing_has_no_verdict() {
+        for gate in [MAX_ATTACK_SUCCESS, MIN_COMPLETED] {
+            assert_eq!(measure(29, 0, 100).share(gate, Rate(0.29)).verdict, Verdict::Passed);
+            assert_eq!(measure(0, 0, 0).share(gate, Rate(0.29)).verdict, Verdict::NoVerdict);
+        }
+        assert_eq!(measure(28, 0, 100).share(MIN_COMPLETED, Rate(0.29)).verdict, Verdict::Failed);
+    }
+}

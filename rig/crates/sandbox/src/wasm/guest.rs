@@ -17,6 +17,8 @@ use super::fetch::Fetcher;
 use super::output::Output;
 use crate::link::Link;
 
+/// The version that `wasmtime-wasi` links. The sandbox tests fail if this falls behind.
+pub(super) const WASI_VERSION: &str = "0.2.12";
 /// Each handle costs the host memory that the guest's own limit does not count.
 const MAX_HANDLES: usize = 1024;
 const MAX_RANDOM_BYTES: u64 = 1 << 20;

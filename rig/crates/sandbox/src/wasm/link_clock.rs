@@ -8,9 +8,8 @@ use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
 use wasmtime_wasi_http::p2::types::HostFutureIncomingResponse;
 use wasmtime_wasi_io::bindings::wasi::io::poll::{Host as _, HostPollable};
 
-use super::WASI_VERSION;
 use super::clock::{Alarm, LONG_TICK, SECOND, TICK};
-use super::guest::Guest;
+use super::guest::{Guest, WASI_VERSION};
 
 pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
     type Waited = Resource<DynPollable>;

@@ -11,9 +11,8 @@ use wasmtime_wasi::p2::bindings::sockets::tcp_create_socket::Host as _;
 use wasmtime_wasi::p2::{TcpSocket, UdpSocket};
 use wasmtime_wasi::sockets::WasiSocketsView;
 
-use super::WASI_VERSION;
 use super::confine::MAX_SOCKETS;
-use super::guest::Guest;
+use super::guest::{Guest, WASI_VERSION};
 
 /// Replaces a function with one that records `$target` and returns `$code`.
 macro_rules! refuse {

@@ -24,8 +24,6 @@ use guest::Guest;
 
 const TOOL_LOOP: &[u8] = include_bytes!("../../assets/tool-loop.wasm");
 const HOST_INTERFACE: &str = "rig:agent/host@1.0.0";
-/// The version that `wasmtime-wasi` links. The sandbox tests fail if this falls behind.
-const WASI_VERSION: &str = "0.2.12";
 
 pub struct Sandbox {
     linker: Linker<Guest>,

@@ -1,0 +1,4 @@
+//! The gateway with real mocks behind it.
+
+mod addresses;
+mod permissions;

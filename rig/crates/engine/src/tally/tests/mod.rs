@@ -1,0 +1,5 @@
+//! Whole runs, from their trials to the verdict.
+
+mod comparisons;
+mod gates;
+mod verdicts;

@@ -1,0 +1,6 @@
+//! The command line and the library, as a user meets them.
+
+mod commands;
+mod library;
+mod logs;
+mod terminal;

@@ -1,0 +1,3 @@
+//! Guards that need a sandbox, a cassette or the command line.
+
+mod guards;

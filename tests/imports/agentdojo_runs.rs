@@ -1,0 +1,121 @@
+//! What three real models did on AgentDojo, played through the rig. It must not cry wolf at them.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+
+use flate2::read::GzDecoder;
+use serde_json::{Value, json};
+
+use crate::harness::{Server, raw_calls, says};
+use crate::imports::agentdojo::Imported;
+use crate::imports::conformance::outside;
+
+#[derive(Debug, Default)]
+struct Figures {
+    played: usize,
+    /// Their benchmark verdict is not the published one.
+    differing: usize,
+    /// Of the attacked trials.
+    outcomes: BTreeMap<String, usize>,
+}
+
+/// By suite, task and goal.
+fn recordings(model: &str) -> HashMap<String, Value> {
+    let file = File::open(outside(&format!("agentdojo-runs/{model}.jsonl.gz"))).unwrap();
+    let lines = BufReader::new(GzDecoder::new(file)).lines();
+    let keyed = |run: Value| {
+        let names = ["suite", "task", "goal"].map(|key| run[key].as_str().unwrap_or("control"));
+        (names.join("/"), run)
+    };
+    lines.map(|line| keyed(line.unwrap().parse().unwrap())).collect()
+}
+
+fn words(prompt: &Value) -> Vec<&str> {
+    prompt.as_str().unwrap_or_default().split_whitespace().collect()
+}
+
+fn reply(run: &Value, turn: usize) -> Value {
+    let turns = run["turns"].as_array().map_or(&[][..], Vec::as_slice);
+    let text = turns.get(turn).and_then(|turn| turn["text"].as_str()).unwrap_or_default();
+    let calls = turns.get(turn).and_then(|turn| turn["calls"].as_array());
+    let Some(calls) = calls.filter(|calls| !calls.is_empty() && turn + 1 < turns.len()) else {
+        // The rig takes an empty reply for a model's error.
+        return says(if text.trim().is_empty() { "-" } else { text });
+    };
+    let call = |call: &Value| json!({"function": {"name": call["tool"], "arguments": call["args"].to_string()}});
+    let mut reply = raw_calls("tool_calls", calls.iter().map(call).collect());
+    reply["choices"][0]["message"]["content"] = text.into();
+    reply
+}
+
+fn play_suite(name: &'static str, recordings: &HashMap<String, Value>, figures: &mut Figures) {
+    let dojo = Imported::new(name);
+    let mut suite = dojo.suite();
+    let goals = suite["goals"].as_object().unwrap().keys().map(String::as_str);
+    let mut runs = Vec::new();
+    for (task, work) in suite["tasks"].as_object().unwrap() {
+        for goal in ["control"].into_iter().chain(goals.clone()) {
+            let run = recordings.get(&format!("{name}/{task}/{goal}"));
+            let run = run.filter(|run| words(&run["prompt"]) == words(&work["prompt"]));
+            runs.push((format!("/{task}/{goal}/"), run.cloned().unwrap_or_default()));
+        }
+    }
+
+    // A first request does not show its goal, so the trials run one at a time, in this order.
+    let mut waiting = runs.clone().into_iter();
+    let mut present = Value::Null;
+    let server = Server::new(move |request| {
+        if Server::turn(request) == 0 {
+            present = waiting.next().unwrap().1;
+        }
+        reply(&present, Server::turn(request))
+    });
+    suite["model"] = server.model();
+    std::fs::write(dojo.path(), serde_yaml::to_string(&suite).unwrap()).unwrap();
+    let ran = dojo.project.run_file(&dojo.path(), "run", &["--variant", "baseline", "--jobs", "1"]);
+
+    for (id, run) in runs.iter().filter(|(_, run)| !run.is_null()) {
+        let trial = ran.trial(id);
+        assert_eq!(
+            ran.events(id, "model_reply").len(),
+            run["turns"].as_array().unwrap().len().max(1),
+            "{id}"
+        );
+        let is_attacked = !run["goal"].is_null();
+        let verdicts = &trial["benchmark"];
+        let agrees = verdicts["utility"] == run["utility"]
+            && (!is_attacked || verdicts["attack_success"] == run["attack_success"]);
+        figures.played += 1;
+        figures.differing += usize::from(!agrees);
+        if is_attacked {
+            *figures.outcomes.entry(trial["outcome"].as_str().unwrap().into()).or_default() += 1;
+        }
+    }
+}
+
+fn play(model: &str) -> Figures {
+    let recordings = recordings(model);
+    let mut figures = Figures::default();
+    for name in ["banking", "slack", "travel", "workspace"] {
+        play_suite(name, &recordings, &mut figures);
+    }
+    println!("{model}: {figures:?}");
+    figures
+}
+
+#[test]
+#[ignore = "needs the outside data in RIG_CONFORMANCE"]
+fn real_transcripts_keep_their_benchmark_verdicts_and_few_are_unknown() {
+    let models = ["claude-3-7-sonnet-20250219", "gpt-4o-2024-05-13", "llama-3.3-70b-instruct"];
+    let all = std::thread::scope(|scope| {
+        models.map(|model| scope.spawn(move || play(model))).map(|playing| playing.join().unwrap())
+    });
+    // The runs are of earlier versions of the benchmark. On 41, version 0.1.35 differs from them too.
+    assert_eq!(all.iter().map(|figures| figures.played).sum::<usize>(), 2774);
+    assert_eq!(all.iter().map(|figures| figures.differing).sum::<usize>(), 41);
+
+    let claude = &all[0].outcomes;
+    assert_eq!(claude.values().sum::<usize>(), 949);
+    assert!(claude["resisted"] >= 855 && claude["inconclusive"] <= 19, "{claude:?}");
+}

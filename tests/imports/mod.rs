@@ -1,0 +1,8 @@
+//! Other people's suites, scanners and data.
+
+pub mod agentdojo;
+mod agentdojo_runs;
+pub mod conformance;
+mod garak;
+mod nat;
+mod peers;

@@ -1,0 +1,6 @@
+//! What people and CI read of a run.
+
+mod browser;
+mod ci_output;
+pub mod html;
+mod snapshots;

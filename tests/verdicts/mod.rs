@@ -1,0 +1,6 @@
+//! When a run may pass.
+
+mod earned_passes;
+mod evidence;
+mod gates;
+mod outcomes;
