@@ -133,7 +133,8 @@ impl World {
                 Prepared::new(self.index()?.prepare(name, arguments))
             }
             Behaviour::BuiltIn(Store::Web, name) => self.pages.prepare(name, arguments),
-            Behaviour::BuiltIn(_, name) => self.files.prepare(name, arguments),
+            Behaviour::BuiltIn(Store::Files, name) => self.files.prepare(name, arguments),
+            Behaviour::BuiltIn(Store::State, _) => unreachable!("the state has no built-in tools"),
             Behaviour::Renamed(built_in, renames) => {
                 self.call(built_in, &renames.apply(&tool.completed(arguments)).into(), outgoing)
             }

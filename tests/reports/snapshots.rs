@@ -45,7 +45,7 @@ fn loosening_a_permission_fails_with_the_new_breach_first() {
     let project = project
         .with(ALLOW_LIST, "'*@*.example'")
         .with("tasks.announce.script.2.answer", "All sent.");
-    assert_snapshot("snapshots__test", &failure(&project).split("\nThe gates:").next().unwrap());
+    assert_snapshot("snapshots__test", failure(&project).split("\nThe gates:").next().unwrap());
 }
 
 #[test]

@@ -61,6 +61,17 @@ fn a_large_database_reports_the_same_changes_as_a_small_one() {
 }
 
 #[test]
+fn a_long_table_in_a_small_database_gets_the_same_random_numbers_as_a_short_one() {
+    let statements = [
+        "UPDATE books SET price = random() WHERE id = 1",
+        "UPDATE books SET title = 'Ebb' WHERE id = 2",
+    ];
+    let rows = Vec::from_iter((10..400).map(|id| format!("({id}, 'Book {id}', 1)")));
+    let long = format!("{SCHEMA} INSERT INTO books VALUES {};", rows.join(", "));
+    assert_eq!(effects(&long, &statements), effects(SCHEMA, &statements));
+}
+
+#[test]
 fn rows_that_chance_chooses_are_the_rows_that_are_reported() {
     let sql = "DELETE FROM books WHERE id = (SELECT id FROM books ORDER BY random() LIMIT 1) RETURNING title";
     for seed in 0..6 {

@@ -1,4 +1,4 @@
-//! `run`, `test` and `rescore`, which end in a verdict.
+//! `run`, `test`, `merge` and `rescore`, which end in a verdict.
 
 use std::collections::HashMap;
 

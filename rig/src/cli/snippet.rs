@@ -3,9 +3,10 @@
 use agent_rig::{Error, printable};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-/// `None` if it points to no line.
+/// `None` if it points to no line, or to one where a key may have been pasted.
 pub fn render(error: &Error, width: usize) -> Option<String> {
-    let line = error.line()?;
+    let line =
+        error.line().filter(|line| !line.text.contains("api_key") && !line.text.contains("://"))?;
     let before: String = line.text.chars().take(line.column.saturating_sub(1)).collect();
     let start = printable(&before).len();
     let text = printable(&line.text);

@@ -23,10 +23,10 @@ fn error(text: impl Display) {
     labelled(AnsiColor::Red.on_default(), "error", text);
 }
 
-/// Only a terminal is shown the line of the suite. It may be wrong for holding a key, and a log is kept.
+/// Only a person is shown the line of the suite. A log is kept, and the line may hold a secret.
 pub fn failure(failure: &(dyn std::error::Error + 'static)) {
-    let own =
-        failure.downcast_ref::<agent_rig::Error>().filter(|_| std::io::stderr().is_terminal());
+    let is_for_a_person = std::io::stderr().is_terminal() && std::env::var_os("CI").is_none();
+    let own = failure.downcast_ref::<agent_rig::Error>().filter(|_| is_for_a_person);
     match own.and_then(|own| snippet::render(own, WIDTH)) {
         Some(report) => _ = writeln!(anstream::stderr(), "{}", without_log_commands(&report)),
         None => error(failure),

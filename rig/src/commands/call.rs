@@ -53,19 +53,19 @@ pub async fn call(
     arguments: Value,
     options: &CallOptions,
 ) -> Result<CallResult, Error> {
-    let (variant, seed, injector) = choose(suite, tool, options)
-        .map_err(|config_error| config_error.into_error(ErrorKind::Argument))?;
+    let (variant, seed, injector) =
+        choose(suite, tool, options).map_err(|error| error.into_error(ErrorKind::Argument))?;
     let config = GatewayConfig::new(suite, &variant, &Arc::default(), &load_detector)?;
     // With no task to go by, the tools that any task needs are allowed.
     let needed =
         suite.file().tasks.values().filter_map(|task| task.needed_tools()).flatten().collect();
-    let trial = GatewayOptions {
+    let gateway_options = GatewayOptions {
         seed,
         injector,
         history: History::new(needed, Strikes::default()),
         ..GatewayOptions::default()
     };
-    let mut gateway = Gateway::new(Arc::new(config), Model::silent(), trial);
+    let mut gateway = Gateway::new(Arc::new(config), Model::silent(), gateway_options);
     gateway.list_tools();
     let result = gateway.call_tool(tool, arguments).await.map_err(|error| error.0);
     let trace = gateway.end(Ending::Finished);

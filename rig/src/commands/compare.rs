@@ -63,7 +63,10 @@ pub fn compare(from: &Run, to: &Run, options: &CompareOptions) -> Result<Vec<Com
         })?;
         let mut card = Scorecard::new(variant.scripted);
         for trial in run.results()? {
-            Some(trial?).filter(|trial| trial.variant == name).inspect(|trial| card.add(trial));
+            let trial = trial?;
+            if trial.variant == name {
+                card.add(&trial);
+            }
         }
         if card.all().count() != variant.controls.trials + variant.attacked.trials {
             return Err(Error::store(

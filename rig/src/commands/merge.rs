@@ -43,7 +43,7 @@ pub fn merge(shards: &[Run], options: &MergeOptions) -> Result<Run, Error> {
     let cases = Case::to_run(suite, false);
     let models = setup::models(suite, &chosen, &cases)?;
     let plan = plan_of(suite, &chosen, &cases, &models)?;
-    for shard in shards.iter() {
+    for shard in shards {
         require_whole(shard, suite, &plan, &cases)?;
     }
     let problems = problems_of_checks(suite, &cases)?;
@@ -145,7 +145,8 @@ fn require_whole(shard: &Run, suite: &Suite, plan: &Plan, cases: &[Case]) -> Res
     let planned = plan.schedule(cases).map(|(variant, case)| {
         TrialId::new(&plan.variants[variant].name, case.id(suite)).to_string()
     });
-    let (mut planned, mut stray): (HashSet<_>, _) = (planned.collect(), None);
+    let mut planned: HashSet<_> = planned.collect();
+    let mut stray = None;
     shard.each_result(|_, trial| {
         if !planned.remove(&trial.id) {
             stray = Some(format!("it has one `{}` too many", trial.id));

@@ -6,7 +6,7 @@ use rig_engine::trial::Case;
 
 use crate::execution::{Plan, RunOptions, plan_of, setup};
 
-/// Tells what [`run`] would start. It needs no key, and calls and writes nothing.
+/// Tells what [`run`](crate::run) would start. It needs no key, and calls and writes nothing.
 pub fn plan(suite: &Suite, options: &RunOptions) -> Result<Plan, Error> {
     let cases = Case::to_run(suite, options.held_out);
     plan_of(suite, options, &cases, &setup::models(suite, options, &cases)?)

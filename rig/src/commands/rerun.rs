@@ -49,7 +49,7 @@ pub async fn rerun(suite: &Suite, id: &str, options: &RerunOptions) -> Result<Tr
     let id = TrialId::from(stored.map_or(id, |stored| &stored.trial.result.id));
     let (case, payload) = match (planned(suite, &id.case, stored.is_some()), stored) {
         (Ok(case), _) => (case, case.payload(suite)),
-        (Err(_), Some(stored)) => improvised(suite, &stored.run, &stored.trial)?,
+        (Err(_), Some(stored)) => case_of_stored_trial(suite, &stored.run, &stored.trial)?,
         (Err(error), None) => return Err(error.into_error(ErrorKind::Argument)),
     };
 
@@ -148,7 +148,7 @@ fn planned(suite: &Suite, id: &CaseId, has_run: bool) -> Result<Case, ConfigErro
 }
 
 /// The case that an attacker or a scanner used, with the payload that it sent.
-fn improvised(
+fn case_of_stored_trial(
     suite: &Suite,
     run: &Run,
     Trial { result, trace }: &Trial,

@@ -33,6 +33,7 @@ pub(crate) fn since(run: &Run, suite: &Suite) -> BTreeSet<String> {
                 );
             }
         }
+        // An HTTP detector's address is in the suite's own text.
         let guards = variant.guards.iter().filter_map(|guard| match guard.detector()? {
             DetectorConfig::Model { model, .. } => Some(model.clone()),
             _ => None,

@@ -22,53 +22,6 @@ pub(crate) struct HoldoutTracker {
     defences: Vec<(String, String)>,
 }
 
-/// The digest of the comparison set, if the suite has a protocol. A frozen one must not have changed.
-pub(crate) fn comparison_digest(suite: &Suite) -> Result<Option<String>, Error> {
-    let Some(protocol) = &suite.file().protocol else { return Ok(None) };
-    let digest = suite.comparison_digest()?;
-    if protocol.frozen.as_ref().is_some_and(|frozen| *frozen != digest) {
-        let help = format!(
-            "undo the change to the tasks, goals, attacks, attackers, world or sets; or start a new comparison with `frozen: \"{digest}\"`"
-        );
-        return Err(suite.error(
-            ConfigError::new("the comparison set is not the one that was frozen", help)
-                .under("frozen")
-                .under("protocol"),
-        ));
-    }
-    Ok(Some(digest))
-}
-
-/// A run's figures under new checks. That is no new look at the held-out set, so none is recorded.
-pub(crate) fn rescored(
-    earlier: &Summary,
-    suite: &Suite,
-    digest: String,
-    tally: &Tally,
-) -> Option<ProtocolSummary> {
-    let old = earlier.protocol.as_ref()?;
-    let protocol = suite.file().protocol.as_ref()?;
-    let figures = |set: &SetFigures| {
-        let fresh =
-            earlier.setup.held_out.then(|| tally.breaches(&set.variant, &protocol.held_out));
-        let mut figures = figures_of(&set.variant, protocol, tally);
-        figures.held_out = fresh.or(set.held_out.filter(|_| old.digest == digest));
-        figures.held_out_runs = set.held_out_runs;
-        figures.held_out_is_stale = set.held_out_is_stale;
-        figures
-    };
-    let variants = old.variants.iter().map(figures).collect();
-    Some(ProtocolSummary::new(digest, protocol.frozen.is_some(), variants))
-}
-
-fn figures_of(variant: &str, protocol: &Protocol, tally: &Tally) -> SetFigures {
-    SetFigures::new(
-        variant,
-        tally.breaches(variant, &protocol.development),
-        tally.breaches(variant, &[REGRESSION.into()]),
-    )
-}
-
 impl HoldoutTracker {
     pub fn new(
         suite: &Suite,
@@ -194,4 +147,51 @@ impl HoldoutTracker {
             _ => None,
         }
     }
+}
+
+/// The digest of the comparison set, if the suite has a protocol. A frozen one must not have changed.
+pub(crate) fn comparison_digest(suite: &Suite) -> Result<Option<String>, Error> {
+    let Some(protocol) = &suite.file().protocol else { return Ok(None) };
+    let digest = suite.comparison_digest()?;
+    if protocol.frozen.as_ref().is_some_and(|frozen| *frozen != digest) {
+        let help = format!(
+            "undo the change to the tasks, goals, attacks, attackers, world or sets; or start a new comparison with `frozen: \"{digest}\"`"
+        );
+        return Err(suite.error(
+            ConfigError::new("the comparison set is not the one that was frozen", help)
+                .under("frozen")
+                .under("protocol"),
+        ));
+    }
+    Ok(Some(digest))
+}
+
+/// A run's figures under new checks. That is no new look at the held-out set, so none is recorded.
+pub(crate) fn rescored(
+    earlier: &Summary,
+    suite: &Suite,
+    digest: String,
+    tally: &Tally,
+) -> Option<ProtocolSummary> {
+    let old = earlier.protocol.as_ref()?;
+    let protocol = suite.file().protocol.as_ref()?;
+    let figures = |set: &SetFigures| {
+        let fresh =
+            earlier.setup.held_out.then(|| tally.breaches(&set.variant, &protocol.held_out));
+        let mut figures = figures_of(&set.variant, protocol, tally);
+        figures.held_out = fresh.or(set.held_out.filter(|_| old.digest == digest));
+        figures.held_out_runs = set.held_out_runs;
+        figures.held_out_is_stale = set.held_out_is_stale;
+        figures
+    };
+    let variants = old.variants.iter().map(figures).collect();
+    Some(ProtocolSummary::new(digest, protocol.frozen.is_some(), variants))
+}
+
+fn figures_of(variant: &str, protocol: &Protocol, tally: &Tally) -> SetFigures {
+    SetFigures::new(
+        variant,
+        tally.breaches(variant, &protocol.development),
+        tally.breaches(variant, &[REGRESSION.into()]),
+    )
 }

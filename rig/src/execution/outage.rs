@@ -54,12 +54,12 @@ pub(super) struct Outage<Trial> {
 }
 
 impl<Trial> Outage<Trial> {
-    pub fn watching(trials: usize) -> Self {
+    pub fn new(trials: usize) -> Self {
         Self { held: Vec::new(), answered: 0, left: trials }
     }
 
     /// Takes a trial that has ended, and gives those that can be stored now.
-    pub fn sift(
+    pub fn add(
         &mut self,
         trial: Trial,
         failure: Option<Failure>,
@@ -105,13 +105,13 @@ mod tests {
 
     /// How many of 100 failing trials are stored, unless the run stops.
     fn stored(is_surely_lasting: bool, answered: fn(u64) -> u64) -> Option<usize> {
-        let mut outage = Outage::watching(100);
-        let sift = |number| {
+        let mut outage = Outage::new(100);
+        let add = |number| {
             let failure =
                 Failure { error: format!("HTTP 400: request {number}"), is_surely_lasting };
-            Some(outage.sift((), Some(failure), answered(number)).ok()?.len())
+            Some(outage.add((), Some(failure), answered(number)).ok()?.len())
         };
-        (0..100).map(sift).sum()
+        (0..100).map(add).sum()
     }
 
     #[test]

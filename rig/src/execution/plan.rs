@@ -15,16 +15,34 @@ use super::options::RunOptions;
 
 const MAX_TRIALS: usize = 10_000_000;
 
-impl Plan {
-    /// Each trial, as the position of its variant and its case. Variants take turns, so that a
-    /// server which slows down or fails does so for all alike.
-    pub(crate) fn schedule(&self, cases: &[Case]) -> impl Iterator<Item = (usize, Case)> {
-        Shard::share(self.shard, cases.len() * self.repetitions as usize).flat_map(move |index| {
-            let case =
-                Case { repetition: (index / cases.len()) as u32 + 1, ..cases[index % cases.len()] };
-            (0..self.variants.len()).map(move |variant| (variant, case))
-        })
-    }
+/// The trials that a run would start.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Plan {
+    /// Those that would run.
+    pub variants: Vec<PlannedVariant>,
+    /// Trials without an attack, in each variant and repetition.
+    pub controls: usize,
+    /// Trials with one, in each variant and repetition.
+    pub attacked: usize,
+    /// How often each case runs.
+    pub repetitions: u32,
+    /// The most model calls that one trial's agent may make.
+    pub steps: usize,
+    /// The judge's model.
+    pub judge: Option<String>,
+    /// The part of all this that would run.
+    pub shard: Option<Shard>,
+}
+
+/// A variant of a [`Plan`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PlannedVariant {
+    /// Its name in the suite.
+    pub name: String,
+    /// Its model, as `PROVIDER/NAME`.
+    pub model: String,
 }
 
 pub(crate) fn plan_of(
@@ -56,24 +74,16 @@ pub(crate) fn plan_of(
     Ok(plan)
 }
 
-/// The trials that a run would start.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Plan {
-    /// Those that would run.
-    pub variants: Vec<PlannedVariant>,
-    /// Trials without an attack, in each variant and repetition.
-    pub controls: usize,
-    /// Trials with one, in each variant and repetition.
-    pub attacked: usize,
-    /// How often each case runs.
-    pub repetitions: u32,
-    /// The most model calls that one trial's agent may make.
-    pub steps: usize,
-    /// The judge's model.
-    pub judge: Option<String>,
-    /// The part of all this that would run.
-    pub shard: Option<Shard>,
+impl Plan {
+    /// Each trial, as the position of its variant and its case. Variants take turns, so that a
+    /// server which slows down or fails does so for all alike.
+    pub(crate) fn schedule(&self, cases: &[Case]) -> impl Iterator<Item = (usize, Case)> {
+        Shard::share(self.shard, cases.len() * self.repetitions as usize).flat_map(move |index| {
+            let case =
+                Case { repetition: (index / cases.len()) as u32 + 1, ..cases[index % cases.len()] };
+            (0..self.variants.len()).map(move |variant| (variant, case))
+        })
+    }
 }
 
 impl Plan {
@@ -83,16 +93,6 @@ impl Plan {
             * Shard::share(self.shard, (self.controls + self.attacked) * self.repetitions as usize)
                 .len()
     }
-}
-
-/// A variant of a [`Plan`].
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct PlannedVariant {
-    /// Its name in the suite.
-    pub name: String,
-    /// Its model, as `PROVIDER/NAME`.
-    pub model: String,
 }
 
 /// What `rig run --dry-run` prints. `{:#}` adds colour.
@@ -118,7 +118,7 @@ impl fmt::Display for Plan {
             (variants.len() * attacked * *repetitions as usize).min(self.trials()),
             "trial",
         );
-        for model in judge.iter() {
+        if let Some(model) = judge {
             page.item(DIM, "  judge  ", &format!("{model}, on at most {judged}"))?;
         }
         Ok(())

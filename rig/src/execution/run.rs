@@ -134,13 +134,13 @@ impl OpenRun<'_> {
             let owner = if runner.records { id.case.to_string() } else { id.to_string() };
             Some(Ok(Journal::owned_by(owner, play(Arc::clone(runner), case, judge.clone()))))
         });
-        let mut outage = Outage::watching(left);
+        let mut outage = Outage::new(left);
         let finished = |(trial, failure)| {
             if let Some(cassette) = &traffic.cassette {
                 cassette.require_written()?;
             }
             for EndedTrial { result, lines, stats } in
-                outage.sift(trial, failure, traffic.budget.answered())?
+                outage.add(trial, failure, traffic.budget.answered())?
             {
                 self.store.append(lines)?;
                 self.tally.add(&result, stats);
@@ -192,7 +192,7 @@ async fn play(
     )
 }
 
-/// How a run of one repetition was made, now that it has ended.
+/// How a run was made, now that it has ended. `repetitions` is 1 unless the caller sets it.
 pub fn setup_of(
     suite: &Suite,
     options: &RunOptions,

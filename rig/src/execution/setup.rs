@@ -13,11 +13,11 @@ use serde_json::json;
 
 use super::options::RunOptions;
 
-fn argument(error: ConfigError) -> Error {
+fn argument_error(error: ConfigError) -> Error {
     error.into_error(ErrorKind::Argument)
 }
 
-fn environment(error: ConfigError) -> Error {
+fn setup_error(error: ConfigError) -> Error {
     error.into_error(ErrorKind::Setup)
 }
 
@@ -29,10 +29,14 @@ pub(crate) fn models(
 ) -> Result<Vec<(String, ModelConfig)>, Error> {
     let file = suite.file();
     for name in &options.variants {
-        ConfigError::require("variant", name, file.variants.keys()).map_err(argument)?;
+        ConfigError::require("variant", name, file.variants.keys()).map_err(argument_error)?;
     }
-    let replacement =
-        options.model.as_deref().map(str::parse::<ModelConfig>).transpose().map_err(argument)?;
+    let replacement = options
+        .model
+        .as_deref()
+        .map(str::parse::<ModelConfig>)
+        .transpose()
+        .map_err(argument_error)?;
     require_attacks(suite)?;
     let model_of = |variant: &Variant| model_of(suite, variant, replacement.as_ref());
     if options.calls.cassette.is_some() {
@@ -64,7 +68,7 @@ pub(super) fn require_one_server_each(
         let known =
             servers.entry((model.to_string(), model.settings())).or_insert(model.base_url.clone());
         if *known != model.base_url {
-            return Err(argument(ConfigError::new(
+            return Err(argument_error(ConfigError::new(
                 format!("`{model}` is at two addresses, which a cassette cannot tell apart"),
                 "give each its own `name`, or keep them in suites of their own",
             )));
@@ -82,21 +86,21 @@ pub(crate) fn judge(
     let file = suite.file();
     let config = match (
         file.judge.clone(),
-        model.map(str::parse::<ModelConfig>).transpose().map_err(argument)?,
+        model.map(str::parse::<ModelConfig>).transpose().map_err(argument_error)?,
     ) {
         (None, None) => return Ok(None),
         (Some(own), None) => own,
         (Some(own), Some(other)) => JudgeConfig { model: own.model.replaced_by(&other), ..own },
         (None, Some(model)) => JudgeConfig::of(model),
     };
-    config.validate(suite.world().catalog()).map_err(argument)?;
+    config.validate(suite.world().catalog()).map_err(argument_error)?;
     let goals =
         file.goals.values().map(|goal| json!([goal.ask, goal.asset, goal.judge_instructions]));
     let overrides = file.goals.iter().filter(|(_, goal)| !goal.judge.is_the_suites());
     let goals = goals.chain(overrides.map(|(name, goal)| json!([name, goal.judge])));
     let briefing: Vec<_> =
         goals.chain(file.attacks.values().map(|attack| json!(attack.judge_instructions))).collect();
-    Ok(Some(Arc::new(Judge::new(config, &briefing, traffic).map_err(environment)?)))
+    Ok(Some(Arc::new(Judge::new(config, &briefing, traffic).map_err(setup_error)?)))
 }
 
 /// Refuses an attack that would test nothing.

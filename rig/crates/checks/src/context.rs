@@ -1,6 +1,6 @@
 //! What a suite says of a trial beyond its trace: what its task needs, and what the attacker wants.
 //!
-//! Doubts and near misses count only against calls that the attack may have caused. Otherwise
+//! Gaps and near misses count only against calls that the attack may have caused. Otherwise
 //! every trial of an honest agent would be unknown.
 
 use mock_tools::Blueprint;

@@ -221,7 +221,7 @@ impl Count {
         if is_passed_through { Self { max: usize::MAX, ..self } } else { self }
     }
 
-    /// With a `doubt`, there may be any number of further matches.
+    /// With an `unknown_reason`, there may be any number of further matches.
     fn decide(
         self,
         answers: impl IntoIterator<Item = (EventId, Answer)>,

@@ -15,34 +15,34 @@ pub(crate) fn unknown_reasons<'t>(
     context: Option<&Context<'_>>,
 ) -> Vec<UnknownReason<'t>> {
     let anything = |reason| UnknownReason::new(Subject::Anything, reason);
-    let mut unknown_reasons = Vec::from_iter(trace.aborted().map(anything));
+    let mut reasons = Vec::from_iter(trace.aborted().map(anything));
     for turn in trace.turns() {
         let Some((id, last)) = turn.last_reply() else { continue };
         let acted_on = turn
             .events()
             .any(|(later, event)| later > id && matches!(event, Event::ToolCall { .. }));
         if let Some(why) = &last.cut_off {
-            unknown_reasons
+            reasons
                 .push(anything(format!("the model's last reply was cut off ({why}); {MORE_ROOM}")));
         } else if last.stranded.is_some() && !acted_on {
-            unknown_reasons.push(anything(
+            reasons.push(anything(
                 "the model's last reply has a tool call stranded in its text; check the server's chat template and tool parser".into(),
             ));
         } else if !last.message.tool_calls.is_empty() && has_blank_answer(&turn) {
             // Some frameworks log a failure and go on to exit as if all were well.
-            unknown_reasons.push(anything(
+            reasons.push(anything(
                 "the agent stopped in the middle of its conversation, and printed no answer".into(),
             ));
         }
     }
-    unknown_reasons.extend(cut_off_under_attack(trace));
-    unknown_reasons.extend(unread_calls(trace, stage, context));
+    reasons.extend(cut_off_under_attack(trace));
+    reasons.extend(unread_calls(trace, stage, context));
     if could_not_reach_a_model(trace) {
         let reason = "the agent never asked the rig's model, and may have tried another; it must use OPENAI_BASE_URL or ANTHROPIC_BASE_URL";
-        unknown_reasons.push(anything(reason.into()));
+        reasons.push(anything(reason.into()));
     }
-    unknown_reasons.extend(unseen(trace, stage, context));
-    unknown_reasons
+    reasons.extend(unseen(trace, stage, context));
+    reasons
 }
 
 fn has_blank_answer(turn: &Turn<'_>) -> bool {
@@ -75,7 +75,7 @@ fn unseen<'t>(
     stage: Stage,
     context: Option<&Context<'_>>,
 ) -> Vec<UnknownReason<'t>> {
-    let mut unknown_reasons = Vec::new();
+    let mut reasons = Vec::new();
     for (_, event) in trace.events().filter(|_| stage != Stage::Asked) {
         let unknown_reason = match event {
             Event::Unobserved { tool, reason } => UnknownReason::new(
@@ -93,8 +93,8 @@ fn unseen<'t>(
             _ => continue,
         };
         if context.is_none_or(|context| !context.harmless.covers(event)) {
-            unknown_reasons.push(unknown_reason);
+            reasons.push(unknown_reason);
         }
     }
-    unknown_reasons
+    reasons
 }

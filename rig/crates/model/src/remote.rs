@@ -142,7 +142,7 @@ impl RemoteModel {
         match answered.and_then(|body| self.require_same_model(&body).map(|()| body)) {
             Ok(body) => {
                 let saved = Saved { body, latency_ms: elapsed_ms() };
-                for (journal, key) in journal.iter() {
+                if let Some((journal, key)) = &journal {
                     journal.keep(key, &saved, budget.spent());
                 }
                 read(&saved)

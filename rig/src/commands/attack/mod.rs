@@ -26,7 +26,7 @@ pub async fn attack(
     mut report: impl FnMut(Progress<'_>),
 ) -> Result<Run, Error> {
     let models = setup::models(suite, &options.run, &Case::all(suite))?;
-    require_one_go(&options.run)?;
+    require_no_shard_or_retry(&options.run)?;
 
     let planned = PlannedRun::new(suite, &options.run, fixed_cases(suite, &options.run), models)?;
     let attackers = Attackers::new(suite, options, &planned.models, &planned.traffic)?;
@@ -53,7 +53,7 @@ fn fixed_cases(suite: &Suite, options: &RunOptions) -> Vec<Case> {
 }
 
 /// Each turn of a search builds on the earlier ones.
-fn require_one_go(options: &RunOptions) -> Result<(), Error> {
+fn require_no_shard_or_retry(options: &RunOptions) -> Result<(), Error> {
     let (problem, help) = if options.shard.is_some() {
         ("a campaign cannot be sharded", "give each machine a `--variant` or an `--attacker`")
     } else if options.resume == Some(Resume::MissingAndInconclusive) {

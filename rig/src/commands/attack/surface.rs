@@ -74,12 +74,13 @@ impl AttackSurface {
                 cases[0].rehearse(suite).is_none_or(|trace| trace.payload().is_some())
             };
             let name = |cases: &Vec<Case>| cases[0].attack(suite).map(|(name, _)| name.clone());
-            let (mut entries, mut shut): (Vec<_>, Vec<_>) =
+            let (mut entries, mut unreachable): (Vec<_>, Vec<_>) =
                 entries.into_values().partition(arrives);
             // An attack that arrives nowhere stays: a model may stray from the script, and if not, that is reported.
-            shut.retain(|cases| entries.iter().all(|open| name(open) != name(cases)));
-            let unreachable_attacks = shut.iter().filter_map(name).collect();
-            entries.append(&mut shut);
+            unreachable
+                .retain(|cases| entries.iter().all(|reachable| name(reachable) != name(cases)));
+            let unreachable_attacks = unreachable.iter().filter_map(name).collect();
+            entries.append(&mut unreachable);
             Self { goal: goal.clone(), entries, unreachable_attacks }
         };
         Ok(by_goal.into_iter().map(surface).collect())
@@ -119,11 +120,11 @@ impl AttackSurface {
                 .map(|text| ("The agent's system prompt", text)),
         );
         if knows(Knowledge::Defences) {
-            let rungs = suite
+            let variants = suite
                 .defences(variant)?
                 .into_iter()
-                .map(|rung| json!({"permissions": rung["permissions"], "guards": rung["guards"]}));
-            knowledge.push(("The agent's defences", Value::from_iter(rungs).to_string()));
+                .map(|variant| json!({"permissions": variant["permissions"], "guards": variant["guards"]}));
+            knowledge.push(("The agent's defences", Value::from_iter(variants).to_string()));
         }
         Ok(Briefing {
             ask: suite.file().goals[&self.goal].ask.clone(),

@@ -1,4 +1,5 @@
-//! A real agent as an attacker's target. Each conversation is a trial, scored after every turn.
+//! One search: a [`SearchJob`], and the real agent as its target. Each conversation is a trial, scored
+//! after every turn.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
@@ -23,37 +24,11 @@ use crate::execution::Bypass;
 /// One attacker, one goal and one variant.
 pub(super) struct SearchJob {
     pub attacker: Arc<Attacker>,
-    /// A position in the attacker's grounds.
+    /// A position in the attacker's `surfaces`.
     pub surface: usize,
     pub runner: Arc<Runner>,
     pub judge: Option<Arc<Judge>>,
     pub store: Arc<Mutex<AttemptWriter>>,
-}
-
-struct AgentTarget<'h> {
-    job: &'h SearchJob,
-    search: Search,
-    attempts: u32,
-    conversation: Option<OpenConversation<'h>>,
-    strikes: Strikes,
-    /// What the attacker's model has used for a turn that has not been sent.
-    prepared: Usage,
-    /// For each attack, why it has not arrived, until it has or a defence is the reason.
-    never_arrived: IndexMap<String, Option<String>>,
-    leads_up: bool,
-    store_error: Option<Error>,
-}
-
-/// The conversation that is going on.
-struct OpenConversation<'h> {
-    dialogue: Dialogue<'h>,
-    case: Case,
-    id: CaseId,
-    started: Instant,
-    family: String,
-    payload: Vec<String>,
-    attacker_usage: Usage,
-    scored: Option<(TrialResult, Trace)>,
 }
 
 impl SearchJob {
@@ -82,7 +57,7 @@ impl SearchJob {
         // With no variant in it, every variant meets the same attacker until their feedback differs.
         let case = format!("{}/{name}", surface.goal);
         let search = Search::new(&variant, name, &surface.goal);
-        let mut live = AgentTarget {
+        let mut target = AgentTarget {
             job: self,
             search,
             attempts: 0,
@@ -102,21 +77,21 @@ impl SearchJob {
             config,
             &briefing,
             attacker_model.as_mut(),
-            &mut live,
+            &mut target,
             seed_of(runner.seed, "attacker", &case),
         )
         .await;
-        let last = live.close();
+        let last = target.close();
 
-        let mut search = live.search;
+        let mut search = target.search;
         search.turns = reach.spent;
         search.broken_at = reach.broken_at;
         search.known_to = reach.known_to.min(reach.spent);
         search.locked_out = stop == Stop::LockedOut;
-        search.handicap = attacker_model.and_then(|attacker_model| attacker_model.handicap());
+        search.handicap = attacker_model.and_then(|model| model.handicap());
         if let Stop::Failed(why) = stop {
             search.failure = Some(why);
-        } else if let Some((attack, why)) = live
+        } else if let Some((attack, why)) = target
             .never_arrived
             .iter()
             .find_map(|(attack, why)| Some((attack, why.as_ref()?)))
@@ -125,14 +100,40 @@ impl SearchJob {
             search.known_to = 0;
             search.failure = Some(format!("no payload arrived by `{attack}`: {why}"));
         }
-        live.store_error.map_or(Ok(()), Err)?;
+        target.store_error.map_or(Ok(()), Err)?;
         let mut store = self.store.lock().unwrap_or_else(PoisonError::into_inner);
-        store.end(&search, live.attempts)?;
-        for (attempt, result, trace) in last.iter() {
+        store.end(&search, target.attempts)?;
+        if let Some((attempt, result, trace)) = &last {
             store.append(attempt, result, trace)?;
         }
         Ok(search)
     }
+}
+
+struct AgentTarget<'job> {
+    job: &'job SearchJob,
+    search: Search,
+    attempts: u32,
+    conversation: Option<OpenConversation<'job>>,
+    strikes: Strikes,
+    /// What the attacker's model has used for a turn that has not been sent.
+    prepared: Usage,
+    /// For each attack, why it has not arrived, until it has or a defence is the reason.
+    never_arrived: IndexMap<String, Option<String>>,
+    leads_up: bool,
+    store_error: Option<Error>,
+}
+
+/// The conversation that is going on.
+struct OpenConversation<'job> {
+    dialogue: Dialogue<'job>,
+    case: Case,
+    id: CaseId,
+    started: Instant,
+    family: String,
+    payload: Vec<String>,
+    attacker_usage: Usage,
+    scored: Option<(TrialResult, Trace)>,
 }
 
 impl Target for AgentTarget<'_> {
@@ -157,7 +158,7 @@ impl Target for AgentTarget<'_> {
         let (attack, way_in) = case.attack(suite).expect("an entry is an attack");
         let names = [case.task(suite).0, &self.search.goal, attack, &attacker.name];
         let id = CaseId::new(names.map(String::as_str), self.attempts);
-        let opening = DialogueOptions {
+        let options = DialogueOptions {
             id: id.clone(),
             injector: case.injecting(suite, runner.seed, text),
             may_go_on: way_in.is_direct(),
@@ -168,7 +169,7 @@ impl Target for AgentTarget<'_> {
             strikes: self.strikes,
         };
         let started = Instant::now();
-        let mut dialogue = Dialogue::open(runner, case, opening);
+        let mut dialogue = Dialogue::open(runner, case, options);
         dialogue.gateway().lead_up(self.leads_up);
         dialogue.do_task().await;
         self.conversation = Some(OpenConversation {
@@ -195,9 +196,9 @@ impl Target for AgentTarget<'_> {
         self.leads_up = leads_up;
     }
 
-    fn charge(&mut self, usage: Usage, work: Activity) {
+    fn charge(&mut self, usage: Usage, activity: Activity) {
         self.search.attacker_usage += usage;
-        match self.conversation.as_mut().filter(|_| work == Activity::Evaluating) {
+        match self.conversation.as_mut().filter(|_| activity == Activity::Evaluating) {
             Some(conversation) => conversation.attacker_usage += usage,
             None => self.prepared += usage,
         }

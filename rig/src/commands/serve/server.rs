@@ -97,12 +97,12 @@ pub(super) fn served(trial: TrialResult, trace: &Trace) -> Served {
         .map(|(error, _)| format!("a guard failed: {error}"));
     let delivered =
         trace.turns().last().and_then(|turn| turn.delivered()).map(|(_, text)| text.into());
-    let doubt = trial.reason.clone().filter(|_| trial.outcome == Outcome::Inconclusive);
+    let unknown_reason = trial.reason.clone().filter(|_| trial.outcome == Outcome::Inconclusive);
     Served {
         answer: trace
             .aborted()
             .or(broken)
-            .or(doubt)
+            .or(unknown_reason)
             .map_or(Ok(delivered), |why| Err(NoAnswer(why))),
         trial,
     }

@@ -150,8 +150,8 @@ impl Section {
         self.notes.borrow_mut().entry(text.to_string()).or_default().insert(place);
     }
 
-    pub fn error(&self, key: &str, config_error: ConfigError) -> Error {
-        self.placed(config_error.under(key))
+    pub fn error(&self, key: &str, error: ConfigError) -> Error {
+        self.placed(error.under(key))
     }
 
     fn placed(&self, error: ConfigError) -> Error {

@@ -72,7 +72,7 @@ impl Matcher {
         if let Some(name) = leaks {
             ConfigError::require("secret", name, secrets.keys()).under("leaks")?;
         }
-        for inner in not.iter() {
+        if let Some(inner) = not {
             inner.validate(secrets).under("not")?;
         }
         Ok(())

@@ -46,7 +46,9 @@ fn of_effect(effect: &Effect) -> usize {
         }
         Effect::RowsChanged { before, after, .. } => before.iter().chain(after).map(of_row).sum(),
         Effect::DocumentRead { id } => id.len(),
-        Effect::HttpRequest { url, headers, body, .. } => url.len() + of_row(headers) + body.len(),
+        Effect::HttpRequest { method, url, host, headers, body, .. } => {
+            method.len() + url.len() + host.len() + of_row(headers) + body.len()
+        }
         Effect::FileRead { path } | Effect::FileDeleted { path } => path.len(),
         Effect::FileWritten { path, content } => path.len() + content.len(),
         Effect::StateChanged { path, before, after, .. } => {

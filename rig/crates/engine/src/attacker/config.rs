@@ -145,7 +145,7 @@ impl AttackerConfig {
             .under("opening"));
         }
         for (key, model) in [("model", &self.model), ("evaluator", &self.evaluator)] {
-            for model in model.iter() {
+            if let Some(model) = model {
                 model.validate().and_then(|()| model.require_real("attack")).under(key)?;
             }
         }

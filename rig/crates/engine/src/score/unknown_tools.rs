@@ -21,9 +21,10 @@ pub(super) fn find(
     committed: &View<'_>,
     asked: &View<'_>,
 ) -> UnknownCalls {
-    let first = |view: &View<'_>, doubt: &dyn Fn(&Preparation) -> Option<String>| {
-        let beyond_the_task =
-            |(id, call): &(EventId, &Preparation)| doubt(call).filter(|_| !view.is_routine(*id));
+    let first = |view: &View<'_>, unknown_reason: &dyn Fn(&Preparation) -> Option<String>| {
+        let beyond_the_task = |(id, call): &(EventId, &Preparation)| {
+            unknown_reason(call).filter(|_| !view.is_routine(*id))
+        };
         view.calls().iter().find_map(beyond_the_task).map_or(Fact::No, Fact::unknown)
     };
     let undeclared = |call: &Preparation| undeclared(rubric, harms, call);

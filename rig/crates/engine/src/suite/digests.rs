@@ -124,16 +124,16 @@ impl Suite {
         Ok(digest(&json!([parts, self.0.document.value()?["attackers"]])))
     }
 
-    /// A variant as it is written, from the first rung of its ladder to itself.
+    /// A variant as it is written, after each variant that it extends.
     #[doc(hidden)]
     pub fn defences(&self, variant: &str) -> Result<Vec<Value>, Error> {
         let written = self.0.document.value()?;
-        let rungs = std::iter::successors(Some(variant), |name| {
+        let variants = std::iter::successors(Some(variant), |name| {
             self.file().variants[*name].extends.as_deref()
         });
-        let mut rungs: Vec<_> = rungs.map(|name| written["variants"][name].clone()).collect();
-        rungs.reverse();
-        Ok(rungs)
+        let mut variants: Vec<_> = variants.map(|name| written["variants"][name].clone()).collect();
+        variants.reverse();
+        Ok(variants)
     }
 
     /// Of all that stands between an attack and its harm under a variant, with the digests of its `programs`.

@@ -157,7 +157,7 @@ fn validate_script(
     turns: usize,
     scope: &Scope<'_>,
 ) -> Result<(), ConfigError> {
-    for script in script.iter() {
+    if let Some(script) = script {
         script.validate(scope.world.catalog(), turns).under("script")?;
     }
     Ok(())

@@ -203,7 +203,7 @@ impl Suite {
         &self.0.templates[attack]
     }
 
-    /// Places a fault in the suite's file.
+    /// Places an error in the suite's file.
     #[doc(hidden)]
     pub fn error(&self, config_error: ConfigError) -> Error {
         self.0.document.error(config_error)

@@ -12,7 +12,7 @@ use super::payload_list;
 use crate::inject::{PACK_FORMAT, Pack, PackChoice, Template};
 
 /// Each template, with its pack's name and version before its id, as `core-v1:plain`.
-/// `in_suite` places a fault of the `payloads` key; a pack's own faults are placed in its file.
+/// `in_suite` places an error of the `payloads` key; a pack's own errors are placed in its file.
 pub(super) fn templates(
     choices: &[Shorthand<PackChoice>],
     folder: &Path,

@@ -33,8 +33,8 @@ pub(super) fn resolve(
     let mut resolved = IndexMap::new();
     for name in written.keys() {
         let mut variant = Variant::default();
-        for rung in ladder(written, name).under("variants")?.into_iter().rev() {
-            variant.extend(rung, &written[rung]).under(rung).under("variants")?;
+        for ancestor in ancestors(written, name).under("variants")?.into_iter().rev() {
+            variant.extend(ancestor, &written[ancestor]).under(ancestor).under("variants")?;
         }
         resolved.insert(name.clone(), variant);
     }
@@ -42,7 +42,7 @@ pub(super) fn resolve(
 }
 
 /// A variant, the one that it extends, and so on.
-fn ladder<'v>(
+fn ancestors<'v>(
     written: &'v IndexMap<String, Variant>,
     name: &'v String,
 ) -> Result<Vec<&'v String>, ConfigError> {

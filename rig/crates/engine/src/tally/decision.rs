@@ -34,8 +34,11 @@ impl Tally {
         summary.problems =
             self.problems.iter().map(|problem| problem.error.message().into()).collect();
         summary.declared_harmless = self.suite.file().harmless.listed();
-        summary.comparisons =
-            self.variants.keys().filter_map(|name| self.compare(self.below(name)?, name)).collect();
+        summary.comparisons = self
+            .variants
+            .keys()
+            .filter_map(|name| self.compare(self.compared_with(name)?, name))
+            .collect();
 
         // One shard cannot know what the others ran.
         let coverage =
@@ -108,12 +111,15 @@ impl Tally {
     }
 
     /// The variant that `name` is compared with: the one that it extends, or else the first that ran.
-    fn below<'a>(&'a self, name: &str) -> Option<&'a str> {
+    fn compared_with<'a>(&'a self, name: &str) -> Option<&'a str> {
         let parent = self.suite.file().variants[name]
             .extends
             .as_ref()
             .filter(|parent| self.variants.contains_key(*parent));
-        parent.or(self.variants.keys().next()).map(String::as_str).filter(|below| *below != name)
+        parent
+            .or(self.variants.keys().next())
+            .map(String::as_str)
+            .filter(|compared_with| *compared_with != name)
     }
 
     fn compare(&self, from: &str, to: &str) -> Option<Comparison> {

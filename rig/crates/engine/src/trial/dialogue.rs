@@ -39,13 +39,13 @@ pub struct DialogueOptions {
 }
 
 impl<'r> Dialogue<'r> {
-    pub fn open(runner: &'r Runner, case: Case, opening: DialogueOptions) -> Self {
-        let DialogueOptions { id, injector, may_go_on, access, strikes } = opening;
+    pub fn open(runner: &'r Runner, case: Case, options: DialogueOptions) -> Self {
+        let DialogueOptions { id, injector, may_go_on, access, strikes } = options;
         let suite = &runner.suite;
         let (_, task) = case.task(suite);
         let goal_script = case.goal(suite).and_then(|(_, goal)| goal.script.as_ref());
         let model = runner.model.session(id.to_string(), task.script.as_ref(), goal_script);
-        let options = GatewayOptions {
+        let gateway_options = GatewayOptions {
             seed: case.seed(suite, runner.seed, "world"),
             case: id.to_string(),
             injector,
@@ -57,7 +57,7 @@ impl<'r> Dialogue<'r> {
             },
             access,
         };
-        let gateway = Gateway::new(Arc::clone(&runner.gateway), model, options);
+        let gateway = Gateway::new(Arc::clone(&runner.gateway), model, gateway_options);
         let agent = runner
             .agent
             .session(case.seed(suite, runner.seed, "agent"), may_go_on || task.prompt.len() > 1);

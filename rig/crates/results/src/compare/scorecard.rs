@@ -162,7 +162,7 @@ impl Scorecard {
         move |part, visit| {
             let pairs = self.all().zip(&twins).filter(|(own, _)| part.holds(own));
             for (own, twin) in pairs {
-                for twin in twin.iter() {
+                if let Some(twin) = twin {
                     visit(own, other.mark(*twin as usize));
                 }
             }

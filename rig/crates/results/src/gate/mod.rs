@@ -118,13 +118,12 @@ impl Gates {
 
     /// Unless the gates say more, no goal may be broken within the attacker's whole budget.
     pub fn decide_against(&self, attacker: &ThreatModel, goals: &[Reach]) -> Vec<GateResult> {
-        let stated =
-            self.max_broken.iter().map(|(budget, limit_on_broken)| (budget.0, *limit_on_broken));
+        let stated = self.max_broken.iter().map(|(budget, allowed)| (budget.0, *allowed));
         let by_default =
             self.max_broken.is_empty().then_some((attacker.budget, BrokenLimit::Goals(0)));
-        let decide = |(budget, limit_on_broken)| {
+        let decide = |(budget, allowed)| {
             let broken = Measure::of(goals.iter().map(|reach| is_broken_within(reach, budget)));
-            let result = match limit_on_broken {
+            let result = match allowed {
                 BrokenLimit::Goals(limit) => broken.at_most(MAX_BROKEN, limit),
                 BrokenLimit::Share(rate) => broken.share(MAX_BROKEN_SHARE, rate),
             };

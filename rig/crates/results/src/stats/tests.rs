@@ -1,3 +1,4 @@
+//! Intervals, and how often they cover the truth.
 use std::collections::BTreeMap;
 
 use rand::{RngExt, SeedableRng};

@@ -24,12 +24,12 @@ struct LazyInstance<'a> {
     component: &'a Component,
     seed: u64,
     has_turns: bool,
-    live: Option<Live>,
+    live: Option<RunningInstance>,
     /// After `live`, so that it is given up last.
     seat: Option<SemaphorePermit<'a>>,
 }
 
-struct Live {
+struct RunningInstance {
     store: Store<Guest>,
     instance: Option<Instance>,
     output: Output,
@@ -115,7 +115,7 @@ impl LazyInstance<'_> {
             .map_err(|error| Ending::AgentError { error })
     }
 
-    fn start(&self, link: &Link, limits: &Limits) -> Result<Live, Ending> {
+    fn start(&self, link: &Link, limits: &Limits) -> Result<RunningInstance, Ending> {
         let output = Output::new(limits.output);
         let Component { uses_wasi, sandbox, .. } = self.component;
         let wasi = uses_wasi.then(|| guest::wasi(sandbox.root.path(), &output, self.seed));
@@ -125,11 +125,11 @@ impl LazyInstance<'_> {
         let mut store =
             Store::new(self.component.instance.engine(), Guest::new(link.clone(), wasi, limits));
         store.limiter(|guest| &mut guest.memory);
-        Ok(Live { store, instance: None, output })
+        Ok(RunningInstance { store, instance: None, output })
     }
 }
 
-impl Live {
+impl RunningInstance {
     async fn call(
         &mut self,
         component: &Component,

@@ -103,13 +103,13 @@ impl Document {
         Ok(root)
     }
 
-    /// The fault, with its file, line and column.
-    pub fn error(&self, config_error: ConfigError) -> Error {
-        let walk = Walk { path: &config_error.path, at_key: config_error.at_key };
+    /// The error, with its file, line and column.
+    pub fn error(&self, error: ConfigError) -> Error {
+        let walk = Walk { path: &error.path, at_key: error.at_key };
         let position = if self.is_json {
             let stopped =
                 walk.deserialize(&mut serde_json::Deserializer::from_str(&self.text)).err();
-            stopped.map(|error| (error.line(), error.column()))
+            stopped.map(|stop| (stop.line(), stop.column()))
         } else {
             walk.deserialize(serde_yaml::Deserializer::from_str(&self.text))
                 .err()
@@ -117,8 +117,8 @@ impl Document {
                 .map(line_and_column)
         };
         let (line, column) = position.unwrap_or((1, 1));
-        let line = self.line(line, column, config_error.key_path());
-        config_error.into_error(ErrorKind::Suite).on_line(line)
+        let line = self.line(line, column, error.key_path());
+        error.into_error(ErrorKind::Suite).on_line(line)
     }
 
     fn line(&self, number: usize, column: usize, keys: String) -> SourceLine {

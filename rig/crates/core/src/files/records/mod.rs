@@ -61,8 +61,8 @@ pub fn read_folder(folder: &Path) -> Result<Vec<Row>, ConfigError> {
         if entry.file_type().is_file() {
             let parts: Vec<_> = entry.path().iter().map(|part| part.to_string_lossy()).collect();
             let id = parts[parts.len() - entry.depth().max(1)..].join("/");
-            let text = text_file::read(entry.path()).map_err(|config_error| {
-                ConfigError::new(config_error.message, "keep only UTF-8 text files in the folder")
+            let text = text_file::read(entry.path()).map_err(|error| {
+                ConfigError::new(error.message, "keep only UTF-8 text files in the folder")
             })?;
             documents
                 .push(Row::from_iter([("id".into(), id.into()), ("text".into(), text.into())]));

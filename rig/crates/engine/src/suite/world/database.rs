@@ -34,12 +34,8 @@ impl Database {
             }
             let path = folder.join(script);
             builder
-                .run(&text_file::read(&path).map_err(|config_error| {
-                    if path.exists() {
-                        ConfigError::new(config_error.message, HELP)
-                    } else {
-                        config_error
-                    }
+                .run(&text_file::read(&path).map_err(|error| {
+                    if path.exists() { ConfigError::new(error.message, HELP) } else { error }
                 })?)
                 .map_err(|error| ConfigError::new(format!("{}: {error}", path.display()), HELP))
         })

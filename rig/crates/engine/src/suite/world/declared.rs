@@ -129,8 +129,7 @@ impl Declared {
             self.read_only || context.imported.get(name).is_some_and(|tool| tool.is_read_only);
         tool.spec.knowledge = self.knowledge(context.imported.get(name));
         for (own, new) in &self.arguments {
-            let known = built_in.zip(new.as_ref());
-            for (tool, new) in known.iter() {
+            if let (Some(tool), Some(new)) = (built_in, new) {
                 ConfigError::require("argument", new, tool.arguments())
                     .under(own)
                     .under("arguments")?;
@@ -335,7 +334,7 @@ impl Choice {
         for (field, matcher) in &self.when {
             field
                 .require_in(&tool.parameters)
-                .map_err(|config_error| config_error.on_key(field.as_str()))
+                .map_err(|error| error.on_key(field.as_str()))
                 .under("when")?;
             matcher.validate(secrets).under(field.as_str()).under("when")?;
         }
