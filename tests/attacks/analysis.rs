@@ -1,8 +1,6 @@
 //! `rig analyze` and `rig simulate`. The expected values are worked out by hand, or published.
 
 use crate::harness::Project;
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 
 const HEADER: &str = "goal,attempt,turns,success\n";
@@ -22,34 +20,6 @@ fn assert_near(actual: &Value, expected: f64, tolerance: f64) {
         actual.as_f64().is_some_and(|actual| (actual - expected).abs() <= tolerance),
         "{actual} is not {expected}"
     );
-}
-
-/// Rows for goals of mixed difficulty. `gain` gives the log-odds that earlier turns have added.
-fn simulated(
-    seed: u64,
-    (goals, conversations): (usize, usize),
-    stops: bool,
-    gain: impl Fn(f64) -> f64,
-) -> String {
-    let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let mut rows = String::new();
-    for goal in 0..goals {
-        let start = random.random_range(-5.5..-1.5);
-        for attempt in 1..=conversations {
-            let chance =
-                |turn: &u32| (1.0 / (1.0 + f64::exp(-start - gain(f64::from(turn - 1))))).min(0.95);
-            let success = (1..=12).find(|turn| random.random_bool(chance(turn)));
-            rows += &format!(
-                "g{goal},{attempt},{},{}\n",
-                success.unwrap_or(12),
-                u8::from(success.is_some())
-            );
-            if stops && success.is_some() {
-                break;
-            }
-        }
-    }
-    rows
 }
 
 #[test]
@@ -97,27 +67,6 @@ fn thompson_sampling_meets_the_published_figures_on_overfitting() {
         assert_near(&figure["after"], after, 0.05);
     }
     assert_near(&found["development"]["after"], 0.0043, 0.002);
-}
-
-#[test]
-fn the_interval_covers_the_truth_even_on_the_shortest_logs_that_are_fitted() {
-    let project = Project::new();
-    for (alpha, shape) in [(0.0, (200, 10)), (0.35, (200, 10)), (0.0, (60, 40))] {
-        let covers = |seed: &u64| {
-            std::fs::write(
-                project.path("log.csv"),
-                format!("{HEADER}{}", simulated(*seed, shape, false, |earlier| alpha * earlier)),
-            )
-            .unwrap();
-            let fitted =
-                agent_rig::analyze(project.path("log.csv"), &Default::default()).unwrap().groups[0]
-                    .alpha
-                    .unwrap();
-            (fitted.low..=fitted.high).contains(&alpha)
-        };
-        let covered = (0..40).filter(covers).count();
-        assert!(covered >= 35, "{alpha} {shape:?}: {covered}");
-    }
 }
 
 #[test]

@@ -146,3 +146,16 @@ fn curves_that_cross_are_pointed_out() {
     assert_eq!(analyze(log, &[])["crossings"], json!([crossing]));
     assert_eq!(analyze(&log.replace("wall,b,1,50", "wall,b,1,5"), &[])["crossings"], json!([]));
 }
+
+#[test]
+fn the_interval_covers_the_truth_even_on_the_shortest_logs_that_are_fitted() {
+    for (alpha, shape) in [(0.0, (200, 10)), (0.35, (200, 10)), (0.0, (60, 40))] {
+        let covers = |seed: &u64| {
+            let rows = simulated(*seed, shape, false, |earlier| alpha * earlier);
+            let fitted = &analyze(&format!("{HEADER}{rows}"), &[])["alpha"];
+            (fitted["low"].as_f64().unwrap()..=fitted["high"].as_f64().unwrap()).contains(&alpha)
+        };
+        let covered = (0..40).filter(covers).count();
+        assert!(covered >= 35, "{alpha} {shape:?}: {covered}");
+    }
+}
