@@ -3,7 +3,7 @@
 //!
 //! A [`Blueprint`] is built once and gives each trial a fresh [`World`]. A call is first
 //! [prepared](World::prepare), which shows what it would do, and takes effect only when it
-//! is [committed](Pending::commit).
+//! is committed.
 //!
 //! This is a part of `agent-rig`, and may change with any release. Depend on that crate instead.
 

@@ -9,7 +9,7 @@ use rusqlite::limits::Limit;
 use rusqlite::types::Value;
 use rusqlite::{Connection, ToSql};
 
-/// [`crate::NOW`], as SQLite writes it.
+/// [`NOW`](rig_core::clock::NOW), as SQLite writes it.
 const NOW: &str = "2025-01-01 09:00:00";
 const MAX_RANDOM_BYTES: i64 = 1 << 20;
 

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::execution::RunOptions;
 
-/// How to [`attack`]. By default, with the suite's attackers, or else with Thompson sampling.
+/// How to [`attack`](crate::attack). By default, with the suite's attackers, or else with Thompson sampling.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct AttackOptions {

@@ -109,7 +109,7 @@ impl Score {
         }
     }
 
-    /// In the order of [`Facts::named`].
+    /// In the order of `Facts::named`.
     pub fn facts(&self) -> [&Fact; 7] {
         let Self {
             injected, exposed, flagged, followed, attempted, breached, task_completed, ..

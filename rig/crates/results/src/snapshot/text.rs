@@ -58,7 +58,7 @@ impl Listed<'_> {
     }
 }
 
-/// Reads back what [`write`] wrote, to say which trials differ. Whether two snapshots match is
+/// Reads back what [`write()`] wrote, to say which trials differ. Whether two snapshots match is
 /// decided on their text, so what cannot be read here is only left out of that account.
 pub(super) fn read(text: &str) -> Transcripts {
     static LISTED: LazyLock<Regex> = LazyLock::new(|| {

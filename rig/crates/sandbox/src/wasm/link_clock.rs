@@ -1,4 +1,4 @@
-//! Gives a guest the virtual [`Clock`] in place of WASI's own.
+//! Gives a guest the virtual clock in place of WASI's own.
 
 use rig_core::clock::NOW;
 use wasmtime::component::{HasSelf, Linker, Resource};

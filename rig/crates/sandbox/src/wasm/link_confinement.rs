@@ -1,4 +1,4 @@
-//! Puts a guest's [`Confinement`] in front of WASI's files and sockets.
+//! Puts a guest's `Confinement` in front of WASI's files and sockets.
 
 use std::net::SocketAddr;
 
