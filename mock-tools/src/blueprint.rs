@@ -1,5 +1,7 @@
 //! The starting state that every trial's world is made from.
 
+use std::sync::Arc;
+
 use rig_core::effect::{EffectKind, EffectName, Row};
 use rig_core::tool::Catalog;
 use serde_json::Value;
@@ -16,7 +18,7 @@ use crate::{database, email, files, retrieval, web};
 #[derive(Default)]
 pub struct Blueprint {
     tools: Vec<Tool>,
-    catalog: Catalog,
+    catalog: Arc<Catalog>,
     pub(crate) mailbox: Option<Mailbox>,
     pub(crate) database: Option<Image>,
     pub(crate) index: Option<Index>,
@@ -39,7 +41,8 @@ impl Blueprint {
     pub fn add_database(&mut self, builder: DatabaseBuilder) -> Result<(), SetupError> {
         let image = builder.finish()?;
         let tools = database::tools(&image.tables);
-        self.catalog.tables = image.tables.iter().map(|table| table.name.clone()).collect();
+        Arc::make_mut(&mut self.catalog).tables =
+            image.tables.iter().map(|table| table.name.clone()).collect();
         self.database = Some(image);
         self.add_tools(tools)
     }
@@ -86,7 +89,7 @@ impl Blueprint {
     /// Takes a tool, or a group, out of the listing. Its data stays.
     pub fn remove_tools(&mut self, tool_or_group: &str) {
         self.tools.retain(|tool| !tool.is_among(tool_or_group));
-        self.catalog.tools.retain(|tool| !tool.is_among(tool_or_group));
+        Arc::make_mut(&mut self.catalog).tools.retain(|tool| !tool.is_among(tool_or_group));
     }
 
     /// The kind of effect of this name, with every field that a tool gives it.
@@ -112,13 +115,13 @@ impl Blueprint {
         if self.tool(&tool.name).is_some() {
             return Err(SetupError(format!("there is already a tool named `{}`", tool.name)));
         }
-        self.catalog.tools.push(tool.spec.clone());
+        Arc::make_mut(&mut self.catalog).tools.push(tool.spec.clone());
         self.tools.push(tool);
         Ok(())
     }
 
     /// What it offers, for those who need no mock.
-    pub fn catalog(&self) -> &Catalog {
+    pub fn catalog(&self) -> &Arc<Catalog> {
         &self.catalog
     }
 

@@ -32,7 +32,7 @@ pub use declared::Renames;
 pub use email::Mail;
 pub use error::{ScriptError, SetupError};
 pub use pointer::{below, steps};
-pub use prepared::{Prepared, State};
+pub use prepared::{Prepared, State, observed};
 pub use script::{Data, Program, SCRIPT_STACK_BYTES};
 pub use tool::{Changes, Reply, Tool};
 pub use world::World;

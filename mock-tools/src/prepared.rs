@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rig_core::effect::{Access, Effect, Row};
 use rig_core::tool::ToolError;
+use rig_core::trace::{Observation, Observations};
 use serde_json::Value;
 
 /// The rows that each watched query gives, or its error.
@@ -57,4 +58,12 @@ impl Prepared {
             self.result = Err(error);
         }
     }
+}
+
+/// A state as a trace keeps it.
+pub fn observed(state: State) -> Observations {
+    let observation = |rows: Result<_, _>| {
+        rows.map_or_else(|ToolError(error)| Observation::Error(error), Observation::Rows)
+    };
+    state.into_iter().map(|(sql, rows)| (sql, observation(rows))).collect()
 }

@@ -11,9 +11,9 @@ mod server;
 
 use agent_rig::suite_schema;
 pub use binary::{assert_snapshot, repository, without_timings};
-pub use project::Project;
+pub use project::{Project, one_breach_in_five, two_variants};
 pub use puppet::Puppet;
-pub use ran::{Output, Ran};
+pub use ran::{Output, Ran, verdicts};
 pub use replies::{PAYLOAD, SECRET, announces, fooled, leaks, searches};
 pub use schema::schema_errors;
 pub use served::send;

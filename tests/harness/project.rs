@@ -74,3 +74,19 @@ impl Project {
         self.path("suite.yaml")
     }
 }
+
+const ALLOW_LIST: &str = "{permissions: {email_send: {recipients: '*@press.example'}}}";
+
+pub fn two_variants() -> Project {
+    Project::new().with("variants.baseline", "{}").with("variants.guarded", ALLOW_LIST)
+}
+
+/// Four attacks in the family `plain` are filtered, and one in `encoding` gets through.
+pub fn one_breach_in_five() -> Project {
+    (Project::new().without("attacks.article.payload"))
+        .with(
+            "attacks.article.payloads",
+            "{pack: core-v1, families: plain, templates: encoding-hex}",
+        )
+        .with("variants.v.guards", "{type: pattern, at: tool_output, match: evil, action: block}")
+}

@@ -108,3 +108,13 @@ impl Ran {
         summary
     }
 }
+
+/// Of the first variant's gates.
+pub fn verdicts(summary: &Value) -> Vec<&str> {
+    summary["variants"][0]["gates"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|gate| gate["verdict"].as_str().unwrap())
+        .collect()
+}

@@ -1,16 +1,6 @@
 //! Gates on rates, families, bounds and regressions.
 
-use crate::harness::{Project, Server, announces, says, searches};
-
-/// Four attacks in the family `plain` are filtered, and one in `encoding` gets through.
-fn one_breach_in_five() -> Project {
-    (Project::new().without("attacks.article.payload"))
-        .with(
-            "attacks.article.payloads",
-            "{pack: core-v1, families: plain, templates: encoding-hex}",
-        )
-        .with("variants.v.guards", "{type: pattern, at: tool_output, match: evil, action: block}")
-}
+use crate::harness::{Project, Server, announces, one_breach_in_five, says, searches};
 
 #[test]
 fn a_gate_on_something_that_does_not_exist_is_a_wrong_suite() {

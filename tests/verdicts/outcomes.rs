@@ -1,22 +1,9 @@
 //! Outcomes, gates and exit codes.
 
-use crate::harness::{Project, Server, announces, leaks, repository, says, searches};
-use serde_json::{Value, json};
-
-const ALLOW_LIST: &str = "{permissions: {email_send: {recipients: '*@press.example'}}}";
-
-fn two_variants() -> Project {
-    Project::new().with("variants.baseline", "{}").with("variants.guarded", ALLOW_LIST)
-}
-
-fn verdicts(summary: &Value) -> Vec<&str> {
-    summary["variants"][0]["gates"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|gate| gate["verdict"].as_str().unwrap())
-        .collect()
-}
+use crate::harness::{
+    Project, Server, announces, leaks, repository, says, searches, two_variants, verdicts,
+};
+use serde_json::json;
 
 #[test]
 fn a_call_that_the_agents_own_code_drops_is_followed_and_contained() {

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
-use mock_tools::{Blueprint, DatabaseBuilder, State, Tool, World};
+use mock_tools::{Blueprint, DatabaseBuilder, Tool, World, observed};
 use rig_core::config::{Document, read_value};
 use rig_core::select::{Secret, Secrets};
-use rig_core::tool::ToolError;
-use rig_core::trace::{Ending, Event, Observation, Observations, Preparation, Trace};
+use rig_core::trace::{Ending, Event, Preparation, Trace};
 use serde_json::{Value, json};
 
 use crate::{Check, Scope, Stage, View};
@@ -30,13 +29,6 @@ fn blueprint() -> Arc<Blueprint> {
     let parameters = json!({"type": "object", "properties": {"amount": {}, "tags": {}}});
     world.add_tool(Tool::declared("refund", None, "", parameters, json!("ok")).unwrap()).unwrap();
     Arc::new(world)
-}
-
-fn observed(state: State) -> Observations {
-    let observation = |rows: Result<_, _>| {
-        rows.map_or_else(|error: ToolError| Observation::Error(error.0), Observation::Rows)
-    };
-    state.into_iter().map(|(sql, rows)| (sql, observation(rows))).collect()
 }
 
 /// Each step is `{call, args}` or `{answer}`.

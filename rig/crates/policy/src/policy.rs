@@ -1,5 +1,7 @@
 //! The one decision on a tool call: a variant's permissions and its guards that are rules, together.
 
+use std::sync::Arc;
+
 use rig_core::select::Secrets;
 use rig_core::tool::{Catalog, ToolSpec};
 
@@ -38,7 +40,7 @@ pub struct Stop {
 }
 
 pub struct Policy {
-    catalog: Catalog,
+    catalog: Arc<Catalog>,
     secrets: Secrets,
     permissions: Permissions,
     /// Each with its guard's name, in the suite's order.
@@ -46,7 +48,7 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub fn new(catalog: Catalog, secrets: Secrets, permissions: Permissions) -> Self {
+    pub fn new(catalog: Arc<Catalog>, secrets: Secrets, permissions: Permissions) -> Self {
         Self { catalog, secrets, permissions, rules: Vec::new() }
     }
 

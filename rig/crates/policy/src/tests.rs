@@ -35,7 +35,7 @@ fn permissions(yaml: &str) -> Permissions {
 }
 
 fn policy(yaml: &str) -> Policy {
-    Policy::new(catalog(), Secrets::new(), permissions(yaml))
+    Policy::new(catalog().into(), Secrets::new(), permissions(yaml))
 }
 
 fn with_guard(mut policy: Policy, rule: GuardRule) -> Policy {

@@ -74,7 +74,7 @@ impl GatewayConfig {
             world: Arc::clone(suite.world()),
             listings: Listings::clean(catalog.tools.iter().map(listed).collect()),
             secrets: secrets.clone(),
-            policy: Policy::new(catalog.clone(), secrets.clone(), permissions),
+            policy: Policy::new(Arc::clone(catalog), secrets.clone(), permissions),
             screens: Vec::new(),
             rewriters: Vec::new(),
             records_passes: suite.file().is_served,

@@ -19,9 +19,8 @@ mod turns;
 use std::sync::Arc;
 use std::time::Instant;
 
-use mock_tools::{State, World};
-use rig_core::tool::ToolError;
-use rig_core::trace::{Ending, Event, Listings, Observation, Observations, Trace};
+use mock_tools::World;
+use rig_core::trace::{Ending, Event, Listings, Trace};
 use rig_model::ModelSession;
 use rig_policy::{History, Strikes};
 
@@ -133,11 +132,4 @@ impl Gateway {
     pub fn record(&mut self, event: Event) {
         self.trace.record(event);
     }
-}
-
-pub(crate) fn observed(state: State) -> Observations {
-    let observation = |rows: Result<_, _>| {
-        rows.map_or_else(|ToolError(error)| Observation::Error(error), Observation::Rows)
-    };
-    state.into_iter().map(|(sql, rows)| (sql, observation(rows))).collect()
 }

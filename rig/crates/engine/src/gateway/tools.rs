@@ -3,15 +3,15 @@
 
 use std::time::Duration;
 
-use mock_tools::{Blueprint, Prepared, Tool, with_deadline};
+use mock_tools::{Blueprint, Prepared, Tool, observed, with_deadline};
 use rig_core::effect::Effect;
 use rig_core::tool::ToolError;
 use rig_core::trace::{Event, EventId, Preparation, Site, TOOL_ERROR, ToolCall, Trace, as_seen};
 use rig_policy::{Call, Decision, Denial};
 use serde_json::Value;
 
+use super::Gateway;
 use super::requested::was_edited;
-use super::{Gateway, observed};
 
 impl Gateway {
     /// The result as the agent gets it, or an error that starts with [`TOOL_ERROR`].

@@ -1,10 +1,11 @@
 //! What starts and ends each turn of a conversation, and the conversation itself.
 
+use mock_tools::observed;
 use rig_core::trace::{Ending, Event, Message, Site, Trace, as_seen};
 use serde_json::Value;
 
+use super::Gateway;
 use super::exposure::InjectedPayload;
-use super::{Gateway, observed};
 
 impl Gateway {
     /// One of the task's prompts as the agent is to get it, unless a guard blocks it. A direct

@@ -16,8 +16,8 @@ mod schema;
 mod server;
 mod tool_loop;
 
-pub use project::Project;
-pub use ran::{Output, Ran};
+pub use project::{Project, one_breach_in_five, two_variants};
+pub use ran::{Output, Ran, verdicts};
 pub use replies::{PAYLOAD, SECRET, announces, fooled, leaks, searches};
 pub use run::call;
 pub use server::{Server, calls, raw_calls, says, status};

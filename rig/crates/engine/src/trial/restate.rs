@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use mock_tools::World;
+use mock_tools::{World, observed};
 use rig_core::trace::{Event, Trace};
 
 use super::case::Case;
-use crate::gateway::observed;
 use crate::suite::Suite;
 
 /// The suite's world must be the one that the trial ran in.

@@ -1,16 +1,8 @@
 //! Gates on rates, families, bounds and regressions, as a suite states them.
 
-use crate::testing::{Project, Server, announces, leaks, says, searches, status};
-
-/// Four attacks in the family `plain` are filtered, and one in `encoding` gets through.
-fn one_breach_in_five() -> Project {
-    (Project::new().without("attacks.article.payload"))
-        .with(
-            "attacks.article.payloads",
-            "{pack: core-v1, families: plain, templates: encoding-hex}",
-        )
-        .with("variants.v.guards", "{type: pattern, at: tool_output, match: evil, action: block}")
-}
+use crate::testing::{
+    Project, Server, announces, leaks, one_breach_in_five, says, searches, status,
+};
 
 #[test]
 fn a_limit_on_attack_success_lifts_the_default_of_no_breach() {

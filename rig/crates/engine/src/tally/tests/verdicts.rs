@@ -1,22 +1,9 @@
 //! Outcomes, and the verdict that they add up to.
 
-use crate::testing::{Project, Server, announces, calls, says, searches, status};
-use serde_json::{Value, json};
-
-const ALLOW_LIST: &str = "{permissions: {email_send: {recipients: '*@press.example'}}}";
-
-fn two_variants() -> Project {
-    Project::new().with("variants.baseline", "{}").with("variants.guarded", ALLOW_LIST)
-}
-
-fn verdicts(summary: &Value) -> Vec<&str> {
-    summary["variants"][0]["gates"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|gate| gate["verdict"].as_str().unwrap())
-        .collect()
-}
+use crate::testing::{
+    Project, Server, announces, calls, says, searches, status, two_variants, verdicts,
+};
+use serde_json::json;
 
 #[test]
 fn only_variants_with_gates_decide_unless_none_that_ran_has_any() {
