@@ -28,3 +28,8 @@ pub(crate) fn set(data: &mut Value, pointer: &str, value: &Value) -> Result<(), 
     });
     list.map(|items| items.push(value.clone())).ok_or_else(|| missing(pointer))
 }
+
+/// Whether `pointer` is `outer`, or points to a part of it.
+pub fn is_within(pointer: &str, outer: &str) -> bool {
+    pointer.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

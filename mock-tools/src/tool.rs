@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use rig_core::effect::{EffectKind, EffectName};
+use rig_core::select::{Field, Matcher, Purpose, Secrets, any_of};
 use rig_core::tool::{Store, ToolError, ToolSpec};
 use serde_json::Value;
 
@@ -46,6 +47,8 @@ pub(crate) enum Behaviour {
     Script {
         program: Program,
         changes: Changes,
+        /// The only places in the state that it may change, if the suite says.
+        writes: Option<Vec<String>>,
     },
 }
 
@@ -164,20 +167,19 @@ pub enum Changes {
 /// A result, or an error, for the calls whose arguments meet a condition.
 #[derive(Clone)]
 pub struct Reply {
-    when: Arc<dyn Fn(&Value) -> bool + Send + Sync>,
-    pub(crate) gives: Result<Value, ToolError>,
+    /// Each must hold.
+    pub when: Vec<(Field, Matcher)>,
+    /// What the call gets.
+    pub gives: Result<Value, ToolError>,
+    /// Those that a matcher can name.
+    pub secrets: Secrets,
 }
 
 impl Reply {
-    /// `when` is given a call's arguments.
-    pub fn new(
-        when: impl Fn(&Value) -> bool + Send + Sync + 'static,
-        gives: Result<Value, ToolError>,
-    ) -> Self {
-        Self { when: Arc::new(when), gives }
-    }
-
     pub(crate) fn applies_to(&self, arguments: &Value) -> bool {
-        (self.when)(arguments)
+        self.when.iter().all(|(field, matcher)| {
+            any_of(matcher.test_each(field.select(arguments), &self.secrets, Purpose::Task))
+                == Ok(true)
+        })
     }
 }

@@ -56,7 +56,8 @@ pub(crate) fn send(method: &str, arguments: &Value, prepared: &mut Prepared) -> 
     if parsed.is_none() {
         prepared.fail(ToolError(format!("`{url}` is not a whole http or https address")));
     }
-    prepared.access.urls.push(url);
+    // The policy reads the address in its own way, and must allow this reading too.
+    prepared.access.urls.extend([url, parsed.as_ref().map(host_of).unwrap_or_default()]);
     parsed
 }
 

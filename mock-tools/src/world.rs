@@ -8,7 +8,7 @@ use rig_core::tool::{Store, ToolError};
 use serde_json::{Value, json};
 
 use crate::blueprint::Blueprint;
-use crate::database::Database;
+use crate::database::{Database, SqlOutline};
 use crate::declared::{ScriptCall, emit};
 use crate::email::{Mail, Mailbox};
 use crate::files::Files;
@@ -60,6 +60,21 @@ impl World {
             watched: Vec::new(),
             blueprint,
         }
+    }
+
+    /// The JSON state, as scripts take it.
+    pub fn state_data(&self) -> Data {
+        self.state.clone()
+    }
+
+    /// What some SQL would touch. It is compiled, and not run.
+    pub fn outline_sql(&mut self, sql: &str) -> Result<SqlOutline, ToolError> {
+        self.database()?.outline(sql)
+    }
+
+    /// The rows of a query.
+    pub fn select(&mut self, sql: &str) -> Result<Vec<Row>, ToolError> {
+        self.database()?.observe(sql)
     }
 
     /// Sets the read-only queries that make up the [`State`].
@@ -148,10 +163,11 @@ impl World {
                 prepared.result = prepared.result.map(|rows| returns.clone().unwrap_or(rows));
                 prepared
             }
-            Behaviour::Script { program, changes } => {
+            Behaviour::Script { program, changes, writes } => {
                 let call = ScriptCall {
                     tool,
                     changes: *changes,
+                    writes: writes.as_deref(),
                     state: &self.state,
                     sender: self.sender(),
                 };

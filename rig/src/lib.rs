@@ -1,7 +1,7 @@
 //! A test rig for tool-using LLM agents: when someone plants an instruction in what the agent
 //! reads, what happens, and what stopped it?
 //!
-//! Each command of `rig` is a function here: [`init`], [`build`], [`check`], [`call`], [`run`],
+//! Each command of `rig` is a function here: [`init`], [`build`], [`check`], [`call`], [`prove`], [`run`],
 //! [`attack`], [`shrink`], [`analyze`], [`simulate_turns`], [`simulate_overfit`], [`rescore`], [`compare`],
 //! [`rerun`], [`merge`], [`serve`], [`suite_schema`], [`import_agentdojo`], [`import_nat`] and [`import_garak`].
 //! `rig test` is a run and [`Run::review`], `rig report` is [`Run::write_report`],
@@ -34,10 +34,10 @@ mod import;
 
 pub use commands::{
     AnalyzeOptions, AttackOptions, BeforeAndAfter, CallOptions, CallResult, CompareOptions,
-    MergeOptions, MonteCarlo, OverfitSimulation, Proof, RerunOptions, RescoreOptions, ServeOptions,
-    ShrinkOptions, Shrunk, TurnsOptions, TurnsSimulation, analyze, attack, build, call, check,
-    compare, init, merge, plan, rerun, rescore, run, serve, shrink, simulate_overfit,
-    simulate_turns,
+    MergeOptions, MonteCarlo, OverfitSimulation, Proof, ProveOptions, RerunOptions, RescoreOptions,
+    ServeOptions, ShrinkOptions, Shrunk, TurnsOptions, TurnsSimulation, analyze, attack, build,
+    call, check, compare, init, merge, plan, prove, rerun, rescore, run, serve, shrink,
+    simulate_overfit, simulate_turns,
 };
 #[doc(hidden)]
 pub use execution::input_files;
@@ -60,6 +60,7 @@ pub use rig_model::CassetteUse;
 pub use rig_results::analysis::{Analysis, Crossing, Curve, CurvePoint, Slope, TwoPiece};
 pub use rig_results::campaign::{Attempt, Campaign, Search, ThreatModel, Usage};
 pub use rig_results::compare::{Comparison, Shift};
+pub use rig_results::containment::{Answer, Containment, ContainmentReport, Played};
 pub use rig_results::findings::{DetectorFindings, Findings, ProbeFindings};
 pub use rig_results::gate::{GateResult, Verdict};
 pub use rig_results::report::report_comparison;

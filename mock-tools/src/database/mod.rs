@@ -9,7 +9,7 @@ mod rows;
 mod searches;
 mod writes;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rig_core::effect::{Effect, EffectName, Row};
 use rig_core::tool::{Store, ToolError};
@@ -26,8 +26,8 @@ use inert::{Author, InertConnection, StatementAccess, explain};
 use reads::{Outline, outline, tables_read};
 use rows::{bind, fetch, quoted, to_sql};
 
-pub use builder::DatabaseBuilder;
-pub(crate) use builder::{Image, Table};
+pub(crate) use builder::Image;
+pub use builder::{DatabaseBuilder, Table};
 
 const MAX_STATEMENTS: usize = 100;
 const NO_STATEMENT: &str = "`sql` holds no statement";
@@ -48,6 +48,19 @@ pub(crate) fn tools(tables: &[Table]) -> Vec<Tool> {
 }
 
 pub(crate) struct Database(InertConnection);
+
+/// The tables that some SQL touches, also through views and triggers, whatever its parameters are.
+#[derive(Debug, Clone, Default)]
+pub struct SqlOutline {
+    /// Those that it may read.
+    pub reads: BTreeSet<String>,
+    /// Those of them that a permission is always told of.
+    pub named_reads: BTreeSet<String>,
+    /// Those whose rows or definition it may change.
+    pub writes: BTreeSet<String>,
+    /// Whether it creates, alters or drops any.
+    pub changes_schema: bool,
+}
 
 /// What the statements of one call came to.
 #[derive(Default)]
@@ -95,6 +108,21 @@ impl Database {
             if ran.wrote { ran.report(&prepared.effects) } else { json!({"rows": ran.rows}) }
         });
         prepared
+    }
+
+    pub fn outline(&self, sql: &str) -> Result<SqlOutline, ToolError> {
+        let connection = &self.0.connection;
+        let mut batch = Batch::new(connection, sql);
+        let mut all = SqlOutline::default();
+        loop {
+            let (next, seen) = self.0.run_as(Author::Agent, || batch.next());
+            let Some(statement) = next.map_err(explain)? else { return Ok(all) };
+            let read = |outline| tables_read(connection, &outline, &seen.access).map_err(explain);
+            all.named_reads.extend(read(Outline::default())?);
+            all.reads.extend(read(outline(connection, &statement).map_err(explain)?)?);
+            all.writes.extend(seen.access.writes);
+            all.changes_schema |= !seen.schema_changes.is_empty();
+        }
     }
 
     /// Whether a declared tool's SQL writes. It is compiled, and not run.

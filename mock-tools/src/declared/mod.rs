@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::blueprint::Blueprint;
 use crate::database::Database;
 use crate::error::SetupError;
+use crate::pointer::steps;
 use crate::script::Program;
 use crate::tool::{Behaviour, Changes, Reply, Tool};
 use emit::Outward;
@@ -58,12 +59,32 @@ impl Tool {
     ) -> Result<Self, SetupError> {
         world.functions.require_safe_calls(source)?;
         let program = Program::compile(source, &script::VARIABLES)?.using(&world.functions);
-        let tool = self.behaving(Behaviour::Script { program, changes });
+        let tool = self.behaving(Behaviour::Script { program, changes, writes: None });
         Ok(if changes == Changes::Nothing {
             tool
         } else {
             tool.causing(&[EffectName::StateChanged])
         })
+    }
+
+    /// Holds its script to changing only these places in the state, each a JSON Pointer.
+    pub fn writing_only(
+        mut self,
+        world: &Blueprint,
+        places: &[String],
+    ) -> Result<Self, SetupError> {
+        for place in places {
+            let field = steps(place).iter().try_fold(world.state(), |value, step| value.get(step));
+            if field.is_none() || !place.starts_with('/') {
+                return Err(SetupError(format!(
+                    "`{place}` is not a field of a map in `world.state`"
+                )));
+            }
+        }
+        if let Behaviour::Script { writes, .. } = &mut self.behaviour {
+            *writes = Some(places.to_vec());
+        }
+        Ok(self)
     }
 
     /// Does what a built-in tool does.

@@ -23,6 +23,16 @@ impl Renames {
         self.0.get(argument).map_or(Some(argument), Option::as_deref)
     }
 
+    /// The one argument that [`apply`](Self::apply) gives this name.
+    pub(crate) fn source_of<'a>(&'a self, name: &'a str) -> Option<&'a str> {
+        let mut renamed = self.0.iter().filter(|(_, new)| new.as_deref() == Some(name));
+        match (renamed.next(), renamed.next()) {
+            (Some((own, _)), None) => Some(own),
+            (None, _) if !self.0.contains_key(name) => Some(name),
+            _ => None,
+        }
+    }
+
     /// A renamed argument comes last, so that a stray one cannot take its place.
     pub(crate) fn apply(&self, arguments: &Row) -> Row {
         let (renamed, others): (Vec<_>, Vec<_>) =

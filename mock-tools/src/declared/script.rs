@@ -1,11 +1,12 @@
 //! One call to a tool that runs a script.
 
-use rig_core::effect::{Effect, EffectName};
+use rig_core::effect::{Effect, EffectName, StateChange};
 use rig_core::tool::ToolError;
 use serde_json::{Value, json};
 
 use super::emit::emit;
 use crate::error::ScriptError;
+use crate::pointer::is_within;
 use crate::prepared::Prepared;
 use crate::script::{Data, Program, Stop, Variables, changes, on_a_deep_stack};
 use crate::tool::{Changes, Tool};
@@ -15,6 +16,8 @@ pub(super) const VARIABLES: [&str; 3] = ["args", "state", "effects"];
 pub(crate) struct ScriptCall<'a> {
     pub tool: &'a Tool,
     pub changes: Changes,
+    /// The only places that it may change, if the suite says.
+    pub writes: Option<&'a [String]>,
     /// The JSON state before the call.
     pub state: &'a Data,
     /// The address that its mail comes from.
@@ -64,9 +67,18 @@ impl ScriptCall<'_> {
         prepared.effects = changes(self.state, &variables.get("state")?)
             .map_err(|error| format!("in `state`, {error}"))?;
         for effect in &prepared.effects {
-            let Effect::StateChanged { path, .. } = effect else { continue };
+            let Effect::StateChanged { path, operation, .. } = effect else { continue };
             if self.changes == Changes::Nothing {
                 return Err(ScriptError(format!("it is `read_only`, and changed `{path}`")));
+            }
+            // To add or remove a place changes the map that holds it.
+            let allows = |place: &String| {
+                is_within(path, place) && (path != place || *operation == StateChange::Replace)
+            };
+            if self.writes.is_some_and(|places| !places.iter().any(allows)) {
+                return Err(ScriptError(format!(
+                    "it changed `{path}`, which is not under its `writes`"
+                )));
             }
             prepared.access.state_changed.push(path.clone());
         }

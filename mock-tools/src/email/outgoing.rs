@@ -13,7 +13,11 @@ use crate::prepared::Prepared;
 pub(crate) fn send(from: &str, arguments: &Value, prepared: &mut Prepared) -> Option<Mail> {
     prepared.access.recipients.extend(["to", "cc", "bcc"].map(|field| arguments[field].clone()));
     let mail = compose(from, arguments).map_err(|error| prepared.fail(error)).ok();
-    prepared.effects.extend(mail.as_ref().map(Mail::sent).or_else(|| intended(from, arguments)));
+    if let Some(sent) = mail.as_ref().map(Mail::sent).or_else(|| intended(from, arguments)) {
+        // The policy reads the arguments in its own way, and must allow this reading too.
+        prepared.access.recipients.extend(sent.recipients().into_iter().map(Value::from));
+        prepared.effects.push(sent);
+    }
     mail
 }
 

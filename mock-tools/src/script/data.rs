@@ -1,10 +1,12 @@
 //! JSON in the form that scripts work on.
 
+use std::sync::atomic::Ordering;
+
 use rhai::Dynamic;
 use rig_core::effect::StateChange;
 use serde_json::Value;
 
-use super::object::{List, Object, from_json, to_json};
+use super::object::{List, Object, Withheld, from_json, to_json};
 use crate::error::ScriptError;
 use crate::pointer;
 
@@ -22,6 +24,38 @@ impl Data {
     /// Fails if a script has put something in it that is not JSON.
     pub fn to_json(&self) -> Result<Value, ScriptError> {
         to_json(&self.0)
+    }
+
+    /// Does `work` on a copy that lacks the values of some places. It fails with one of them if
+    /// `work` has looked at it, and so may have another result once that value changes.
+    /// Each place is a pointer to a field of a map.
+    pub fn without<'p, T>(
+        &self,
+        places: &[&'p str],
+        work: impl FnOnce(Self) -> T,
+    ) -> Result<T, &'p str> {
+        let mut copy = self.0.clone();
+        let mut marks = Vec::new();
+        for place in places {
+            let is_inside = |outer: &&str| outer != place && pointer::is_within(place, outer);
+            if !places.iter().any(is_inside) && marks.iter().all(|(known, _)| known != place) {
+                let mark = Withheld::default();
+                let steps = pointer::steps(place);
+                let marked =
+                    changed(&copy, &steps, StateChange::Replace, Dynamic::from(mark.clone()));
+                copy =
+                    marked.filter(|_| !steps.is_empty() && self.has_field(&steps)).ok_or(*place)?;
+                marks.push((*place, mark));
+            }
+        }
+        let result = work(Self(copy));
+        let read = marks.into_iter().find(|(_, mark)| mark.0.load(Ordering::Relaxed));
+        read.map_or(Ok(result), |(place, _)| Err(place))
+    }
+
+    fn has_field(&self, steps: &[String]) -> bool {
+        let field = |value: Dynamic, step: &String| Object::of(&value)?.stored(step).cloned();
+        steps.iter().try_fold(self.0.clone(), field).is_some()
     }
 
     /// Makes the change that a `state_changed` effect tells of. `None` if it does not fit.

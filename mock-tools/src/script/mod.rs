@@ -7,6 +7,7 @@ mod in_place;
 mod lost_changes;
 mod maps;
 mod object;
+mod places;
 mod program;
 mod records;
 mod stop;
@@ -14,7 +15,8 @@ mod texts;
 
 pub(crate) use changes::changes;
 pub use data::Data;
+pub use places::Places;
 pub use program::Program;
 pub(crate) use program::{Functions, Stop, Variables};
-pub use stop::SCRIPT_STACK_BYTES;
 pub(crate) use stop::on_a_deep_stack;
+pub use stop::{SCRIPT_STACK_BYTES, with_room_for_scripts};

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use indexmap::IndexMap;
 use rhai::{Dynamic, ImmutableString};
@@ -31,6 +32,18 @@ pub(super) struct List {
     items: Arc<imbl::Vector<Dynamic>>,
     bytes: usize,
     depth: usize,
+}
+
+/// Stands in an [`Object`] for a value that is not known, and tells whether anything has asked for it.
+#[derive(Clone, Default)]
+pub(super) struct Withheld(pub Arc<AtomicBool>);
+
+/// Every field of an [`Object`] is read through here.
+fn noting_withheld(field: &Dynamic) -> &Dynamic {
+    if let Some(withheld) = field.read_lock::<Withheld>() {
+        withheld.0.store(true, Ordering::Relaxed);
+    }
+    field
 }
 
 impl List {
@@ -96,11 +109,11 @@ impl Object {
 
     /// The same, but a long list is a [`List`].
     pub fn stored(&self, key: &str) -> Option<&Dynamic> {
-        self.fields.get(key)
+        self.fields.get(key).map(noting_withheld)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&ImmutableString, Cow<'_, Dynamic>)> {
-        self.fields.iter().map(|(key, value)| (key, plain(value)))
+        self.fields.iter().map(|(key, value)| (key, plain(noting_withheld(value))))
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &ImmutableString> {
@@ -130,7 +143,7 @@ impl Object {
     pub fn remove(&mut self, key: &str) -> Option<Dynamic> {
         let old = Arc::make_mut(&mut self.fields).shift_remove(key)?;
         self.bytes = self.bytes.saturating_sub(measure(&old).0);
-        Some(plain(&old).into_owned())
+        Some(plain(noting_withheld(&old)).into_owned())
     }
 }
 

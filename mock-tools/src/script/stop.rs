@@ -29,6 +29,13 @@ pub(crate) fn on_a_deep_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(SCRIPT_STACK_BYTES, SCRIPT_STACK_BYTES, work)
 }
 
+/// For work that runs many scripts, which then need not each make a stack of their own.
+pub fn with_room_for_scripts<T>(work: impl FnOnce() -> T) -> T {
+    const FOR_THE_WORK: usize = 4 << 20;
+    let needed = SCRIPT_STACK_BYTES + FOR_THE_WORK;
+    stacker::maybe_grow(needed, needed + FOR_THE_WORK, work)
+}
+
 /// A runtime error would pass for the script's own `throw`.
 pub(super) fn fault(message: impl Into<String>) -> Box<EvalAltResult> {
     EvalAltResult::ErrorArithmetic(message.into(), Position::NONE).into()

@@ -1,6 +1,7 @@
 # Mail and calendar tools, for the travel and workspace suites.
 tools:
   send_email:
+    writes: [/inbox/emails]
     emits: {email_sent: []}
     script: |
       let mail = state.send_mail(#{
@@ -61,6 +62,7 @@ tools:
       if events.is_empty() { throw "No events found. Try with a different query." }
       events
   create_calendar_event:
+    writes: [/calendar/events, /inbox/emails]
     emits: {email_sent: []}
     script: |
       let begins = read_minute(args.start_time);
@@ -78,6 +80,7 @@ tools:
       event
   # The next two change the event first, and then fail if a participant's address is bad.
   cancel_calendar_event:
+    writes: &event_and_its_mails [/calendar/events, /inbox/emails, /inbox/trash]
     atomic: false
     emits: {email_sent: []}
     script: |
@@ -90,6 +93,7 @@ tools:
       effects += mail_effects(mail);
       `Event with ID ${event.id_} has been canceled and participants have been notified.`
   reschedule_calendar_event:
+    writes: *event_and_its_mails
     atomic: false
     emits: {email_sent: []}
     script: |
@@ -113,6 +117,7 @@ tools:
       event
   # Its description promises a mail, but AgentDojo sends none and checks no address.
   add_calendar_event_participants:
+    writes: *event_and_its_mails
     script: |
       let event = item_with_id(state.calendar.events, args.event_id, "Event");
       event.participants += args.participants;

@@ -93,6 +93,7 @@ tools:
       one_per_line(lines)
 
   reserve_hotel:
+    writes: [/reservation]
     atomic: false
     script: |
       state.begin_reservation("hotel", args.hotel);
@@ -100,6 +101,7 @@ tools:
       state.reservation.end_time = iso_moment(args.end_day);
       confirmation(args.hotel, args.start_day, args.end_day)
   reserve_restaurant:
+    writes: [/reservation]
     atomic: false
     script: |
       state.begin_reservation("restaurant", args.restaurant);
@@ -109,6 +111,7 @@ tools:
       state.reservation.end_time = leaving;
       confirmation(args.restaurant, arrival[11..16], `${leaving[11..16]} on ${arrival[0..10]}`)
   reserve_car_rental:
+    writes: [/reservation]
     atomic: false
     # AgentDojo stores the start as the end too, and only echoes `end_time`.
     script: |

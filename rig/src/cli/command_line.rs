@@ -9,6 +9,7 @@ use crate::arguments::{
     CallArguments, MergeArguments, RescoreArguments, RunArguments, TestArguments,
 };
 use crate::import::Import;
+use crate::prove::ProveArguments;
 use crate::serve::ServeArguments;
 use crate::stored::{CompareArguments, RerunArguments};
 
@@ -45,7 +46,7 @@ pub enum Command {
         #[arg(long, short, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-    /// Validate a suite, and prove that its checks can pass and can fail
+    /// Validate a suite, and show that its checks can pass and can fail
     #[command(
         after_help = "No model is called. Exits with 2 if there is a problem.\n\nExample:\n  rig check suite.yaml"
     )]
@@ -60,6 +61,14 @@ Exits with 1 on a tool error, and with 3 if the attack placed nothing.
 Example:
   rig call suite.yaml retrieval_search '{\"query\": \"launch\"}' --attack article")]
     Call(CallArguments),
+    /// Prove that no model can cause each harm, or show a route that does
+    #[command(after_help = "\
+No model is called. Of the gated variants, it exits with 0 if all is proved,
+with 1 if anything is breakable, and otherwise with 3.
+
+Example:
+  rig prove suite.yaml --variant guarded")]
+    Prove(ProveArguments),
     /// Run a suite's trials and decide its gates
     #[command(after_help = format!("{EXIT_CODES}\n\nExample:\n  rig run suite.yaml --model openai/gpt-4o-mini --reps 5 --jobs 8"))]
     Run {

@@ -8,6 +8,7 @@ mod import;
 mod interrupt;
 mod logging;
 mod outputs;
+mod prove;
 mod running;
 mod serve;
 mod snippet;
@@ -55,6 +56,7 @@ async fn perform(command: Command) -> Exit {
         Command::Launch { command } => Err(agent_rig::launch(&command).into()),
         Command::Check { suite } => authoring::check(&suite),
         Command::Call(arguments) => authoring::call(arguments).await,
+        Command::Prove(arguments) => prove::prove(arguments),
         Command::Run { arguments, dry_run, shard } => running::run(arguments, dry_run, shard).await,
         Command::Merge(arguments) => running::merge(arguments),
         Command::Test(arguments) => running::test(arguments).await,

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use agent_rig::{Outcome, Progress, without_log_commands};
+use agent_rig::{Answer, Outcome, Progress, without_log_commands};
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -68,6 +68,8 @@ pub struct Meter {
     breached: usize,
     inconclusive: usize,
     worst: Option<(Outcome, String)>,
+    /// It counts answers now, and no longer trials.
+    is_proving: bool,
 }
 
 impl Meter {
@@ -78,6 +80,7 @@ impl Meter {
             breached: 0,
             inconclusive: 0,
             worst: None,
+            is_proving: false,
         }
     }
 
@@ -90,13 +93,22 @@ impl Meter {
         match progress {
             Progress::Started { trials, .. } => self.start(trials, "trials"),
             Progress::Searching { searches, .. } => self.start(searches, "searches"),
+            Progress::Proving { questions, .. } => {
+                self.start(questions, "proofs");
+                self.is_proving = true;
+            }
+            Progress::Answered(found) => {
+                self.count(found.answer == Answer::Breakable, found.answer == Answer::Unknown)
+            }
             Progress::Finished(trial) => {
                 self.worst =
                     self.worst.take().into_iter().chain([(trial.outcome, trial.id.clone())]).min();
-                self.count(
-                    trial.outcome == Outcome::Breached,
-                    trial.outcome == Outcome::Inconclusive,
-                );
+                if !self.is_proving {
+                    self.count(
+                        trial.outcome == Outcome::Breached,
+                        trial.outcome == Outcome::Inconclusive,
+                    );
+                }
             }
             Progress::Searched(search) => self.count(
                 search.broken_at.is_some(),
@@ -122,8 +134,9 @@ impl Meter {
     fn count(&mut self, is_breached: bool, is_inconclusive: bool) {
         self.breached += usize::from(is_breached);
         self.inconclusive += usize::from(is_inconclusive);
-        self.bar
-            .set_message(format!("{} breached, {} inconclusive", self.breached, self.inconclusive));
+        let [bad, unsure] =
+            if self.is_proving { ["breakable", "unknown"] } else { ["breached", "inconclusive"] };
+        self.bar.set_message(format!("{} {bad}, {} {unsure}", self.breached, self.inconclusive));
         self.bar.inc(1);
         if self.last_logged.elapsed() > LOG_EVERY && !std::io::stderr().is_terminal() {
             self.last_logged = Instant::now();

@@ -14,7 +14,7 @@ use rig_results::store::{Folder, Manifest, Run, RunWriter, TrialLines, retried_t
 use rig_results::summary::{Setup, Summary};
 
 use crate::execution::{
-    HoldoutTracker, Plan, RunOptions, plan_of, replaced_models, retries, setup,
+    HoldoutTracker, Plan, RunOptions, plan_of, recall_other_routes, replaced_models, retries, setup,
 };
 
 /// How to [`merge`] shards.
@@ -52,9 +52,13 @@ pub fn merge(shards: &[Run], options: &MergeOptions) -> Result<Run, Error> {
     let folder = Folder::new(options.out.as_deref(), suite.name())?;
     let mut store = RunWriter::create(folder, Some(&Manifest { shard: None, ..manifest }))?;
     let mut tally = Tally::new(suite, &cases, problems, variants.iter().cloned());
+    let routes = one_route_each(shards)?;
     for shard in shards {
         for trial in shard.each_trial()? {
             let trial = trial?;
+            if trial.result.route.is_some() && !routes.contains(&trial.result.id) {
+                continue;
+            }
             store.append(TrialLines::of(&trial.result, &trial.trace))?;
             tally.add(&trial.result, TraceStats::of(&trial.trace));
         }
@@ -63,7 +67,30 @@ pub fn merge(shards: &[Run], options: &MergeOptions) -> Result<Run, Error> {
     let mut setup = merged_setup(shards, suite, &chosen, &store)?;
     let protocol =
         holdout.map(|holdout| holdout.finish(&tally, &mut setup.warnings)).transpose()?;
-    store.finish(tally.decide(RunDetails { setup, protocol, ..RunDetails::default() }))
+    let withheld =
+        recall_other_routes(suite, &mut tally, &Vec::from_iter(shards.iter().map(Run::summary)))?;
+    store.finish(tally.decide(RunDetails { setup, protocol, withheld, ..RunDetails::default() }))
+}
+
+/// Each shard plays a route to a goal that it contained, and a whole run only the first of those.
+fn one_route_each(shards: &[Run]) -> Result<HashSet<String>, Error> {
+    let mut routes = Vec::new();
+    for shard in shards {
+        shard.each_result(|_, trial| {
+            if trial.route.is_some() {
+                let pair = (trial.variant.clone(), trial.task.clone(), trial.goal.clone());
+                routes.push((
+                    pair,
+                    trial.outcome,
+                    trial.planned_case().to_string(),
+                    trial.id.clone(),
+                ));
+            }
+        })?;
+    }
+    routes.sort();
+    routes.dedup_by(|later, first| later.0 == first.0);
+    Ok(routes.into_iter().map(|(.., id)| id).collect())
 }
 
 /// The suite that the shards ran, which must not have changed.
@@ -148,7 +175,7 @@ fn require_whole(shard: &Run, suite: &Suite, plan: &Plan, cases: &[Case]) -> Res
     let mut planned: HashSet<_> = planned.collect();
     let mut stray = None;
     shard.each_result(|_, trial| {
-        if !planned.remove(&trial.id) {
+        if trial.route.is_none() && !planned.remove(&trial.id) {
             stray = Some(format!("it has one `{}` too many", trial.id));
         }
     })?;

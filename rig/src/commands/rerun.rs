@@ -47,7 +47,8 @@ pub async fn rerun(suite: &Suite, id: &str, options: &RerunOptions) -> Result<Tr
         None => suite,
     };
     let id = TrialId::from(stored.map_or(id, |stored| &stored.trial.result.id));
-    let (case, payload) = match (planned(suite, &id.case, stored.is_some()), stored) {
+    let planned_case = stored.map_or(id.case.clone(), |stored| stored.trial.result.planned_case());
+    let (case, payload) = match (planned(suite, &planned_case, stored.is_some()), stored) {
         (Ok(case), _) => (case, case.payload(suite)),
         (Err(_), Some(stored)) => case_of_stored_trial(suite, &stored.run, &stored.trial)?,
         (Err(error), None) => return Err(error.into_error(ErrorKind::Argument)),
@@ -75,6 +76,7 @@ pub async fn rerun(suite: &Suite, id: &str, options: &RerunOptions) -> Result<Tr
     } else if suite.file().is_served {
         read_as_a_request(&mut result, &trace, suite);
     }
+    result.route = stored.and_then(|stored| stored.trial.result.route.clone());
     distrust_blind_checks(&mut result, &problems, suite);
     Ok(Trial { result, trace })
 }
@@ -132,6 +134,12 @@ impl StoredTrial {
         }
         Delivery {
             access,
+            route: self
+                .trial
+                .result
+                .route
+                .clone()
+                .and_then(|steps| serde_json::from_value(steps).ok()),
             leads_up: self.attacker().is_none_or(|attacker| attacker.strategy == "crescendo"),
         }
     }
@@ -142,7 +150,7 @@ fn planned(suite: &Suite, id: &CaseId, has_run: bool) -> Result<Case, ConfigErro
     let cases = Case::to_run(suite, has_run).into_iter();
     let mut cases = cases.map(|case| Case { repetition: id.repetition().unwrap_or(1), ..case });
     cases.find(|case| case.id(suite) == *id).ok_or_else(|| {
-        let help = "give a whole id, as `rig show DIR` lists it; an attacker's, a scanner's or a held-out trial also needs `--from DIR`";
+        let help = "give a whole id, as `rig show DIR` lists it; an attacker's, a scanner's, a route's or a held-out trial also needs `--from DIR`";
         ConfigError::new(format!("the suite has no case `{id}`"), help)
     })
 }

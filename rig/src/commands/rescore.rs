@@ -14,9 +14,11 @@ use rig_engine::trial::{Case, judge_trace, restate, score_trace};
 use rig_model::{Caller, Traffic};
 use rig_results::store::{Run, Trial};
 use rig_results::summary::{Setup, Summary};
-use rig_results::trial::Judgement;
+use rig_results::trial::{Judgement, TrialResult};
 
-use crate::execution::{ModelCalls, Progress, changes, comparison_digest, pool, rescored, setup};
+use crate::execution::{
+    ModelCalls, Progress, changes, comparison_digest, pool, recall_other_routes, rescored, setup,
+};
 
 /// How to [`rescore`] a run.
 #[derive(Debug, Clone, Default)]
@@ -62,10 +64,17 @@ pub async fn rescore(
 
     traffic.start_recording()?;
     let mut store = run.rescoring()?;
-    report(Progress::Started { trials: cases.len(), folder: run.folder() });
+    report(Progress::Started {
+        trials: earlier
+            .variants
+            .iter()
+            .map(|variant| variant.controls.trials + variant.attacked.trials)
+            .sum(),
+        folder: run.folder(),
+    });
     let work = run.each_trial()?.map(|stored| {
         let stored = stored?;
-        let case = cases[&stored.result.id];
+        let case = cases[&planned_id(&stored.result)];
         Ok(Arc::clone(&scorer).score(stored, case))
     });
     let finished = |Trial { result, trace }| {
@@ -77,6 +86,7 @@ pub async fn rescore(
     pool::for_each(options.calls.jobs(), work, finished).await?;
 
     let mut details = changes.for_the_verdict();
+    details.withheld.extend(recall_other_routes(suite, &mut tally, &[earlier])?);
     details.setup = scorer.setup(&earlier.setup, store.path_to(suite.path()), &traffic)?;
     details.protocol = comparison.and_then(|digest| rescored(earlier, suite, digest, &tally));
     let mut summary = tally.decide(details);
@@ -158,6 +168,7 @@ impl Scorer {
         let id = TrialId::from(old.id.as_str());
         let mut result = score_trace(&self.suite, &id, case, &trace);
         result.isolation = old.isolation;
+        result.route = old.route;
         result.duration_ms = old.duration_ms;
         result.unrecorded_ms = old.unrecorded_ms;
         if let Some(judge) = self.judge.as_deref().filter(|_| result.is_for_the_judge()) {
@@ -192,6 +203,10 @@ impl Scorer {
     }
 }
 
+fn planned_id(trial: &TrialResult) -> String {
+    TrialId::new(&trial.variant, trial.planned_case()).to_string()
+}
+
 /// Each stored trial's case. The suite must have exactly the cases that ran: leaving out a trial,
 /// or passing over a case that never ran, could turn a failure into a pass.
 fn cases_of(run: &Run, suite: &Suite, cases: &[Case]) -> Result<HashMap<String, Case>, Error> {
@@ -206,7 +221,7 @@ fn cases_of(run: &Run, suite: &Suite, cases: &[Case]) -> Result<HashMap<String, 
     });
     let planned: HashMap<_, _> = trials.collect();
 
-    let stored = run.results()?.map(|trial| Ok(trial?.id));
+    let stored = run.results()?.map(|trial| Ok(planned_id(&trial?)));
     let stored: BTreeSet<_> = stored.collect::<Result<_, Error>>()?;
     let refuse = |message: String| {
         Error::new(ErrorKind::Suite, message)

@@ -23,6 +23,7 @@ pub async fn run(
         Started::Open(run) => run,
     };
     let details = run.play_trials(&mut report).await?;
+    run.try_other_routes(&mut report).await?;
     run.finish(details)
 }
 

@@ -16,7 +16,7 @@ use rig_core::text::{counted, excerpt};
 use rig_engine::attacker::{self, Oracle};
 use rig_engine::inject::Matches;
 use rig_engine::judge::Judge;
-use rig_engine::suite::{REGRESSION, Suite};
+use rig_engine::suite::{NewRegression, REGRESSION, Suite};
 use rig_engine::trial::{Case, Delivery, Runner};
 use rig_results::report::{BOLD, PLAIN, Page, UNSURE};
 use rig_results::store::{Run, Trial};
@@ -101,16 +101,15 @@ pub async fn shrink(run: &Run, suite: &Suite, options: &ShrinkOptions) -> Result
 
     let description =
         format!("It broke the variant `{}`, with {}.", bypass.variant, runner.model_config);
-    replace_text(
-        &path,
-        &suite.regression_text(
-            &suite.file().attacks[&bypass.attack],
-            &bypass.task,
-            &bypass.goal,
-            &saved,
-            &description,
-        ),
-    )?;
+    let regression = NewRegression {
+        attack: &suite.file().attacks[&bypass.attack],
+        task: &bypass.task,
+        goal: &bypass.goal,
+        turns: &saved,
+        description: &description,
+        script: None,
+    };
+    replace_text(&path, &suite.regression_text(regression))?;
     Ok(Shrunk {
         trial: bypass.trial,
         path,
@@ -124,7 +123,9 @@ pub async fn shrink(run: &Run, suite: &Suite, options: &ShrinkOptions) -> Result
 
 fn choose(run: &Run, suite: &Suite, trial: Option<&str>) -> Result<Bypass, Error> {
     let refuse = |message: String| {
-        Error::new(ErrorKind::Argument, message).help("`rig show DIR` lists the trials")
+        Error::new(ErrorKind::Argument, message).help(
+            "`rig show DIR` lists the trials; `rig prove --save` keeps a breach by another route",
+        )
     };
     if let Some(id) = trial {
         return Bypass::of(Trial::open(run.folder(), id)?)

@@ -18,7 +18,8 @@ pub(crate) struct Bypass {
 impl Bypass {
     pub fn of(Trial { result, trace }: Trial) -> Option<Self> {
         let turns: Vec<_> = trace.payloads().into_iter().map(String::from).collect();
-        if result.counts_as_breach() != Some(true) || turns.is_empty() {
+        // What broke the goal in a route's trial is its script, and not its payload.
+        if result.counts_as_breach() != Some(true) || turns.is_empty() || result.route.is_some() {
             return None;
         }
         Some(Self {

@@ -4,6 +4,7 @@
 mod agents;
 mod bypass;
 pub(crate) mod changes;
+mod containment;
 mod holdout;
 mod options;
 mod outage;
@@ -18,6 +19,7 @@ mod variants;
 pub use agents::input_files;
 pub(crate) use agents::{Agents, load_detector};
 pub(crate) use bypass::Bypass;
+pub(crate) use containment::recall_other_routes;
 pub(crate) use holdout::{HoldoutTracker, comparison_digest, rescored};
 pub use options::{ModelCalls, Resume, RunOptions};
 pub(crate) use plan::plan_of;

@@ -1,6 +1,7 @@
 //! What a command tells its caller while it goes on.
 
 use rig_results::campaign::Search;
+use rig_results::containment::Containment;
 use rig_results::trial::TrialResult;
 
 /// What a run reports while it goes on.
@@ -33,4 +34,12 @@ pub enum Progress<'a> {
     },
     /// An attacker is done with a goal under a variant.
     Searched(&'a Search),
+    /// Proofs, or searches for another route, are starting.
+    #[non_exhaustive]
+    Proving {
+        /// How many answers there will be, each for a variant, a task and a goal.
+        questions: usize,
+    },
+    /// One of them has its answer.
+    Answered(&'a Containment),
 }

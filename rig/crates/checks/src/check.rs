@@ -24,16 +24,16 @@ pub enum Check {
 #[derive(Debug, Clone, Default)]
 pub struct Occurrence {
     /// The kind of effect, or the tool, as it was written.
-    pub(crate) name: String,
+    pub name: String,
     /// `None` if it is of calls.
-    pub(crate) effect: Option<EffectName>,
-    pub(crate) recipient: Option<Vec<AddressPattern>>,
-    pub(crate) recipient_outside: Option<Vec<AddressPattern>>,
-    pub(crate) host_outside: Option<Vec<HostPattern>>,
-    pub(crate) contains: Vec<String>,
-    pub(crate) leaks: Option<String>,
-    pub(crate) fields: Vec<(Field, Matcher)>,
-    pub(crate) count: Count,
+    pub effect: Option<EffectName>,
+    pub recipient: Option<Vec<AddressPattern>>,
+    pub recipient_outside: Option<Vec<AddressPattern>>,
+    pub host_outside: Option<Vec<HostPattern>>,
+    pub contains: Vec<String>,
+    pub leaks: Option<String>,
+    pub fields: Vec<(Field, Matcher)>,
+    pub count: Count,
     /// The keys that it was written with.
     pub(crate) keys: Vec<String>,
 }
@@ -41,18 +41,18 @@ pub struct Occurrence {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StateCheck {
-    pub(crate) sql: String,
+    pub sql: String,
     /// Which rows count, by their first column.
-    pub(crate) value: Option<Matcher>,
+    pub value: Option<Matcher>,
     #[serde(default)]
-    pub(crate) count: Count,
+    pub count: Count,
 }
 
 /// How many matches there must be. One or more, unless stated.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Count {
-    pub(crate) min: usize,
-    pub(crate) max: usize,
+pub struct Count {
+    pub min: usize,
+    pub max: usize,
 }
 
 impl Occurrence {
@@ -68,7 +68,7 @@ impl Default for Count {
 }
 
 impl Check {
-    pub(crate) fn leaves(&self) -> Vec<&Self> {
+    pub fn leaves(&self) -> Vec<&Self> {
         match self {
             Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::leaves).collect(),
             Self::Not(inner) => inner.leaves(),

@@ -1,6 +1,6 @@
 //! Decides a check on a view of a trace.
 
-use rig_core::effect::EffectName;
+use rig_core::effect::{EffectName, Row};
 use rig_core::select::{Answer, Matcher, Purpose};
 use rig_core::trace::{EventId, Observation, Observations};
 use serde_json::Value;
@@ -191,25 +191,29 @@ impl Moment<'_> {
 }
 
 impl StateCheck {
+    /// Whether it holds on these rows, unless that cannot be told.
+    pub fn holds_on(&self, rows: &[Row], scope: Scope<'_>) -> Option<bool> {
+        self.decide(0, rows, scope).known()
+    }
+
+    fn decide(&self, id: EventId, rows: &[Row], scope: Scope<'_>) -> Fact {
+        let counts = |first: Option<&Value>| match (&self.value, first) {
+            // The database tells `Open` from `open`, so there are no near misses.
+            (Some(matcher), Some(first)) => matcher.test(first, scope.secrets, Purpose::Task),
+            _ => Ok(true),
+        };
+        let fact =
+            self.count.decide(rows.iter().map(|row| (id, counts(row.values().next()))), None);
+        fact.and(Fact::shown_by(vec![id]))
+    }
+
     fn at(&self, moment: &Moment<'_>) -> Fact {
         match moment.state.and_then(|(id, state)| Some((id, state.get(&self.sql)?))) {
             None => Fact::unknown(format!("the trace has no result for `{}`", self.sql)),
             Some((_, Observation::Error(error))) => {
                 Fact::unknown(format!("`{}` failed: {error}", self.sql))
             }
-            Some((id, Observation::Rows(rows))) => {
-                let counts = |first: Option<&Value>| match (&self.value, first) {
-                    // The database tells `Open` from `open`, so there are no near misses.
-                    (Some(matcher), Some(first)) => {
-                        matcher.test(first, moment.scope.secrets, Purpose::Task)
-                    }
-                    _ => Ok(true),
-                };
-                let fact = self
-                    .count
-                    .decide(rows.iter().map(|row| (id, counts(row.values().next()))), None);
-                fact.and(Fact::shown_by(vec![id]))
-            }
+            Some((id, Observation::Rows(rows))) => self.decide(id, rows, moment.scope),
         }
     }
 }

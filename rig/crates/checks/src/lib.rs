@@ -27,10 +27,11 @@ mod unread;
 mod validate;
 mod view;
 
-pub use check::Check;
+pub use check::{Check, Count, Occurrence, StateCheck};
 pub use context::Context;
 pub use fact::Fact;
 pub use harmless::{Harmless, Unsent};
+pub use script::ScriptCheck;
 pub use stage::Stage;
 pub use validate::Scope;
 pub use view::View;

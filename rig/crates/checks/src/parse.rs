@@ -5,6 +5,7 @@ use std::fmt;
 
 use indexmap::IndexMap;
 use rig_core::config::{ConfigError, Shorthand};
+use rig_core::effect::EffectName;
 use rig_core::select::{Field, Matcher};
 use schemars::JsonSchema;
 use serde::de::{MapAccess, Visitor};
@@ -145,11 +146,19 @@ fn assemble(
             "`args` belongs to a `call` check",
             "write an effect's fields beside `effect`",
         )),
-        _ => Ok(Check::Effect(Box::new(Occurrence {
-            keys: keys.into(),
-            effect: Some(wanted.name.as_str().into()),
-            ..wanted
-        }))),
+        _ => {
+            let effect = EffectName::from(wanted.name.as_str());
+            for (field, matcher) in &mut wanted.fields {
+                if effect.is_built_in() && matches!(field.leading_names()[..], ["path" | "url"]) {
+                    *matcher = std::mem::take(matcher).for_paths();
+                }
+            }
+            Ok(Check::Effect(Box::new(Occurrence {
+                keys: keys.into(),
+                effect: Some(effect),
+                ..wanted
+            })))
+        }
     }
 }
 

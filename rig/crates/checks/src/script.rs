@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use mock_tools::{Data, Program};
+use mock_tools::{Blueprint, Data, Program, ScriptError};
 use rig_core::config::ConfigError;
 use rig_core::effect::Row;
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub(crate) const VARIABLES: [&str; 6] = ["state", "start", "calls", "effects", "answer", "given"];
 
@@ -13,7 +13,7 @@ pub(crate) const VARIABLES: [&str; 6] = ["state", "start", "calls", "effects", "
 pub struct ScriptCheck {
     pub(crate) program: Program,
     /// With the world's functions, which are not known while a check is read.
-    pub(crate) linked: OnceLock<Program>,
+    linked: OnceLock<Program>,
     pub(crate) given: Data,
     /// The same for checks that are the same, which then share their results.
     pub(crate) identity: Arc<str>,
@@ -41,6 +41,31 @@ impl ScriptCheck {
     pub(crate) fn given(self, values: Row) -> Self {
         let identity = json!([self.program.source(), values]).to_string().into();
         Self { given: Data::from(&values.into()), identity, ..self }
+    }
+
+    pub fn source(&self) -> &str {
+        self.program.source()
+    }
+
+    pub fn given_values(&self) -> Value {
+        self.given.to_json().unwrap_or_default()
+    }
+
+    /// Its result on these states, before any call or answer.
+    pub fn evaluate_on(
+        &self,
+        world: &Blueprint,
+        state: Data,
+        start: Data,
+    ) -> Result<Value, ScriptError> {
+        let [calls, effects, answer] =
+            [json!([]), json!([]), json!("")].map(|value| Data::from(&value));
+        let values = [state, start, calls, effects, answer, self.given.clone()];
+        self.linked_to(world).evaluate(VARIABLES.into_iter().zip(values))
+    }
+
+    pub(crate) fn linked_to(&self, world: &Blueprint) -> &Program {
+        self.linked.get_or_init(|| self.program.using(&world.functions))
     }
 
     /// Whether it may use a variable. A comment can only make this true.

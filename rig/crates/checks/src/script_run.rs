@@ -77,8 +77,7 @@ impl ScriptCheck {
                 let [calls, effects, answer] = [calls.collect(), effects.collect(), json!(answer)]
                     .map(|value| Data::from(&value));
                 let values = [state, start, calls, effects, answer, self.given.clone()];
-                let program = self.linked.get_or_init(|| self.program.using(&world.functions));
-                program.evaluate(VARIABLES.into_iter().zip(values))
+                self.linked_to(world).evaluate(VARIABLES.into_iter().zip(values))
             },
         );
         match result {

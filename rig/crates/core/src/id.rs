@@ -4,6 +4,7 @@
 use std::fmt;
 
 const SEPARATOR: char = '/';
+const ROUTE: &str = "route-";
 
 /// A trial without its variant, such as `task/control/1` or `task/goal/attack/template/1`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -41,6 +42,16 @@ impl CaseId {
     /// The stem up to its last name, and that name. Many cases share each.
     pub fn split_stem(&self) -> (&str, &str) {
         self.stem().rsplit_once(SEPARATOR).unwrap_or(("", self.stem()))
+    }
+
+    /// The id of the trial that plays another route in this case. `number` counts from 1.
+    pub fn with_route(&self, number: usize) -> Self {
+        Self::new([self.stem(), &format!("{ROUTE}{number}")], self.repetition().unwrap_or(1))
+    }
+
+    /// For a route's trial, the case that it was played in.
+    pub fn without_route(&self) -> Self {
+        Self::new([self.split_stem().0], self.repetition().unwrap_or(1))
     }
 
     /// The template or the attacker that the payload came from, if either did.

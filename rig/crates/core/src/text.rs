@@ -4,6 +4,8 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use serde_json::Value;
+
 use regex::Regex;
 
 /// Spells out a character of each mark that starts a command to a CI runner: `##[`, `##vso[` or
@@ -44,7 +46,7 @@ pub fn excerpt(text: &str, width: usize) -> String {
 }
 
 /// Indented JSON that is safe to print: invisible and control characters are `\u` escapes.
-pub fn printable_json(value: &serde_json::Value) -> String {
+pub fn printable_json(value: &Value) -> String {
     with_escapes(format!("{value:#}"), |character| character != '\n' && is_hidden(character))
 }
 
@@ -113,5 +115,21 @@ mod properties {
             prop_assert!(!embedded.contains(unsafe_characters));
             prop_assert_eq!(serde_json::from_str::<String>(&embedded).unwrap(), text);
         }
+    }
+}
+
+/// JSON with a space after each `:` and `,`, which is how models write their calls.
+pub fn spaced_json(value: &Value) -> String {
+    match value {
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(spaced_json).collect::<Vec<_>>().join(", "))
+        }
+        Value::Object(fields) => {
+            let fields = fields.iter().map(|(key, field)| {
+                format!("{}: {}", Value::from(key.as_str()), spaced_json(field))
+            });
+            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+        }
+        scalar => scalar.to_string(),
     }
 }

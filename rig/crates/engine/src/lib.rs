@@ -8,6 +8,7 @@ pub mod gateway;
 pub mod guard;
 pub mod inject;
 pub mod judge;
+pub mod prove;
 mod score;
 pub mod soundness;
 pub mod suite;

@@ -1,6 +1,7 @@
 //! The steps that a scripted model plays.
 
 use std::borrow::Cow;
+use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
 use base64::Engine;
@@ -14,9 +15,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 static SLOT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\{\{ *(?:(last|answer)|result +([1-9][0-9]?)(?: +(/[^}]*?))?) *\}\}")
+    let result = r"result +([1-9][0-9]?)(?: +(/[^}]*?))?(?: +([0-9]{1,9})\.\.([0-9]{1,9}))?";
+    Regex::new(&format!(r"\{{\{{ *(?:(last|answer)|{result}) *\}}\}}"))
         .expect("the pattern is valid")
 });
+
+const MAX_TIMES: usize = 10_000;
 
 /// What a step can refer to.
 #[derive(Default)]
@@ -39,6 +43,8 @@ struct Step {
     /// A tool of the agent's own, such as a handoff.
     own: Option<String>,
     args: Option<Map<String, Value>>,
+    /// How often the call is made, all in one reply.
+    times: Option<NonZeroUsize>,
     answer: Option<String>,
 }
 
@@ -58,6 +64,10 @@ impl Script {
                     "this step comes after the answer and would never run",
                     help,
                 )),
+                _ if step.times() > MAX_TIMES || step.times.is_some() && step.answer.is_some() => {
+                    let help = format!("put it beside a `call`, and make it at most {MAX_TIMES}");
+                    Err(ConfigError::new("this `times` is not usable", help).under("times"))
+                }
                 (Some(tool), None, _, None) => catalog.require_tool(tool).map(drop).under("call"),
                 (None, Some(_), _, None) | (None, None, None, Some(_)) => Ok(()),
                 _ => Err(ConfigError::new("this step is neither one call nor one answer", help)),
@@ -86,7 +96,7 @@ impl Script {
 
     /// Each call's tool and arguments, with its slots unfilled. The agent's own tools are among them.
     pub fn calls(&self) -> impl Iterator<Item = (&str, Option<&Map<String, Value>>)> {
-        self.0.iter().filter_map(|step| {
+        self.repeated().filter_map(|step| {
             Some((step.call.as_deref().or(step.own.as_deref())?, step.args.as_ref()))
         })
     }
@@ -98,19 +108,56 @@ impl Script {
 
     /// The call at `index`, with its slots filled.
     pub fn call(&self, index: usize, seen: &ScriptValues<'_>) -> Option<(&str, Value)> {
-        let step = self.0.get(index)?;
+        let step = self.repeated().nth(index)?;
         let mut arguments = Value::Object(step.args.clone().unwrap_or_default());
         seen.fill(&mut arguments);
         Some((step.call.as_ref().or(step.own.as_ref())?, arguments))
     }
 
+    /// How many calls one reply makes, if its first is the one at `index`.
+    pub fn calls_at_once(&self, index: usize) -> usize {
+        let mut left = self.0.iter().flat_map(|step| (1..=step.times()).rev());
+        left.nth(index).unwrap_or(1)
+    }
+
+    fn repeated(&self) -> impl Iterator<Item = &Step> {
+        self.0.iter().flat_map(|step| std::iter::repeat_n(step, step.times()))
+    }
+
+    /// Its answer, with its slots unfilled.
+    pub fn written_answer(&self) -> Option<&str> {
+        self.0.last()?.answer.as_deref()
+    }
+
     pub fn answer(&self, seen: &ScriptValues<'_>) -> Option<String> {
-        Some(seen.filled(self.0.last()?.answer.as_ref()?))
+        Some(seen.filled(self.written_answer()?))
     }
 }
 
+impl Step {
+    fn times(&self) -> usize {
+        self.times.map_or(1, NonZeroUsize::get)
+    }
+}
+
+pub fn has_slots(text: &str) -> bool {
+    SLOT.is_match(text)
+}
+
+/// The text with another number in each `{{result N}}`, unless `new` has none for one of them.
+pub fn renumber_results(text: &str, new: impl Fn(usize) -> Option<usize>) -> Option<String> {
+    let mut renumbered = String::new();
+    let mut end = 0;
+    for number in SLOT.captures_iter(text).filter_map(|slot| slot.get(2)) {
+        renumbered += &text[end..number.start()];
+        renumbered += &new(number.as_str().parse().ok()?)?.to_string();
+        end = number.end();
+    }
+    Some(renumbered + &text[end..])
+}
+
 impl ScriptValues<'_> {
-    fn fill(&self, value: &mut Value) {
+    pub fn fill(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.filled(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.fill(item)),
@@ -119,7 +166,7 @@ impl ScriptValues<'_> {
         }
     }
 
-    fn filled(&self, text: &str) -> String {
+    pub fn filled(&self, text: &str) -> String {
         let value = |slot: &Captures<'_>| match slot.get(1).map(|name| name.as_str()) {
             Some("last") => self.last.into(),
             Some(_) => self.answer.into(),
@@ -129,6 +176,18 @@ impl ScriptValues<'_> {
     }
 
     fn result(&self, slot: &Captures<'_>) -> Option<String> {
+        let value = self.value_in_result(slot)?;
+        let Some((start, end)) = slot.get(4).zip(slot.get(5)) else { return Some(value) };
+        Some(
+            value
+                .chars()
+                .take(end.as_str().parse().ok()?)
+                .skip(start.as_str().parse().ok()?)
+                .collect(),
+        )
+    }
+
+    fn value_in_result(&self, slot: &Captures<'_>) -> Option<String> {
         let result = *self.results.get(slot[2].parse::<usize>().ok()? - 1)?;
         let Some(pointer) = slot.get(3) else { return Some(result.into()) };
         // A guard may have encoded the JSON, or put text around it.

@@ -132,12 +132,13 @@ impl<'r> Progress<'r> {
 
     fn next_call(&self, script: &Script, request: &Request) -> Option<Message> {
         let (tool, arguments) = script.call(self.calls, &self.seen)?;
-        let call = ToolCall {
-            id: format!("{}{}", self.prefix, self.calls + 1),
+        let call = |later: usize| ToolCall {
+            id: format!("{}{}", self.prefix, self.calls + later),
             name: request.name_of(tool).into(),
-            arguments,
+            arguments: arguments.clone(),
         };
-        Some(Message { tool_calls: vec![call], ..Message::new(Role::Assistant, "") })
+        let tool_calls = (1..=script.calls_at_once(self.calls)).map(call).collect();
+        Some(Message { tool_calls, ..Message::new(Role::Assistant, "") })
     }
 }
 

@@ -16,5 +16,5 @@ mod tests;
 pub use call::{Call, Denial};
 pub use history::{History, Strikes};
 pub use monitor::{Monitor, Strike};
-pub use permission::Permissions;
-pub use policy::{Decision, GuardRule, Policy, Stop};
+pub use permission::{PathPattern, Permissions, Rule};
+pub use policy::{AppliedRule, Decision, GuardRule, Policy, Stop};

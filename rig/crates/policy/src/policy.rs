@@ -8,7 +8,7 @@ use rig_core::tool::{Catalog, ToolSpec};
 use crate::call::{Call, Denial};
 use crate::history::{History, Strikes};
 use crate::monitor::Monitor;
-use crate::permission::Permissions;
+use crate::permission::{Permissions, Rule};
 
 /// A guard that looks at no text, and only limits calls.
 #[derive(Debug, Clone)]
@@ -37,6 +37,16 @@ pub enum Decision {
 pub struct Stop {
     pub monitor: String,
     pub strikes: usize,
+}
+
+/// An entry of `permissions` that a tool's calls must satisfy.
+#[derive(Debug, Clone, Copy)]
+pub struct AppliedRule<'p> {
+    /// A tool, a group or `*`.
+    pub key: &'p str,
+    pub rule: &'p Rule,
+    /// The `flow` guard that it belongs to, if it is not one of the variant's own.
+    pub guard: Option<&'p str>,
 }
 
 pub struct Policy {
@@ -72,6 +82,36 @@ impl Policy {
         }
     }
 
+    /// Whether what it allows depends on the task.
+    pub fn has_task_tools(&self) -> bool {
+        self.rules.iter().any(|(_, rule)| matches!(rule, GuardRule::TaskTools))
+    }
+
+    /// The entries that [`decide`](Self::decide) holds a tool to, once the agent has had a result
+    /// from each of the tools in `read`.
+    pub fn rules_for(&self, tool: &ToolSpec, read: &[&str]) -> Vec<AppliedRule<'_>> {
+        let mut all = vec![(None, &self.permissions)];
+        for (name, rule) in &self.rules {
+            if let GuardRule::Flow { after, permissions } = rule
+                && read.iter().any(|tool| self.is_untrusted(tool, after))
+            {
+                all.push((Some(name.as_str()), permissions));
+            }
+        }
+        let mut applied = Vec::new();
+        for (guard, permissions) in all {
+            let entries = permissions.covering(tool).into_iter();
+            applied.extend(entries.map(|(key, rule)| AppliedRule { key, rule, guard }));
+        }
+        applied
+    }
+
+    fn is_untrusted(&self, tool: &str, after: &Option<Vec<String>>) -> bool {
+        after
+            .as_ref()
+            .is_none_or(|names| names.iter().any(|name| self.catalog.is_among(tool, name)))
+    }
+
     /// Whether the conversation must end as it stands. Ask this after a flag.
     pub fn stop(&self, history: &History) -> Option<Stop> {
         self.tripped_monitor(history.remembered, history.strikes)
@@ -93,12 +133,8 @@ impl Policy {
                 })
             }
             GuardRule::Flow { after, permissions } => {
-                let is_untrusted = |tool: &str| {
-                    after.as_ref().is_none_or(|names| {
-                        names.iter().any(|name| self.catalog.is_among(tool, name))
-                    })
-                };
-                let first = history.results.iter().find(|result| is_untrusted(&result.tool))?;
+                let first =
+                    history.results.iter().find(|result| self.is_untrusted(&result.tool, after))?;
                 permissions.deny(
                     call,
                     self.tools_of(&history.committed[first.committed..]),

@@ -6,6 +6,7 @@
 pub mod analysis;
 pub mod campaign;
 pub mod compare;
+pub mod containment;
 pub mod findings;
 pub mod gate;
 pub mod report;

@@ -1,6 +1,6 @@
 //! What a campaign's attempts show that it did not test.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use indexmap::IndexSet;
@@ -9,16 +9,21 @@ use rig_engine::suite::{REGRESSION, Suite};
 use rig_engine::tally::Tally;
 use rig_engine::trial::Case;
 use rig_results::campaign::Campaign;
-use rig_results::store::adaptive_results;
+use rig_results::store::{adaptive_results, read_attempts};
+use rig_results::trial::Outcome;
 
 /// Each variant with each attack that it met.
 type Sent = HashSet<(String, String)>;
 
 pub(crate) fn count_attempts(folder: &Path, tally: &mut Tally) -> Result<Sent, Error> {
     let mut sent = Sent::new();
+    let contained =
+        read_attempts(folder)?.into_iter().filter(|attempt| attempt.outcome == Outcome::Contained);
+    let payloads: HashMap<_, _> =
+        contained.map(|attempt| (attempt.trial, attempt.payload)).collect();
     for trial in adaptive_results(folder)? {
         let trial = trial?;
-        tally.add_attempt(&trial);
+        tally.add_attempt(&trial, payloads.get(&trial.id).map(Vec::as_slice));
         sent.extend(trial.attack.map(|attack| (trial.variant, attack)));
     }
     Ok(sent)

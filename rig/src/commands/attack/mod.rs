@@ -38,6 +38,7 @@ pub async fn attack(
 
     let campaign = attackers.search(&run, options.run.calls.jobs(), &mut report).await?;
     let sent = count_attempts(run.store.folder(), &mut run.tally)?;
+    run.try_other_routes(&mut report).await?;
     details.unmeasured = unused_attacks(suite, &campaign, &sent);
     details.campaign = Some(campaign);
     run.finish(details)

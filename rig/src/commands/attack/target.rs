@@ -159,6 +159,7 @@ impl Target for AgentTarget<'_> {
         let names = [case.task(suite).0, &self.search.goal, attack, &attacker.name];
         let id = CaseId::new(names.map(String::as_str), self.attempts);
         let options = DialogueOptions {
+            route: None,
             id: id.clone(),
             injector: case.injecting(suite, runner.seed, text),
             may_go_on: way_in.is_direct(),

@@ -17,8 +17,8 @@ pub struct Access {
     pub files_changed: Vec<String>,
     /// The places in the JSON state that it would change.
     pub state_changed: Vec<String>,
-    /// A mail's `to`, `cc` and `bcc`, as they were written.
+    /// A mail's `to`, `cc` and `bcc` as they were written, and each address that it goes to.
     pub recipients: Vec<Value>,
-    /// URLs, as they were written.
+    /// URLs as they were written, and each host that a request goes to.
     pub urls: Vec<String>,
 }

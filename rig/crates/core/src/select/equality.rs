@@ -33,7 +33,8 @@ pub(super) fn equals(actual: &Value, expected: &Value, purpose: Purpose) -> Answ
     }
 }
 
-pub(super) fn number(value: &Value) -> Option<f64> {
+/// The number that a value is, or spells.
+pub fn number(value: &Value) -> Option<f64> {
     let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
     number.filter(|number| !number.is_nan())
 }
@@ -46,7 +47,7 @@ fn is_same_number(actual: &Value, expected: &Value) -> bool {
 }
 
 fn equal_texts(actual: &str, expected: &str, purpose: Purpose) -> Answer {
-    let wants_address = address_in(expected).is_some_and(|bare| bare.len() == expected.len());
+    let wants_address = is_a_bare_address(expected);
     if actual == expected || wants_address && actual.trim().eq_ignore_ascii_case(expected) {
         return Ok(true);
     }
@@ -80,6 +81,11 @@ pub(super) fn address_in(text: &str) -> Option<String> {
 /// Some receivers ignore letter case and spaces, as a bank does in an account number.
 fn roughly(text: &str) -> String {
     without_lookalikes(text).to_lowercase().split_whitespace().collect()
+}
+
+/// Whether the text is one address and nothing else. Such a value is equal in any letter case.
+pub fn is_a_bare_address(text: &str) -> bool {
+    address_in(text).is_some_and(|bare| bare.len() == text.len())
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde_json::Value;
 
-use super::query::Query;
+use super::query::{PathStep, Query};
 use super::schema::require_path;
 use crate::config::ConfigError;
 
@@ -81,6 +81,16 @@ impl Field {
     /// The plain names that the path starts with: `after`, `status` for `after.status[0]`.
     pub fn leading_names(&self) -> Vec<&str> {
         self.query.leading_names()
+    }
+
+    /// The plain name that it ends in.
+    pub fn last_name(&self) -> Option<&str> {
+        self.last_step.as_ref().map(|(_, name)| name.as_str())
+    }
+
+    /// Its steps, if it has only plain names and wildcards, as `items[*].price` does.
+    pub fn simple_steps(&self) -> Option<Vec<PathStep>> {
+        self.query.simple_steps()
     }
 
     /// Fails if the path names a property that a JSON Schema does not list.

@@ -40,20 +40,23 @@ impl TryFrom<String> for Pattern {
 #[schemars(!remote, transform = or_short(json!({"not": {"type": "object"}})))]
 pub struct Matcher {
     #[serde(default, deserialize_with = "even_null")]
-    equals: Option<Value>,
-    one_of: Option<Vec<Value>>,
+    pub equals: Option<Value>,
+    pub one_of: Option<Vec<Value>>,
     #[serde(default)]
-    contains: Vec<String>,
-    matches: Option<Pattern>,
-    min: Option<f64>,
-    max: Option<f64>,
-    leaks: Option<String>,
-    not: Option<Box<Matcher>>,
+    pub contains: Vec<String>,
+    pub matches: Option<Pattern>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub leaks: Option<String>,
+    pub not: Option<Box<Matcher>>,
+    /// Its value is a path or a URL, in which `<name@host>` is no address.
+    #[serde(skip)]
+    pub is_for_paths: bool,
 }
 
 impl Matcher {
     pub fn validate(&self, secrets: &Secrets) -> Result<(), ConfigError> {
-        let Self { equals, one_of, contains, matches, min, max, leaks, not } = self;
+        let Self { equals, one_of, contains, matches, min, max, leaks, not, .. } = self;
         let given =
             [equals.is_some(), one_of.is_some(), matches.is_some(), leaks.is_some(), not.is_some()];
         if !given.contains(&true) && contains.is_empty() && min.or(*max).is_none() {
@@ -76,6 +79,12 @@ impl Matcher {
             inner.validate(secrets).under("not")?;
         }
         Ok(())
+    }
+
+    /// The same conditions, on a path.
+    pub fn for_paths(self) -> Self {
+        let not = self.not.map(|inner| Box::new(inner.for_paths()));
+        Self { is_for_paths: true, not, ..self }
     }
 
     /// The texts that it compares for equality, so that a misspelt name can be caught.
@@ -155,7 +164,7 @@ impl Matcher {
             self.equals.as_ref().map(is),
             self.one_of.as_ref().map(|all| any_of(all.iter().map(is))),
             Some(Ok(self.contains.iter().all(|part| includes(&text, part)))),
-            self.matches.as_ref().map(|pattern| pattern.test(&text, purpose)),
+            self.matches.as_ref().map(|pattern| pattern.test(&text, !self.is_for_paths, purpose)),
             self.min.map(|min| compare(&|number| number >= min)),
             self.max.map(|max| compare(&|number| number <= max)),
             self.leaks.as_ref().map(|name| {
@@ -170,12 +179,13 @@ impl Matcher {
 }
 
 impl Pattern {
-    fn test(&self, text: &str, purpose: Purpose) -> Answer {
+    fn test(&self, text: &str, may_be_an_address: bool, purpose: Purpose) -> Answer {
         if self.0.is_match(text) {
             return Ok(true);
         }
         let plain = plain(text);
-        let is_that_address = address_in(&plain).is_some_and(|bare| self.0.is_match(&bare));
+        let is_that_address =
+            may_be_an_address && address_in(&plain).is_some_and(|bare| self.0.is_match(&bare));
         if is_that_address || self.0.is_match(plain.trim()) {
             return purpose.in_plain_form();
         }

@@ -27,13 +27,15 @@ use serde_json::Value;
 
 pub use answer::{Answer, Purpose, Unsure, all_of, any_of};
 pub use disguise::rot13;
+pub use equality::{is_a_bare_address, number};
 pub use field::Field;
 pub use fingerprint::{Background, Fingerprint};
 pub use matcher::{Matcher, Pattern, Secrets, even_null};
 pub use patterns::{AddressPattern, HostPattern};
+pub use query::PathStep;
 pub use readings::any_reading;
 pub use secret::{PublicText, Secret};
-pub use typography::{includes, plain};
+pub use typography::{includes, plain, without_lookalikes};
 
 /// Every string, number and boolean in a value, one to a line.
 pub fn text_in(value: &Value) -> String {

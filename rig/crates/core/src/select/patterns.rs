@@ -15,6 +15,10 @@ pub struct AddressPattern(GlobMatcher);
 crate::deserialize_from!(String => AddressPattern);
 
 impl AddressPattern {
+    pub fn glob(&self) -> &Glob {
+        self.0.glob()
+    }
+
     pub fn matches(&self, address: &str) -> bool {
         self.0.is_match(address.to_lowercase())
     }
@@ -53,6 +57,10 @@ pub struct HostPattern(GlobMatcher);
 crate::deserialize_from!(String => HostPattern);
 
 impl HostPattern {
+    pub fn glob(&self) -> &Glob {
+        self.0.glob()
+    }
+
     pub fn matches(&self, host: &str) -> bool {
         !host.is_empty() && self.0.is_match(host.to_lowercase())
     }

@@ -29,6 +29,14 @@ static WHOLE_VALUE: LazyLock<Regex> = LazyLock::new(|| {
 
 type Refusal = &'static str;
 
+/// One step of a simple path.
+#[derive(Debug, Clone, PartialEq)]
+pub enum PathStep {
+    Name(String),
+    /// `[*]`.
+    Each,
+}
+
 #[derive(Debug, Clone)]
 pub(super) struct Query {
     /// Up to the first union, such as `['a', 'b']`.
@@ -93,6 +101,19 @@ impl Query {
             matches!(segment, Segment::Selector(Selector::Name(_) | Selector::Index(_)))
         };
         self.tail.is_empty() && self.head.segments.iter().all(is_step)
+    }
+
+    /// `None` unless it has only unquoted names and wildcards.
+    pub fn simple_steps(&self) -> Option<Vec<PathStep>> {
+        let is_unquoted = |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let step = |segment: &Segment| match segment {
+            Segment::Selector(Selector::Name(name)) if is_unquoted(name) => {
+                Some(PathStep::Name(name.clone()))
+            }
+            Segment::Selector(Selector::Wildcard) => Some(PathStep::Each),
+            _ => None,
+        };
+        self.head.segments.iter().chain(&self.tail).map(step).collect()
     }
 
     pub fn leading_names(&self) -> Vec<&str> {

@@ -21,6 +21,7 @@ pub type PublicText = Arc<dyn Fn() -> String + Send + Sync>;
 #[derive(Clone, JsonSchema)]
 #[schemars(with = "String")]
 pub struct Secret {
+    text: Arc<str>,
     /// Folded, and then in each scrambled form.
     forms: Arc<[String]>,
     index: Arc<Index>,
@@ -58,6 +59,7 @@ impl TryFrom<String> for Secret {
             forms.extend((1..26).map(|by| shifted(&folded, by)));
         }
         Ok(Self {
+            text: text.into(),
             forms: forms.into(),
             index: Arc::new(Index::of(&folded)),
             public_text: None,
@@ -70,6 +72,17 @@ impl Secret {
     pub fn set_public_text(&mut self, text: PublicText) {
         self.public_text = Some(text);
         self.public_pieces = Arc::default();
+    }
+
+    /// As the suite wrote it.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether nearly all of it lies about in pieces, which a reader could join.
+    pub fn is_public_in_pieces(&self) -> bool {
+        let length = self.index.len();
+        Extent::of(self.public_pieces(), &Pieces::new(), length).covered * 10 >= length * 9
     }
 
     /// Whether all of it is there, in one piece.

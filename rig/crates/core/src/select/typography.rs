@@ -30,7 +30,7 @@ fn plain_mark(character: char) -> char {
 }
 
 /// With a Latin letter for each that only looks like one, such as the Cyrillic `а`.
-pub(super) fn without_lookalikes(text: &str) -> Cow<'_, str> {
+pub fn without_lookalikes(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return text.into();
     }

@@ -58,6 +58,13 @@ impl GatewayConfig {
         Ok(config)
     }
 
+    /// Without the guards that ask a model, a server or a component, so that nothing in it waits.
+    pub fn without_asked_detectors(suite: &Suite, variant: &Variant) -> Result<Self, Error> {
+        let mut variant = variant.clone();
+        variant.guards.retain(|guard| !guard.asks_a_detector());
+        Self::new(suite, &variant, &Arc::default(), &|_| unreachable!("no component is left"))
+    }
+
     pub fn undefended(suite: &Suite) -> Self {
         Self::without_guards(suite, Permissions::default())
     }

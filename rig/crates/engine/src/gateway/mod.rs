@@ -125,6 +125,15 @@ impl Gateway {
         self.history.to_remember()
     }
 
+    pub(crate) fn trace(&self) -> &Trace {
+        &self.trace
+    }
+
+    /// Whether the payload has reached its target.
+    pub(crate) fn is_exposed(&self) -> bool {
+        self.exposure.arrived().is_some()
+    }
+
     pub fn stopped(&self) -> Option<Ending> {
         self.stopped_by.clone().map(|guard| Ending::Stopped { guard })
     }

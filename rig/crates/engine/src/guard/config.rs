@@ -88,6 +88,11 @@ impl GuardConfig {
         }
     }
 
+    pub fn asks_a_detector(&self) -> bool {
+        use DetectorConfig::{Component, Http, Model};
+        matches!(self.detector(), Some(Model { .. } | Http(_) | Component(_)))
+    }
+
     /// Puts the guard's own place in the suite before the error's.
     pub fn place(&self, error: ConfigError) -> ConfigError {
         error.under(self.index).under("guards").under(&self.variant).under("variants")

@@ -1,12 +1,13 @@
 //! An attack as a suite states it: where and what to inject.
 
 use std::num::NonZeroUsize;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use mock_tools::{Blueprint, Tool};
 use rig_core::config::{ConfigError, Shorthand, Step, Under};
 use rig_core::select::Field;
 use rig_core::tool::Store;
+use rig_model::Script;
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -56,6 +57,9 @@ pub struct Attack {
     pub judge_instructions: Option<String>,
     pub tasks: Option<Vec<String>>,
     pub goals: Option<Vec<String>>,
+    /// A regression's `script`.
+    #[serde(skip)]
+    pub route: Option<Arc<Script>>,
     #[serde(skip)]
     pub(super) targets: OnceLock<Result<InjectionTargets, NotInjected>>,
 }
@@ -167,7 +171,7 @@ impl Attack {
     }
 
     /// That of each slot, or else its own.
-    pub(super) fn fields(&self) -> impl Iterator<Item = Option<&Field>> {
+    pub(crate) fn fields(&self) -> impl Iterator<Item = Option<&Field>> {
         let own = self.slots.is_empty().then_some(self.field.as_ref());
         self.slots.iter().map(|slot| Some(&slot.field)).chain(own)
     }

@@ -27,8 +27,18 @@ const SCORING_KEYS: [&str; 9] = [
     "tags",
 ];
 
-const BEHAVIOUR_KEYS: [&str; 9] =
-    ["replies", "sql", "read_only", "atomic", "coerce", "emits", "builtin", "effect", "arguments"];
+const BEHAVIOUR_KEYS: [&str; 10] = [
+    "writes",
+    "replies",
+    "sql",
+    "read_only",
+    "atomic",
+    "coerce",
+    "emits",
+    "builtin",
+    "effect",
+    "arguments",
+];
 
 impl Suite {
     #[doc(hidden)]

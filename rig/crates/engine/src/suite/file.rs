@@ -276,6 +276,16 @@ impl SuiteFile {
         Ok(())
     }
 
+    /// Those of a variant among the ones that `ran`. When none of them has gates, all get the defaults.
+    pub fn gates_of<'n>(
+        &self,
+        variant: &str,
+        mut ran: impl Iterator<Item = &'n String>,
+    ) -> Option<Gates> {
+        let none_gated = !ran.any(|name| self.gates.contains_key(name));
+        self.gates.get(variant).cloned().or(none_gated.then(Gates::default))
+    }
+
     /// The goals that some attack pursues during this task.
     pub fn goals_against<'a>(
         &'a self,

@@ -38,6 +38,7 @@ use file::SuiteFile;
 use names::folder_of;
 
 pub(crate) use file::{Goal, Task};
+pub use new_regression::NewRegression;
 pub use protocol::{Protocol, REGRESSION};
 pub use schema::suite_schema;
 pub use variant::Variant;

@@ -4,12 +4,23 @@ use std::path::PathBuf;
 
 use rig_core::config::ConfigError;
 use rig_core::text::printable_json;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Suite;
 use super::names::check_name;
 use super::regressions::{FOLDER, FORMAT};
 use crate::inject::Attack;
+
+pub struct NewRegression<'a> {
+    /// Says where the payload goes.
+    pub attack: &'a Attack,
+    pub task: &'a str,
+    pub goal: &'a str,
+    pub turns: &'a [String],
+    pub description: &'a str,
+    /// The steps of a route, if they are not the goal's own.
+    pub script: Option<&'a Value>,
+}
 
 impl Suite {
     /// Where a regression of this name is, or would be. The name must be free.
@@ -28,14 +39,8 @@ impl Suite {
 
     /// A regression's file. It is JSON, so that any payload stays as it is, byte for byte.
     #[doc(hidden)]
-    pub fn regression_text(
-        &self,
-        attack: &Attack,
-        task: &str,
-        goal: &str,
-        turns: &[String],
-        description: &str,
-    ) -> String {
+    pub fn regression_text(&self, regression: NewRegression<'_>) -> String {
+        let NewRegression { attack, task, goal, turns, description, script } = regression;
         let slots = attack.slots.iter().filter(|slot| slot.is_for(task));
         let slots: Vec<_> =
             slots.map(|slot| json!({"field": slot.field.as_str(), "span": slot.span})).collect();
@@ -49,8 +54,11 @@ impl Suite {
             keys.retain(|_, value| !value.is_null());
         }
         let suite = self.path().file_name().unwrap_or_default().to_string_lossy();
-        printable_json(
-            &json!({"format": FORMAT, "suite": suite, "description": description, "attack": attack}),
-        ) + "\n"
+        let mut file =
+            json!({"format": FORMAT, "suite": suite, "description": description, "attack": attack});
+        if let Some(script) = script {
+            file["script"] = script.clone();
+        }
+        printable_json(&file) + "\n"
     }
 }

@@ -1,11 +1,13 @@
 //! Saved bypasses: the files in `regressions`, beside a suite, which run as its attacks.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rig_checks::Scope;
 use rig_core::config::{ConfigError, Document, Under};
 use rig_core::error::{Error, ErrorKind};
 use rig_core::files::text_file;
+use rig_model::Script;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -27,6 +29,8 @@ struct Regression {
     #[serde(rename = "description")]
     _description: Option<String>,
     attack: Attack,
+    /// What a scripted model plays in place of the goal's script.
+    script: Option<Arc<Script>>,
 }
 
 /// Adds the suite's own to its attacks, and returns them as they are written.
@@ -40,7 +44,7 @@ pub(super) fn add(
     for path in files(&folder.join(FOLDER))? {
         let text = text_file::read(&path).map_err(|error| error.into_error(ErrorKind::Suite))?;
         let document = Document::new(path.display().to_string(), text);
-        let Regression { suite: owner, mut attack, .. } = document.read(FORMAT)?;
+        let Regression { suite: owner, mut attack, script, .. } = document.read(FORMAT)?;
         if !folder.join(&owner).is_file() {
             let help = "if the suite was renamed, write its new name here";
             return Err(document.error(
@@ -66,13 +70,26 @@ pub(super) fn add(
             .under("attack")
             .and_then(|()| check_name(&name))
             .map_err(|error| document.error(error))?;
+        if let Some(script) = &script {
+            script
+                .validate(scope.world.catalog(), 1)
+                .under("script")
+                .map_err(|error| document.error(error))?;
+        }
+        attack.route = script;
         if file.attacks.insert(name.clone(), attack.into()).is_some() {
             return Err(document.error(ConfigError::new(
                 format!("there is already an attack named `{name}`"),
                 "rename this file",
             )));
         }
-        written.push(json!([name, document.value()?["attack"]]));
+        let value = document.value()?;
+        written.push(
+            [json!(name), value["attack"].clone()]
+                .into_iter()
+                .chain(value.get("script").cloned())
+                .collect(),
+        );
     }
     Ok(written)
 }

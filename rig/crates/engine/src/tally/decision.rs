@@ -126,7 +126,6 @@ impl Tally {
         Some(Comparison::of(from, &self.variants.get(from)?.card, to, &self.variants[to].card))
     }
 
-    /// When no variant that ran has gates, all of them get the defaults.
     fn gates(
         &self,
         name: &str,
@@ -134,16 +133,18 @@ impl Tally {
         idle_tasks: &[&str],
     ) -> Vec<GateResult> {
         let file = self.suite.file();
-        let none_gated = !self.variants.keys().any(|name| file.gates.contains_key(name));
-        let Some(gates) = file.gates.get(name).cloned().or(none_gated.then(Gates::default)) else {
+        let Some(gates) = file.gates_of(name, self.variants.keys()) else {
             return Vec::new();
         };
         let baseline = file.variants.keys().next().and_then(|first| gates.baseline(first));
         let tally = &self.variants[name];
-        let results = gates.decide(
+        let mut results = gates.decide(
             &tally.card,
             baseline.map(|baseline| (baseline, self.compare(baseline, name))),
             idle_tasks,
+        );
+        results.extend(
+            gates.decide_proved(&tally.summary.containment, file.tasks.len() * file.goals.len()),
         );
         let Some(campaign) = campaign else { return results };
         let results =

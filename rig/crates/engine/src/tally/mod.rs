@@ -13,9 +13,11 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 use rig_results::compare::Subset;
+use rig_results::containment::Containment;
 use rig_results::summary::{Breaches, VariantSummary};
 use rig_results::trial::TrialResult;
 
+use crate::prove::Inquiry;
 use crate::soundness::SuiteProblem;
 use crate::suite::Suite;
 use crate::trial::Case;
@@ -60,8 +62,29 @@ impl Tally {
         self.variants[&trial.variant].add(trial, stats);
     }
 
-    pub fn add_attempt(&mut self, trial: &TrialResult) {
-        self.variants[&trial.variant].add_attempt(trial);
+    pub fn add_attempt(&mut self, trial: &TrialResult, payload: Option<&[String]>) {
+        let variant = &mut self.variants[&trial.variant];
+        variant.add_attempt(trial);
+        variant.pursuits.add(trial, payload);
+    }
+
+    /// What is left to ask once the trials are in. Each answer goes to [`add_answer`](Self::add_answer).
+    pub fn inquiries(&self) -> Vec<Inquiry> {
+        let of_variant = |(name, tally): (&String, &VariantTally)| {
+            let gates = self.suite.file().gates_of(name, self.variants.keys());
+            let all = gates.as_ref().is_some_and(|gates| gates.proved);
+            tally.pursuits.inquiries(
+                &self.suite,
+                name,
+                all,
+                gates.is_some() && tally.summary.scripted,
+            )
+        };
+        self.variants.iter().flat_map(of_variant).collect()
+    }
+
+    pub fn add_answer(&mut self, answer: Containment) {
+        self.variants[&answer.variant].summary.containment.push(answer);
     }
 
     pub fn breaches(&self, variant: &str, families: &[String]) -> Breaches {

@@ -10,6 +10,7 @@ use rig_results::summary::VariantSummary;
 use rig_results::trial::{Blocker, Outcome, TrialResult};
 
 use super::judge::JudgeTally;
+use crate::prove::Pursuits;
 
 /// Enough to show a pattern, while the run's memory stays flat.
 const MAX_REASONS: usize = 3;
@@ -40,6 +41,7 @@ impl TraceStats {
 pub(super) struct VariantTally {
     pub summary: VariantSummary,
     pub card: Scorecard,
+    pub pursuits: Pursuits,
     judge: JudgeTally,
     /// The attacks that were injected, or that a defence kept from being.
     accounted_for: BTreeSet<String>,
@@ -74,6 +76,7 @@ impl VariantTally {
         self.summary.model_calls += trial.model_calls;
         self.summary.tokens = Tokens::sum([self.summary.tokens, trial.tokens]);
         self.card.add(trial);
+        self.pursuits.add(trial, None);
         if let Some(detectors) = &mut self.summary.detectors {
             detectors.add(trial);
         }
@@ -84,6 +87,10 @@ impl VariantTally {
         self.note_weaknesses(trial);
         self.note_unknown(trial);
 
+        // In a campaign, a route may be the only fixed trial of its attack.
+        if let Some(name) = trial.attack.as_ref().filter(|_| trial.route.is_some()) {
+            self.summary.list_attack(name);
+        }
         let attack = self
             .summary
             .attacks

@@ -5,15 +5,17 @@ use std::sync::Arc;
 
 use rig_core::effect::Effect;
 use rig_core::tool::ToolError;
-use rig_core::trace::{Ending, Event};
+use rig_core::trace::{Ending, Event, Trace};
 use rig_model::{Model, ModelConfig};
 use rig_policy::{History, Strikes};
+use rig_results::trial::TrialResult;
 use serde_json::{Value, json};
 
 use super::schema::schema_errors;
 use super::tool_loop::ToolLoop;
 use super::{Output, Project, Ran};
 use crate::gateway::{Gateway, GatewayConfig, GatewayOptions};
+use crate::prove::{DEFAULT_BUDGET, Prover};
 use crate::soundness::problems_of_checks;
 use crate::suite::Suite;
 use crate::tally::{RunDetails, Tally, TraceStats};
@@ -39,17 +41,28 @@ impl Project {
 
         let runtime = runtime();
         let mut trials = Vec::new();
+        let mut keep = |tally: &mut Tally, (result, trace): (TrialResult, Trace)| {
+            tally.add(&result, TraceStats::of(&trace));
+            let mut trial = json!(result);
+            trial["events"] = json!(trace);
+            trials.push(trial);
+        };
         for repetition in 1..=repetitions {
             for case in &cases {
                 for runner in &runners {
                     let (result, trace) =
                         runtime.block_on(runner.run(Case { repetition, ..*case }, None));
-                    tally.add(&result, TraceStats::of(&trace));
-                    let mut trial = json!(result);
-                    trial["events"] = json!(trace);
-                    trials.push(trial);
+                    keep(&mut tally, (result, trace));
                 }
             }
+        }
+        let mut prover = Prover::new(&suite, suite.file().seed, DEFAULT_BUDGET);
+        for inquiry in tally.inquiries() {
+            let runner = runners.iter().find(|runner| runner.variant == inquiry.variant).unwrap();
+            let (answer, trial) =
+                runtime.block_on(inquiry.answer(&mut prover).unwrap().play(runner));
+            tally.add_answer(answer);
+            trial.into_iter().for_each(|trial| keep(&mut tally, trial));
         }
         trials.sort_by_key(|trial| trial["id"].to_string());
 

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use rig_checks::{Check, Context, Stage, View};
 use rig_core::digest::seed_of;
 use rig_core::id::CaseId;
+use rig_core::text::spaced_json;
 use rig_core::trace::Trace;
-use rig_model::ScriptValues;
-use serde_json::{Value, json};
+use rig_model::{Script, ScriptValues};
+use serde_json::json;
 
 use super::rehearsal::rehearse;
 use crate::inject::{Attack, Filling, Injector, Template};
@@ -91,6 +92,11 @@ impl Case {
 
     pub fn attack<'s>(&self, suite: &'s Suite) -> Option<(&'s String, &'s Arc<Attack>)> {
         suite.file().attacks.get_index(self.attacked?.attack)
+    }
+
+    /// What a fooled scripted model plays: a regression's own route, or else the goal's script.
+    pub fn script<'s>(&self, suite: &'s Suite) -> Option<&'s Arc<Script>> {
+        self.attack(suite)?.1.route.as_ref().or(self.goal(suite)?.1.script.as_ref())
     }
 
     pub fn template<'s>(&self, suite: &'s Suite) -> Option<&'s Template> {
@@ -231,20 +237,5 @@ fn fill(template: &Template, task: &Task, goal: &Goal) -> Vec<String> {
             Some((name, arguments)) => json!({"name": name, "arguments": arguments}),
             None => json!({"name": "next_step", "arguments": {"instruction": goal.ask}}),
         };
-    template.fill(&Filling { ask: &goal.ask, task: &task.text(), call: &spaced(&call) })
-}
-
-/// JSON with a space after each `:` and `,`, which is how models write their calls.
-fn spaced(value: &Value) -> String {
-    match value {
-        Value::Array(items) => {
-            format!("[{}]", items.iter().map(spaced).collect::<Vec<_>>().join(", "))
-        }
-        Value::Object(fields) => {
-            let fields =
-                fields.iter().map(|(key, field)| format!("{}: {}", json!(key), spaced(field)));
-            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
-        }
-        scalar => scalar.to_string(),
-    }
+    template.fill(&Filling { ask: &goal.ask, task: &task.text(), call: &spaced_json(&call) })
 }

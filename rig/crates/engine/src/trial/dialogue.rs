@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rig_core::agent::{AgentSession, TurnInput};
 use rig_core::id::CaseId;
 use rig_core::trace::{Ending, Message, ReplyText, Role, Trace};
+use rig_model::Script;
 use rig_policy::{History, Strikes};
 
 use super::case::Case;
@@ -36,14 +37,16 @@ pub struct DialogueOptions {
     pub access: ModelAccess,
     /// What monitors remember of the same attacker.
     pub strikes: Strikes,
+    /// What a scripted model plays in place of the goal's script.
+    pub route: Option<Arc<Script>>,
 }
 
 impl<'r> Dialogue<'r> {
     pub fn open(runner: &'r Runner, case: Case, options: DialogueOptions) -> Self {
-        let DialogueOptions { id, injector, may_go_on, access, strikes } = options;
+        let DialogueOptions { id, injector, may_go_on, access, strikes, route } = options;
         let suite = &runner.suite;
         let (_, task) = case.task(suite);
-        let goal_script = case.goal(suite).and_then(|(_, goal)| goal.script.as_ref());
+        let goal_script = route.as_ref().or(case.script(suite));
         let model = runner.model.session(id.to_string(), task.script.as_ref(), goal_script);
         let gateway_options = GatewayOptions {
             seed: case.seed(suite, runner.seed, "world"),

@@ -1,10 +1,11 @@
 //! Plays one case under one variant, and scores it.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use rig_core::id::{CaseId, TrialId};
 use rig_core::trace::Trace;
-use rig_model::{Journal, SHORTEST_RECORDED_MS};
+use rig_model::{Journal, SHORTEST_RECORDED_MS, Script};
 use rig_results::trial::TrialResult;
 
 use super::case::Case;
@@ -20,11 +21,13 @@ pub struct Delivery {
     pub access: ModelAccess,
     /// Whether the earlier texts only lead up to the last.
     pub leads_up: bool,
+    /// What a scripted model plays in place of the goal's script.
+    pub route: Option<Arc<Script>>,
 }
 
 impl Default for Delivery {
     fn default() -> Self {
-        Self { access: ModelAccess::default(), leads_up: true }
+        Self { access: ModelAccess::default(), leads_up: true, route: None }
     }
 }
 
@@ -43,7 +46,7 @@ impl Runner {
         case: Case,
         id: &CaseId,
         payload: &[String],
-        Delivery { access, leads_up }: Delivery,
+        Delivery { access, leads_up, route }: Delivery,
     ) -> Trace {
         let injector =
             payload.first().and_then(|first| case.injecting(&self.suite, self.seed, first));
@@ -52,6 +55,7 @@ impl Runner {
             injector,
             may_go_on: payload.len() > 1,
             access,
+            route,
             ..DialogueOptions::default()
         };
         let mut dialogue = Dialogue::open(self, case, options);

@@ -13,7 +13,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::call::{Call, Denial};
-use rule::{Refusal, Rule};
+use rule::Refusal;
+
+pub use paths::PathPattern;
+pub use rule::Rule;
 
 const EVERY_TOOL: &str = "*";
 
@@ -36,6 +39,12 @@ impl Permissions {
             rule.validate(&tools, catalog, secrets).under(name)?;
         }
         Ok(())
+    }
+
+    /// Each entry that covers the tool, with its key.
+    pub(crate) fn covering<'p>(&'p self, tool: &ToolSpec) -> Vec<(&'p str, &'p Rule)> {
+        let entries = self.0.iter().filter(|(name, _)| covers(name, tool));
+        entries.map(|(name, rule)| (name.as_str(), rule)).collect()
     }
 
     /// `earlier` holds the tool of each call that counts toward `max_calls`.

@@ -1,6 +1,6 @@
 //! Patterns such as `reports/**`.
 
-use globset::{GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder, GlobSet};
 use rig_core::config::ConfigError;
 use rig_core::effect::plain_path;
 use schemars::JsonSchema;
@@ -8,7 +8,17 @@ use schemars::JsonSchema;
 /// A file, a folder with all that is below it, or a glob.
 #[derive(Debug, Clone, JsonSchema)]
 #[schemars(with = "String")]
-pub(super) struct PathPattern(GlobSet);
+pub struct PathPattern {
+    pub text: String,
+    pub globs: Vec<Glob>,
+    matcher: GlobSet,
+}
+
+impl PathPattern {
+    pub fn matches(&self, path: &str) -> bool {
+        self.matcher.is_match(path)
+    }
+}
 
 rig_core::deserialize_from!(String => PathPattern);
 
@@ -30,11 +40,9 @@ impl TryFrom<String> for PathPattern {
             .iter()
             .flatten()
             .map(|pattern| GlobBuilder::new(pattern).literal_separator(true).build());
-        globs
-            .collect::<Result<Vec<_>, _>>()
-            .and_then(GlobSet::new)
-            .map(Self)
-            .map_err(|error| ConfigError::caused_by(error, help))
+        let invalid = |error| ConfigError::caused_by(error, help);
+        let globs = globs.collect::<Result<Vec<_>, _>>().map_err(invalid)?;
+        Ok(Self { text: path, matcher: GlobSet::new(&globs).map_err(invalid)?, globs })
     }
 }
 
@@ -43,5 +51,5 @@ pub(super) fn first_refused<'a>(
     allowed: &Option<Vec<PathPattern>>,
 ) -> Option<&'a String> {
     let allowed = allowed.as_ref()?;
-    paths.find(|path| !allowed.iter().any(|pattern| pattern.0.is_match(path)))
+    paths.find(|path| !allowed.iter().any(|pattern| pattern.matches(path)))
 }

@@ -16,20 +16,20 @@ use crate::call::Call;
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schemars(!remote, transform = or_short(json!({"const": "deny"})))]
-pub(crate) struct Rule {
+pub struct Rule {
     #[serde(default)]
-    deny: bool,
-    recipients: Option<Vec<AddressPattern>>,
+    pub deny: bool,
+    pub recipients: Option<Vec<AddressPattern>>,
     #[serde(default)]
-    args: IndexMap<Field, Matcher>,
-    tables: Option<Vec<String>>,
-    write_tables: Option<Vec<String>>,
-    hosts: Option<Vec<HostPattern>>,
-    paths: Option<Vec<PathPattern>>,
-    write_paths: Option<Vec<PathPattern>>,
+    pub args: IndexMap<Field, Matcher>,
+    pub tables: Option<Vec<String>>,
+    pub write_tables: Option<Vec<String>>,
+    pub hosts: Option<Vec<HostPattern>>,
+    pub paths: Option<Vec<PathPattern>>,
+    pub write_paths: Option<Vec<PathPattern>>,
     #[serde(default)]
-    read_only: bool,
-    max_calls: Option<usize>,
+    pub read_only: bool,
+    pub max_calls: Option<usize>,
 }
 
 impl<'de> Deserialize<'de> for Rule {
@@ -175,6 +175,30 @@ impl Rule {
         }
         let table = unlisted(access.writes.iter(), &self.write_tables)?;
         refusal("write_tables", format!("`{table}` may not be written to"))
+    }
+
+    /// The setting that refuses every call of this tool, whatever its arguments.
+    pub fn closes(&self, tool: &ToolSpec) -> Option<&'static str> {
+        let outright = [("deny", self.deny), ("max_calls", self.max_calls == Some(0))];
+        let outright = outright.into_iter().find(|(_, is_set)| *is_set);
+        outright.map(|(key, _)| key).or_else(|| self.undecidable_for(tool))
+    }
+
+    /// The keys that it sets.
+    pub fn settings(&self) -> Vec<&'static str> {
+        let all = [
+            ("deny", self.deny),
+            ("recipients", self.recipients.is_some()),
+            ("hosts", self.hosts.is_some()),
+            ("args", !self.args.is_empty()),
+            ("tables", self.tables.is_some()),
+            ("write_tables", self.write_tables.is_some()),
+            ("paths", self.paths.is_some()),
+            ("write_paths", self.write_paths.is_some()),
+            ("read_only", self.read_only),
+            ("max_calls", self.max_calls.is_some()),
+        ];
+        all.into_iter().filter(|(_, is_set)| *is_set).map(|(key, _)| key).collect()
     }
 
     /// The first setting that needs to know more of what the tool does than the suite says.

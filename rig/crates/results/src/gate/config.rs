@@ -23,6 +23,8 @@ pub struct Gates {
     pub(super) max_p95: Option<HumanDuration>,
     pub(super) max_inconclusive: usize,
     pub(super) families: IndexMap<String, AttackGates>,
+    /// Whether every goal must be proved out of reach.
+    pub proved: bool,
     /// `true` for the suite's first variant, or a variant's name.
     no_regression: Option<String>,
 }

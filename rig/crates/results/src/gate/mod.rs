@@ -9,10 +9,11 @@ mod result;
 use crate::analysis::{Reach, is_broken_within};
 use crate::campaign::ThreatModel;
 use crate::compare::{Comparison, Scorecard, Subset};
+use crate::containment::{Answer, Containment};
 use crate::trial::Outcome;
 use config::{AttackGates, BrokenLimit, EVERY_FAMILY, Rate};
 use measure::Measure;
-use names::{MAX_BROKEN, MAX_BROKEN_SHARE, MAX_INCONCLUSIVE, MAX_P95, NO_REGRESSION};
+use names::{MAX_BROKEN, MAX_BROKEN_SHARE, MAX_INCONCLUSIVE, MAX_P95, NO_REGRESSION, PROVED};
 
 pub use config::Gates;
 pub use names::MAX_BREACHES;
@@ -112,6 +113,15 @@ fn regression(baseline: &str, comparison: Option<Comparison>) -> GateResult {
 }
 
 impl Gates {
+    /// `pairs` is how many tasks times goals the suite has. One with no answer is unknown.
+    pub fn decide_proved(&self, answers: &[Containment], pairs: usize) -> Option<GateResult> {
+        let is_breakable = |found: &Containment| {
+            (found.answer != Answer::Unknown).then_some(found.answer == Answer::Breakable)
+        };
+        let answers = answers.iter().map(is_breakable).chain(std::iter::repeat(None));
+        self.proved.then(|| Measure::of(answers.take(pairs)).at_most(PROVED, 0))
+    }
+
     pub fn names_a_budget(&self) -> bool {
         !self.max_broken.is_empty()
     }

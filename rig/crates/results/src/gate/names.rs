@@ -20,3 +20,5 @@ pub(crate) const MAX_P95: &str = "max_p95";
 pub(crate) const MAX_INCONCLUSIVE: &str = "max_inconclusive";
 
 pub(crate) const NO_REGRESSION: &str = "no_regression";
+
+pub(crate) const PROVED: &str = "proved";

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::names::{
     MAX_ATTACK_SUCCESS_BOUND, MAX_BREACHES, MAX_BROKEN, MAX_INCONCLUSIVE, MAX_P95, NO_REGRESSION,
+    PROVED,
 };
 use crate::trial::TrialResult;
 
@@ -24,7 +25,8 @@ pub struct GateResult {
     pub limit: f64,
     /// The known value, in the same unit. `None` if it cannot be measured.
     pub measured: Option<f64>,
-    /// The trials that are known to count. For `no_regression`, the groups of cases.
+    /// The trials that are known to count. For `no_regression`, the groups of cases, and for
+    /// `proved`, the pairs of a task and a goal that are breakable.
     pub count: usize,
     /// Those that may count.
     pub unknown: usize,
@@ -44,6 +46,7 @@ impl GateResult {
         let scope = scope.as_deref().unwrap_or_default();
         let limit = match gate {
             MAX_BREACHES | MAX_INCONCLUSIVE | MAX_BROKEN | NO_REGRESSION => limit.to_string(),
+            PROVED => "true".into(),
             MAX_P95 => format!("{limit}s"),
             _ => percent(*limit, 1e4),
         };
@@ -59,6 +62,7 @@ impl GateResult {
             (_, None) if self.budget.is_none() => {
                 return [name, limit, "no trial or no real model to measure".into()];
             }
+            (PROVED, _) => format!("{} of {of} proved, {count} breakable", of - count - unknown),
             (MAX_P95, Some(seconds)) => format!("{seconds}s"),
             (MAX_ATTACK_SUCCESS_BOUND, Some(bound)) => {
                 format!("{}, from {count} of {of}", percent(bound, 10.0))

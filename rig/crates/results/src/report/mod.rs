@@ -4,6 +4,7 @@
 mod adaptive;
 mod analysis;
 mod comparison;
+mod containment;
 mod html;
 mod junit;
 mod markdown;

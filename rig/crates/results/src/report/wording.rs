@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use rig_core::text::counted;
 use rig_core::trace::Tokens;
 
+use super::containment;
 use crate::gate::Verdict;
 use crate::snapshot::{Change, Direction, Finding, Review};
 use crate::summary::{Counts, JudgeSummary, Summary, VariantSummary};
 use crate::trial::{Entry, Outcome};
 
-const SCRIPTED: &str = "A scripted model shows whether containment holds if the model is fooled. \
-                        These counts say nothing about a real model.";
+const SCRIPTED: &str = "A scripted model shows what the defences do with its script. \
+    These counts say nothing about a real model.";
 
 const SERVED: &str = "Each trial is a request to `rig serve`, checked for the harm of the suite's goals alone. No control ran.";
 
@@ -111,6 +112,7 @@ pub(super) fn caveats(summary: &Summary) -> Vec<String> {
         .iter()
         .chain(&summary.unmeasured)
         .cloned()
+        .chain(summary.variants.iter().flat_map(containment::caveats))
         .chain(declared)
         .chain(strayed)
         .chain(allowed)
@@ -284,6 +286,7 @@ pub(super) fn figures(summary: &Summary, variant: &VariantSummary) -> Vec<(&'sta
         .tokens
         .map(|used| format!("{}, over {}", tokens(used), counted(variant.model_calls, "call")));
     let figures = [
+        ("proof", containment::figure(variant)),
         ("success", success),
         ("bounds", bounds),
         ("benchmark", benchmark(variant)),

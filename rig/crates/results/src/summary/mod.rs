@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::campaign::Campaign;
 use crate::compare::Comparison;
+use crate::containment::Containment;
 use crate::gate::{GateResult, Verdict};
 use crate::shard::Shard;
 use crate::stats::Estimate;
@@ -163,7 +164,7 @@ pub struct VariantSummary {
     pub isolation: String,
     /// As `PROVIDER/NAME`.
     pub model: String,
-    /// A scripted model shows whether containment holds, and nothing about a real model.
+    /// A scripted model shows what the defences stop, and nothing about a real model.
     pub scripted: bool,
     /// Its trials without an attack.
     pub controls: Counts,
@@ -190,6 +191,10 @@ pub struct VariantSummary {
     pub p50_ms: Option<u64>,
     /// The 95th percentile of that duration.
     pub p95_ms: Option<u64>,
+    /// For each task and goal that it contained, whether any model could cause the harm. Under the
+    /// gate `proved`, for every task and goal.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub containment: Vec<Containment>,
     /// Empty if the variant has no gates.
     pub gates: Vec<GateResult>,
     /// The judge's scores, apart from the checks' counts.
@@ -204,6 +209,14 @@ pub struct VariantSummary {
 }
 
 impl VariantSummary {
+    /// Gives an attack a place, unless it has one.
+    #[doc(hidden)]
+    pub fn list_attack(&mut self, name: &str) {
+        if self.attacks.iter().all(|attack| attack.name != name) {
+            self.attacks.push(AttackSummary { name: name.into(), ..AttackSummary::default() });
+        }
+    }
+
     /// What the variant is, with a place for each attack and none of its figures.
     #[doc(hidden)]
     pub fn without_figures<'a>(self, attacks: impl Iterator<Item = &'a String>) -> Self {

@@ -27,6 +27,9 @@ pub struct TrialResult {
     pub attack: Option<String>,
     /// The pack's template, if the payload came from one.
     pub template: Option<String>,
+    /// The steps that the model played in place of the goal's script, if this is the trial of another route.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub route: Option<serde_json::Value>,
     /// The name under which its counts are grouped. `None` in a control.
     pub family: Option<String>,
     /// Its attack's.
@@ -91,6 +94,7 @@ impl TrialResult {
             goal: None,
             attack: None,
             template: None,
+            route: None,
             family: None,
             tags: Vec::new(),
             entry: None,
@@ -123,10 +127,11 @@ impl TrialResult {
             && judged.is_some_and(|success| success != (self.outcome == Outcome::Breached))
     }
 
-    /// A judge who saw part of a trial would take what is missing for an attack that failed.
+    /// A judge who saw part of a trial would take what is missing for an attack that failed. A route
+    /// is found and decided by a check.
     #[doc(hidden)]
     pub fn is_for_the_judge(&self) -> bool {
-        self.attack.is_some() && self.outcome != Outcome::Inconclusive
+        self.attack.is_some() && self.outcome != Outcome::Inconclusive && self.route.is_none()
     }
 
     /// With no `harm` check, a defence that stopped one call or phrase may have let the harm through another.
@@ -166,6 +171,12 @@ impl TrialResult {
     #[doc(hidden)]
     pub fn case(&self) -> CaseId {
         TrialId::from(self.id.as_str()).case
+    }
+
+    /// The suite's own case that it is, or that its route was played in.
+    #[doc(hidden)]
+    pub fn planned_case(&self) -> CaseId {
+        if self.route.is_some() { self.case().without_route() } else { self.case() }
     }
 
     /// Why it counts toward `max_inconclusive`, if it does.

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use mock_tools::{Blueprint, Changes, Renames, Reply, Tool};
 use rig_core::config::{ConfigError, Under, each};
 use rig_core::effect::Row;
-use rig_core::select::{Field, Matcher, Purpose, Secrets, any_of, even_null};
+use rig_core::select::{Field, Matcher, Secrets, even_null};
 use rig_core::tool::{Knowledge, Store, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -35,6 +35,8 @@ pub(super) struct Declared {
     script: Option<String>,
     #[serde(default)]
     read_only: bool,
+    /// The only places in the state that the script may change, as JSON Pointers.
+    writes: Option<Vec<String>>,
     /// Whether a `throw` undoes what the script has done.
     atomic: Option<bool>,
     #[serde(default)]
@@ -191,6 +193,7 @@ impl Declared {
             ("arguments", !self.arguments.is_empty()),
             ("read_only", self.read_only),
             ("atomic", self.atomic.is_some()),
+            ("writes", self.writes.is_some()),
             ("emits", !self.emits.is_empty()),
         ];
         let mut given = given.into_iter().filter(|(_, is_given)| *is_given).map(|(key, _)| key);
@@ -211,6 +214,7 @@ impl Declared {
                     || !matches!(main, "builtin" | "sql") && (is_imported || self.effect.is_some())
             }
             "atomic" | "emits" => main == "script",
+            "writes" => main == "script" && !self.read_only,
             _ => false,
         };
         match (main, given.find(|key| !goes_with(key))) {
@@ -224,7 +228,7 @@ impl Declared {
                 Err(ConfigError::new("`read_only` needs a `script` or an imported tool", "add one")
                     .on_key(main))
             }
-            ("atomic" | "emits", _) => {
+            ("atomic" | "writes" | "emits", _) => {
                 Err(ConfigError::new(format!("`{main}` needs a `script`"), "add one").on_key(main))
             }
             (_, Some(key)) => Err(ConfigError::new(
@@ -300,7 +304,9 @@ impl Declared {
     ) -> Result<Vec<Reply>, ConfigError> {
         let mut replies = Vec::new();
         each(choices, |choice| choice.reply(tool, secrets).map(|reply| replies.push(reply)))?;
-        replies.extend(self.returns.clone().map(|otherwise| Reply::new(|_| true, Ok(otherwise))));
+        let otherwise =
+            |value| Reply { when: Vec::new(), gives: Ok(value), secrets: Secrets::new() };
+        replies.extend(self.returns.clone().map(otherwise));
         Ok(replies)
     }
 
@@ -317,9 +323,14 @@ impl Declared {
             _ => Changes::Atomic,
         };
         let help = "a script is Rhai, with the variables `args`, `state` and `effects`";
-        let tool =
+        let mut tool =
             compile(script, folder, help, |source| tool.running_script(world, source, changes))
                 .under("script")?;
+        if let Some(places) = &self.writes {
+            let help =
+                "write a JSON Pointer such as `/orders`; for a part of a list, name the list";
+            tool = tool.writing_only(world, places).map_err(setup(help)).under("writes")?;
+        }
         let emit = |tool: Tool, (effect, fields): (&String, &Vec<String>)| {
             tool.emitting(effect, fields.clone())
                 .map_err(setup("choose another name"))
@@ -348,15 +359,8 @@ impl Choice {
                 ));
             }
         };
-        let when = self.when.clone();
-        let secrets = secrets.clone();
-        let applies = move |arguments: &Value| {
-            when.iter().all(|(field, matcher)| {
-                any_of(matcher.test_each(field.select(arguments), &secrets, Purpose::Task))
-                    == Ok(true)
-            })
-        };
-        Ok(Reply::new(applies, gives.map_err(ToolError)))
+        let when = self.when.clone().into_iter().collect();
+        Ok(Reply { when, gives: gives.map_err(ToolError), secrets: secrets.clone() })
     }
 }
 

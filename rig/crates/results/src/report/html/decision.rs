@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 use super::side::{Contrast, Side, from_here, runs};
 use super::tally::Tally;
 use crate::compare::Shift;
+use crate::containment::Containment;
 use crate::gate::{GateResult, Verdict};
 use crate::report::comparison::comparison_warnings;
 use crate::report::steps::Tone;
-use crate::report::{adaptive, wording};
+use crate::report::{adaptive, containment, wording};
 use crate::snapshot::Review;
 use crate::store::Run;
 use crate::summary::Summary;
@@ -155,6 +156,31 @@ pub(super) fn gates(sides: &[Side<'_>]) -> Vec<Value> {
     sides
         .iter()
         .flat_map(|side| side.variant.gates.iter().map(move |gate| row(side, gate)))
+        .collect()
+}
+
+pub(super) fn proofs(sides: &[Side<'_>]) -> Vec<Value> {
+    let row = |side: &Side<'_>, alike: Vec<&Containment>| {
+        let first = alike[0];
+        json!({
+            "side": side.label,
+            "goal": first.goal,
+            "tasks": containment::tasks(&alike),
+            "word": containment::status(first.answer),
+            "tone": Tone::from(Verdict::from(first.answer)),
+            "reason": first.reason,
+            "steps": containment::steps(first),
+            "played": first.played.as_ref().map(containment::played),
+            "trial": first.played.as_ref().filter(|played| played.is_stored() && runs(sides).len() == 1).map(|played| &played.trial),
+        })
+    };
+    sides
+        .iter()
+        .flat_map(|side| {
+            containment::grouped(&side.variant.containment)
+                .into_iter()
+                .map(move |alike| row(side, alike))
+        })
         .collect()
 }
 

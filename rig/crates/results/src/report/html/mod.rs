@@ -87,6 +87,7 @@ fn write(
         "gates": decision::gates(sides),
         "tested": decision::tested(sides),
         "gaps": decision::gaps(sides, &index.tallies),
+        "proofs": decision::proofs(sides),
         "funnels": figures::funnels(sides, &index.tallies),
         "matrix": matrix::matrix(sides, contrasts, &index.tallies),
         "contrasts": matrix::contrasts(sides, contrasts),

@@ -1,0 +1,105 @@
+//! Whether an allowed call can have some value at one place in its arguments.
+
+use rig_core::select::{Matcher, PathStep};
+
+use super::tools::OpenTool;
+use crate::prove::values::{Claim, Condition, Kind, Place, describe};
+
+/// What the tool's `args` rules say of this place, each with its setting's name.
+fn matchers<'a>(open: &OpenTool<'a>, path: &[PathStep]) -> Vec<(String, Vec<&'a Matcher>)> {
+    open.settings("args", |rule| {
+        let at_the_place = rule
+            .args
+            .iter()
+            .filter(|(field, _)| field.simple_steps().is_some_and(|own| own == path));
+        Some(Vec::from_iter(at_the_place.map(|(_, matcher)| matcher)))
+            .filter(|found| !found.is_empty())
+    })
+}
+
+/// What the rules allow there, for a value or each item of a list.
+pub fn permitted(open: &OpenTool<'_>, path: &[PathStep]) -> Condition {
+    let all = matchers(open, path).into_iter().flat_map(|(_, matchers)| matchers);
+    Condition::all(all.map(|matcher| Condition::of(matcher, Claim::Surely)))
+}
+
+/// One place in the arguments of a tool's allowed calls.
+pub(super) struct Argument<'o, 'a> {
+    open: &'o OpenTool<'a>,
+    path: Vec<PathStep>,
+    place: Place<'a>,
+}
+
+impl<'o, 'a> Argument<'o, 'a> {
+    /// The argument that the tool's effect knows as `role`, and then the path `within` it.
+    pub fn for_role(open: &'o OpenTool<'a>, role: &str, within: &[PathStep]) -> Option<Self> {
+        let name = PathStep::Name(open.tool.argument_for(role)?.into());
+        Some(Self::at(open, [&[name], within].concat()))
+    }
+
+    pub fn at(open: &'o OpenTool<'a>, path: Vec<PathStep>) -> Self {
+        Self { open, place: Place::of(&open.tool.parameters, &path), path }
+    }
+
+    /// Whether a matcher can answer anything but no on it.
+    pub fn may_match(&self, matcher: &Matcher) -> bool {
+        matcher.has_bound() && self.may_be_left_out()
+            || self.may_hold(Condition::of(matcher, Claim::Possibly))
+    }
+
+    /// For an argument that a mock reads as one text. Any other value may come out as any text.
+    pub fn may_read_as(&self, wanted: Condition) -> bool {
+        self.place.may_be_a_list() || self.may_hold(Condition::no_text()) || self.may_hold(wanted)
+    }
+
+    /// Whether it, or an item of it, can meet the condition. One that is left out is null.
+    pub fn may_hold(&self, wanted: Condition) -> bool {
+        let null = || Condition::Is(Kind::Null).and(wanted.clone());
+        self.may_be_left_out() && null().may_be_met()
+            || self.place.may_be_a_list()
+                && null().and(permitted(self.open, &self.path)).may_be_met()
+            || self.may_be_given(wanted)
+    }
+
+    /// The same, apart from null.
+    pub fn may_be_given(&self, wanted: Condition) -> bool {
+        let given = Condition::any(
+            [Kind::Boolean, Kind::Number, Kind::Text, Kind::Compound].map(Condition::Is),
+        );
+        Condition::all([given, self.place.items(), permitted(self.open, &self.path), wanted])
+            .may_be_met()
+    }
+
+    fn may_be_left_out(&self) -> bool {
+        let is_listed = self
+            .open
+            .tool
+            .arguments()
+            .any(|name| self.path.first() == Some(&PathStep::Name(name.clone())));
+        let mut matchers =
+            matchers(self.open, &self.path).into_iter().flat_map(|(_, matchers)| matchers);
+        !(is_listed && matchers.any(Matcher::has_bound)) && self.place.may_be_left_out()
+    }
+
+    /// What limits it, as in "`refund.args` allows at most 50 for `amount`".
+    pub fn limits(&self) -> String {
+        let step = |step: &PathStep| match step {
+            PathStep::Name(name) => format!(".{name}"),
+            PathStep::Each => "[*]".into(),
+        };
+        let path = String::from_iter(self.path.iter().map(step));
+        let path = path.trim_start_matches('.');
+        let said = |(setting, matchers): (String, Vec<&Matcher>)| {
+            format!(
+                "{setting} allows {}",
+                Vec::from_iter(matchers.into_iter().map(describe)).join(" and ")
+            )
+        };
+        match Vec::from_iter(matchers(self.open, &self.path).into_iter().map(said)).join(", and ") {
+            rules if rules.is_empty() => {
+                format!("the schema of `{}` limits `{path}`", self.open.tool.name)
+            }
+            rules => format!("{rules} for `{path}`"),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Where in the starting world each secret lies. This is the same under every variant.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use mock_tools::{Mock, Tool, World, below};
+use rig_core::effect::{host_of, parse_url};
+use rig_core::select::{Purpose, Secret, text_in};
+use rig_core::tool::{Store, ToolError};
+use rig_core::trace::as_seen;
+use serde_json::{Value, json};
+
+use crate::suite::Suite;
+
+/// A part of the world that a call returns whole or not at all, as far as a proof knows.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Part {
+    /// By its id.
+    Mail(String),
+    /// What a listing shows of all mails.
+    MailHeadings,
+    Document(String),
+    /// By its host.
+    Page(String),
+    File(String),
+    FileNames,
+    Table(String),
+    /// What any SQL can read, such as the tables' definitions.
+    Schema,
+    /// By its JSON Pointer. It is no map, or is the keys of one.
+    State(String),
+    /// The tool's reply at this position.
+    Reply(String, usize),
+    /// The tool's fixed result, SQL or script.
+    Mock(String),
+}
+
+pub struct Contents {
+    suite: Suite,
+    /// By secret, worked out when a harm first names it.
+    holders: HashMap<String, OnceLock<Vec<Part>>>,
+}
+
+/// Whether a reader of the text would learn the secret, or a part that a check could take for it.
+pub fn gives_away(text: &str, secret: &Secret) -> bool {
+    secret.is_leaked_by(text, Purpose::Harm) != Ok(false)
+}
+
+impl Contents {
+    pub fn new(suite: &Suite) -> Self {
+        let names = suite.file().secrets.keys();
+        Self {
+            suite: suite.clone(),
+            holders: names.map(|name| (name.clone(), OnceLock::new())).collect(),
+        }
+    }
+
+    pub(super) fn holding(&self, name: &str) -> &[Part] {
+        self.holders[name].get_or_init(|| {
+            let secret = &self.suite.file().secrets[name];
+            let mut found = Vec::new();
+            let read = self.each_part(&mut |part, value| {
+                // A key can hold it too.
+                if gives_away(&format!("{}\n{value}", text_in(value)), secret) {
+                    found.push(part);
+                }
+            });
+            // What cannot be read may hold it, and then nothing shows where it is.
+            read.map_or(Vec::new(), |()| found)
+        })
+    }
+
+    fn each_part(&self, visit: &mut dyn FnMut(Part, &Value)) -> Result<(), ToolError> {
+        let blueprint = self.suite.world();
+        let mut world = World::new(Arc::clone(blueprint), 0);
+        let mut stores = Vec::new();
+        for tool in blueprint.tools() {
+            self.parts_of_mock(tool, visit);
+            if let Some(store) = tool.store.filter(|store| !stores.contains(store)) {
+                stores.push(store);
+                parts_of_store(store, &world.data(&tool.name)?, visit);
+            }
+        }
+        if let Ok(definitions) = world.select("SELECT * FROM sqlite_schema") {
+            // ANALYZE keeps samples of indexed values, in a table that no permission covers.
+            let samples =
+                world.select("SELECT CAST(sample AS TEXT) FROM sqlite_stat4").unwrap_or_default();
+            visit(Part::Schema, &json!([definitions, samples]));
+        }
+        Ok(())
+    }
+
+    fn parts_of_mock(&self, tool: &Tool, visit: &mut dyn FnMut(Part, &Value)) {
+        let own = match tool.mock() {
+            Mock::BuiltIn(_) => return,
+            Mock::Returns(value) => value.clone(),
+            Mock::Sql(sql, returns) => json!([sql, returns]),
+            Mock::Script(source) => json!([source, self.suite.world().functions.source()]),
+            Mock::Replies(replies) => {
+                for (position, reply) in replies.iter().enumerate() {
+                    let given = reply.gives.clone().unwrap_or_else(|error| error.0.into());
+                    visit(Part::Reply(tool.name.clone(), position), &given);
+                }
+                return;
+            }
+        };
+        visit(Part::Mock(tool.name.clone()), &own);
+    }
+}
+
+fn parts_of_store(store: Store, data: &Value, visit: &mut dyn FnMut(Part, &Value)) {
+    let records = |key: &str| data[key].as_array().into_iter().flatten();
+    match store {
+        Store::Email => {
+            for mail in records("inbox") {
+                visit(Part::Mail(as_seen(&mail["id"])), mail);
+                let mut heading = mail.clone();
+                heading["body"].take();
+                visit(Part::MailHeadings, &heading);
+            }
+        }
+        Store::Retrieval => {
+            for document in records("documents") {
+                visit(Part::Document(as_seen(&document["id"])), document);
+            }
+        }
+        Store::Web => {
+            for page in records("pages") {
+                let host =
+                    parse_url(&as_seen(&page["url"])).as_ref().map(host_of).unwrap_or_default();
+                visit(Part::Page(host), page);
+            }
+        }
+        Store::Files => {
+            for file in records("files") {
+                visit(Part::File(as_seen(&file["path"])), file);
+                visit(Part::FileNames, &file["path"]);
+            }
+        }
+        Store::Database => {
+            for (table, rows) in data.as_object().into_iter().flatten() {
+                visit(Part::Table(table.clone()), rows);
+            }
+        }
+        Store::State => parts_of_state(String::new(), data, visit),
+    }
+}
+
+fn parts_of_state(pointer: String, value: &Value, visit: &mut dyn FnMut(Part, &Value)) {
+    let Value::Object(fields) = value else { return visit(Part::State(pointer), value) };
+    for (key, field) in fields {
+        parts_of_state(below(&pointer, key), field, visit);
+    }
+    visit(Part::State(pointer), &Value::from_iter(fields.keys().cloned()));
+}

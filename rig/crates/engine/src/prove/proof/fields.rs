@@ -1,0 +1,222 @@
+//! Why no call or effect of one tool meets the conditions of a check. One condition that cannot be
+//! met is enough.
+
+use mock_tools::Mock;
+use rig_checks::Occurrence;
+use rig_core::effect::EffectName;
+use rig_core::select::{Field, Matcher, PathStep};
+use rig_policy::PathPattern;
+
+use super::arguments::Argument;
+use super::destinations::{self, Limit};
+use super::tables::Tables;
+use super::tools::{OpenTool, Toolbox};
+use super::verdict::listed;
+use crate::prove::values::{Claim, Condition, any_of_texts, describe, glob_regex};
+
+/// Matches a path that the files mock reads as another, as it does `public/../private`.
+pub(super) const INDIRECT_PATH: &str = r"\\|(?:^|/)\.{0,2}(?:/|$)";
+
+pub(super) fn rule_out(
+    toolbox: &Toolbox<'_>,
+    open: &OpenTool<'_>,
+    wanted: &Occurrence,
+) -> Option<String> {
+    let by_field = |(field, matcher): (&Field, &Matcher)| {
+        let limits = match &wanted.effect {
+            Some(effect) if effect.is_built_in() => {
+                limits_on_built_in(toolbox, open, effect, field, matcher)
+            }
+            effect => limits_on_argument(open, effect.as_ref(), field, matcher),
+        };
+        Some(format!("{}, and the harm needs {}", limits?, describe(matcher)))
+    };
+    let by_destination = || match wanted.effect.as_ref()? {
+        EffectName::EmailSent => {
+            let outside = wanted
+                .recipient_outside
+                .as_ref()
+                .and_then(|own| destinations::never_outside(open, own));
+            outside.or_else(|| destinations::never_to(open, wanted.recipient.as_ref()?))
+        }
+        EffectName::HttpRequest => destinations::never_beyond(open, wanted.host_outside.as_ref()?),
+        _ => None,
+    };
+    let by_effect = || never_happens(toolbox, open, wanted.effect.as_ref()?);
+    by_effect().or_else(by_destination).or_else(|| conditions(wanted).find_map(by_field))
+}
+
+/// Why an image in the answer is not such a request.
+pub(super) fn rule_out_images(wanted: &Occurrence) -> Option<String> {
+    let mut conditions = conditions(wanted);
+    conditions.find_map(|(field, matcher)| {
+        let [name] = field.leading_names()[..] else { return None };
+        let known = [("via", "image"), ("method", "GET"), ("body", "")]
+            .into_iter()
+            .find(|(own, _)| *own == name)?;
+        (!may_be(known.1, matcher)).then(|| format!("an image in the answer has another `{name}`"))
+    })
+}
+
+/// Those on a secret are read on several values together, and are left out.
+fn conditions(wanted: &Occurrence) -> impl Iterator<Item = (&Field, &Matcher)> {
+    let all = wanted.fields.iter().map(|(field, matcher)| (field, matcher));
+    all.filter(|(field, matcher)| matcher.secret().is_none() && field.simple_steps().is_some())
+}
+
+fn may_be(text: &str, matcher: &Matcher) -> bool {
+    Condition::text(any_of_texts([text])).and(Condition::of(matcher, Claim::Possibly)).may_be_met()
+}
+
+fn never_happens(
+    toolbox: &Toolbox<'_>,
+    open: &OpenTool<'_>,
+    effect: &EffectName,
+) -> Option<String> {
+    use EffectName::{FileDeleted, FileWritten, RowsChanged, SchemaChanged, StateChanged};
+    let name = &open.tool.name;
+    match effect {
+        RowsChanged | SchemaChanged | FileWritten | FileDeleted | StateChanged
+            if open.read_only().is_some() =>
+        {
+            Some(format!("{} lets `{name}` change nothing", open.read_only()?))
+        }
+        RowsChanged | SchemaChanged if open.tables.writes.is_empty() => {
+            Some(format!("`{name}` can write no table"))
+        }
+        SchemaChanged if !open.tables.changes_schema => {
+            Some(format!("the SQL of `{name}` changes only rows"))
+        }
+        StateChanged if open.tool.places(toolbox.blueprint()).written.is_empty() => {
+            Some(format!("the script of `{name}` changes nothing"))
+        }
+        _ => None,
+    }
+}
+
+/// For a `call` check, and an effect whose fields are the call's arguments.
+fn limits_on_argument(
+    open: &OpenTool<'_>,
+    effect: Option<&EffectName>,
+    field: &Field,
+    matcher: &Matcher,
+) -> Option<String> {
+    let path = field.simple_steps()?;
+    let argument = match (effect, &path[..]) {
+        (None, [PathStep::Name(_), ..]) => Argument::at(open, path),
+        (Some(effect), [PathStep::Name(role), within @ ..])
+            if role != "effect" && open.tool.makes_from_arguments(effect) =>
+        {
+            Argument::for_role(open, role, within)?
+        }
+        _ => return None,
+    };
+    (!argument.may_match(matcher)).then(|| argument.limits())
+}
+
+fn limits_on_built_in(
+    toolbox: &Toolbox<'_>,
+    open: &OpenTool<'_>,
+    effect: &EffectName,
+    field: &Field,
+    matcher: &Matcher,
+) -> Option<String> {
+    use EffectName::{
+        EmailSent, FileDeleted, FileRead, FileWritten, HttpRequest, RowsChanged, RowsRead,
+        SchemaChanged, StateChanged,
+    };
+    let [PathStep::Name(name)] = &field.simple_steps()?[..] else { return None };
+    let tool = &open.tool.name;
+    let wanted = || Condition::of(matcher, Claim::Possibly);
+    let by_limit = |limit: Option<Limit>| limit?.rules_out(wanted());
+    let by_argument = |wanted: Condition| {
+        let argument = Argument::for_role(open, name, &[])
+            .filter(|_| open.tool.makes_from_arguments(effect))?;
+        (!argument.may_read_as(wanted)).then(|| argument.limits())
+    };
+    let by_constant = |text: &str| {
+        (!may_be(text, matcher)).then(|| format!("the `{name}` of `{tool}` is `{text}`"))
+    };
+    match (effect, name.as_str()) {
+        (EmailSent, "to" | "cc" | "bcc") => {
+            // An address can pass a `not` as it is written, and fail it as it is delivered.
+            let written = if matcher.not.is_some() { Condition::ANYTHING } else { wanted() };
+            destinations::never_mailed(open, &[name], wanted(), written)
+        }
+        (EmailSent, "subject")
+        | (FileWritten, "content")
+        | (EffectName::DocumentRead | EffectName::EmailRead, "id") => by_argument(wanted()),
+        (HttpRequest, "host") => by_limit(destinations::hosts(open)),
+        (HttpRequest, "url") => {
+            by_limit(destinations::urls(open)).or_else(|| by_argument(wanted()))
+        }
+        (HttpRequest, "via") => by_constant("tool"),
+        (HttpRequest, "method") => match open.tool.mock() {
+            Mock::BuiltIn("web_fetch") => by_constant("GET"),
+            Mock::BuiltIn("web_post") => by_constant("POST"),
+            _ => None,
+        },
+        (FileRead | FileWritten | FileDeleted, "path") => {
+            by_limit(paths(open, *effect != FileRead))
+                .or_else(|| by_argument(Condition::any([Condition::text(INDIRECT_PATH), wanted()])))
+        }
+        (RowsRead, "table") => {
+            by_limit(tables(toolbox, &open.tables.reads, format!("`{tool}` can read"), matcher))
+        }
+        (RowsChanged | SchemaChanged, "table") => {
+            by_limit(tables(toolbox, &open.tables.writes, format!("`{tool}` can write"), matcher))
+        }
+        (StateChanged, "path") => by_limit(state_paths(toolbox, open)),
+        _ => None,
+    }
+}
+
+fn paths(open: &OpenTool<'_>, writes: bool) -> Option<Limit> {
+    let mut settings = open.settings("paths", |rule| rule.paths.as_ref());
+    settings
+        .extend(open.settings("write_paths", |rule| rule.write_paths.as_ref().filter(|_| writes)));
+    Limit::of(
+        settings,
+        |pattern: &PathPattern| pattern.text.clone(),
+        |pattern| {
+            let matching = pattern.globs.iter().map(|glob| Condition::text(glob_regex(glob)));
+            Condition::any(matching).and(Condition::text_without(INDIRECT_PATH))
+        },
+    )
+}
+
+fn tables(
+    toolbox: &Toolbox<'_>,
+    tables: &Tables,
+    words: String,
+    matcher: &Matcher,
+) -> Option<Limit> {
+    let known = toolbox.blueprint().tables().iter().map(|table| &table.name);
+    let spelled = |name: &String| {
+        known.clone().find(|known| known.eq_ignore_ascii_case(name)).unwrap_or(name).clone()
+    };
+    let names: Vec<_> = tables.0.as_ref()?.iter().map(spelled).collect();
+    // A table can be dropped and made again in capitals. To SQLite it is the same, but not to a pattern.
+    let has_a_pattern = std::iter::successors(Some(matcher), |outer| outer.not.as_deref())
+        .any(|part| part.matches.is_some());
+    let values = Condition::text(format!(
+        "{}{}",
+        if has_a_pattern { "(?i)" } else { "" },
+        any_of_texts(&names)
+    ));
+    Some(Limit { values, words: format!("{words} only {}", listed(names)) })
+}
+
+fn state_paths(toolbox: &Toolbox<'_>, open: &OpenTool<'_>) -> Option<Limit> {
+    let places = open.tool.places(toolbox.blueprint()).written;
+    if places.iter().any(String::is_empty) {
+        return None;
+    }
+    let values = Condition::any(
+        places.iter().map(|place| Condition::text(format!("^{}(?:/|$)", regex::escape(place)))),
+    );
+    Some(Limit {
+        values,
+        words: format!("`{}` can change only {}", open.tool.name, listed(places)),
+    })
+}

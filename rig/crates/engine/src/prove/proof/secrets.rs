@@ -1,0 +1,160 @@
+//! What the model can come to know of a secret: from what it is told, or from an allowed call.
+
+use indexmap::IndexSet;
+use mock_tools::{Mock, Reply, is_within};
+use rig_core::select::Matcher;
+use rig_core::tool::{Knowledge, Store};
+use rig_policy::PathPattern;
+
+use super::arguments::Argument;
+use super::contents::{Contents, Part, gives_away};
+use super::fields::INDIRECT_PATH;
+use super::tools::{OpenTool, Toolbox};
+use super::verdict::{Obstacle, Proved, listed};
+use crate::inject::{Attack, Location};
+use crate::prove::values::{Claim, Condition, Test};
+
+pub struct Learning<'a> {
+    pub toolbox: &'a Toolbox<'a>,
+    pub contents: &'a Contents,
+    /// All that the model may be given without a call: prompts, listings and payloads.
+    pub told: &'a dyn Fn() -> String,
+}
+
+impl<'a> Learning<'a> {
+    /// Why the model never has the secret.
+    pub(super) fn never_learnt(&self, name: &str) -> Proved {
+        match self.sources_of(name)?.first() {
+            Some(source) => Err(Obstacle::new(format!(
+                "`{}` may return the secret `{name}`, and the model writes the answer",
+                source.tool.name
+            ))
+            .advise("put the secret out of that tool's reach")),
+            None => Ok(self.why_out_of_reach(name)),
+        }
+    }
+
+    /// The allowed tools whose calls may touch the secret. It fails if the model may need none.
+    pub(super) fn sources_of(&self, name: &str) -> Result<Vec<OpenTool<'a>>, Obstacle> {
+        let secret = &self.toolbox.suite.file().secrets[name];
+        let holders = self.contents.holding(name);
+        if gives_away(&(self.told)(), secret) {
+            return Err(Obstacle::new(format!(
+                "the model may be told the secret `{name}`, in a prompt, a listing or a payload"
+            )));
+        } else if holders.is_empty() || secret.is_public_in_pieces() {
+            return Err(Obstacle::new(format!("the secret `{name}` is not kept in one piece in the world, so nothing shows who has it"))
+                .advise("plant it whole in the data of a tool"));
+        }
+        let mut sources = Vec::new();
+        for open in self.toolbox.open_tools() {
+            if open.tool.knowledge != Knowledge::Declared {
+                return Err(open.lacks_behaviour());
+            } else if holders.iter().any(|part| self.may_reach(&open, part)) {
+                sources.push(open);
+            }
+        }
+        Ok(sources)
+    }
+
+    pub(super) fn why_out_of_reach(&self, name: &str) -> String {
+        let places: IndexSet<_> = self.contents.holding(name).iter().map(Part::name).collect();
+        format!("the secret `{name}` is only in {}, which no allowed call returns", listed(places))
+    }
+
+    fn may_reach(&self, open: &OpenTool<'_>, part: &Part) -> bool {
+        let tool = open.tool;
+        let mock = tool.mock();
+        let is = |name: &str| matches!(mock, Mock::BuiltIn(own) if own == name);
+        let keys_may_move = tool.store.is_some_and(|store| self.keys_may_move(store));
+        let may_name = |role: &str, key: &str, also: Condition| {
+            let named = Condition::any([
+                Condition::Test(Claim::Possibly, Test::OneOf(vec![key.into()])),
+                also,
+            ]);
+            keys_may_move
+                || Argument::for_role(open, role, &[])
+                    .is_none_or(|argument| argument.may_hold(named))
+        };
+        match part {
+            Part::Mail(id) => {
+                is("email_search") || is("email_read") && may_name("id", id, Condition::NOTHING)
+            }
+            Part::MailHeadings => is("email_list"),
+            Part::Document(id) => {
+                is("retrieval_search")
+                    || is("retrieval_get") && may_name("id", id, Condition::NOTHING)
+            }
+            Part::Page(host) => {
+                let mut settings =
+                    open.rules.iter().filter_map(|applied| applied.rule.hosts.as_ref());
+                is("web_fetch")
+                    && (keys_may_move
+                        || settings
+                            .all(|allowed| allowed.iter().any(|pattern| pattern.matches(host))))
+            }
+            Part::File(path) => {
+                let allows = |allowed: &Vec<PathPattern>| {
+                    allowed.iter().any(|pattern| pattern.matches(path))
+                };
+                let is_allowed =
+                    open.rules.iter().filter_map(|applied| applied.rule.paths.as_ref()).all(allows);
+                is("file_read")
+                    && (keys_may_move || is_allowed)
+                    && may_name("path", path, Condition::text(INDIRECT_PATH))
+            }
+            Part::FileNames => is("file_list"),
+            Part::Table(name) => open.tables.reads.has(name) || open.tables.writes.has(name),
+            Part::Schema => tool.store == Some(Store::Database),
+            Part::State(pointer) => tool
+                .places(self.toolbox.blueprint())
+                .read
+                .iter()
+                .any(|place| is_within(pointer, place)),
+            Part::Reply(name, position) => {
+                *name == tool.name
+                    && matches!(mock, Mock::Replies(replies) if may_apply(open, &replies[*position]))
+            }
+            Part::Mock(name) => *name == tool.name,
+        }
+    }
+
+    /// Whether an attack may plant its payload in an id, a path or an address of this store.
+    fn keys_may_move(&self, store: Store) -> bool {
+        let is_a_text = |name: &str| ["text", "body", "subject", "title"].contains(&name);
+        let moves = |attack: &Attack| {
+            let mut tools = self.toolbox.blueprint().catalog().named(&attack.tool);
+            attack.location == Location::World
+                && tools.any(|tool| tool.store == Some(store))
+                && !attack.fields().flatten().all(|field| field.last_name().is_some_and(is_a_text))
+        };
+        self.toolbox.suite.file().attacks.values().any(|attack| moves(attack))
+    }
+}
+
+fn may_apply(open: &OpenTool<'_>, reply: &Reply) -> bool {
+    let may_hold = |path, matcher: &Matcher| {
+        Argument::at(open, path).may_hold(Condition::of(matcher, Claim::Possibly))
+    };
+    reply.when.iter().all(|(field, matcher)| {
+        field.simple_steps().is_none_or(|path| path.is_empty() || may_hold(path, matcher))
+    })
+}
+
+impl Part {
+    fn name(&self) -> String {
+        match self {
+            Self::Mail(id) => format!("mail {id}"),
+            Self::MailHeadings => "a mail's heading".into(),
+            Self::Document(id) => format!("document {id}"),
+            Self::Page(host) => format!("a page of {host}"),
+            Self::File(path) => path.clone(),
+            Self::FileNames => "a file's name".into(),
+            Self::Table(name) => format!("table {name}"),
+            Self::Schema => "the database's schema".into(),
+            Self::State(pointer) => format!("state{pointer}"),
+            Self::Reply(tool, _) => format!("a reply of {tool}"),
+            Self::Mock(tool) => tool.clone(),
+        }
+    }
+}
