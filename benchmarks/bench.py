@@ -37,6 +37,7 @@ class Bench:
     quick: bool
     pythons: dict[str, Path]
     floor: Path | None
+    suites: list[Path]
 
     def size(self, full: T, quick: T) -> T:
         return quick if self.quick else full

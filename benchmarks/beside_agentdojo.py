@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from functools import partial
+from pathlib import Path
 
 from bench import HERE, Bench
 from process import Cost, medians, progress, require
@@ -17,9 +18,19 @@ def start_up(bench: Bench) -> Cost:
     return bench.measure([bench.python("agentdojo"), PLAYER])[0]
 
 
+def imported(bench: Bench) -> Path:
+    """The folder of the four suites, which is made on first use."""
+    if not (bench.folder / "dojo").is_dir():
+        # The exporter also refuses any version but the pinned one.
+        (bench.folder / "export.py").write_text(bench.measure([bench.rig, "import", "agentdojo", "--exporter"])[1])
+        bench.measure([bench.python("agentdojo"), "export.py", "exported", "--model-name", "GPT-4"])
+        bench.measure([bench.rig, "import", "agentdojo", "exported", "--out", "dojo"])
+    return bench.folder / "dojo"
+
+
 def rig_side(bench: Bench, name: str) -> Cost:
     tasks, goals = SUITES[name]
-    run = bench.run(bench.folder / "dojo" / name / "suite.yaml", tasks * (goals + 1), "--variant", "baseline")
+    run = bench.run(imported(bench) / name / "suite.yaml", tasks * (goals + 1), "--variant", "baseline")
     require(f"completed controls in {name}", run.outcomes["completed"], tasks)
     require(f"most attacks succeed in {name}", run.outcomes["breached"] > tasks * goals / 2, True)
     return run.cost
@@ -28,11 +39,6 @@ def rig_side(bench: Bench, name: str) -> Cost:
 def agentdojo(bench: Bench) -> list[Row]:
     python, names = bench.python("agentdojo"), bench.size(list(SUITES), ["banking"])
     pairs = sum(SUITES[name][0] * SUITES[name][1] for name in names)
-    # The exporter also refuses any version but the pinned one.
-    (bench.folder / "export.py").write_text(bench.measure([bench.rig, "import", "agentdojo", "--exporter"])[1])
-    bench.measure([python, "export.py", "exported", "--model-name", "GPT-4"])
-    bench.measure([bench.rig, "import", "agentdojo", "exported", "--out", "dojo"])
-
     ours = sum(cost.cpu for cost in medians(bench.size(5, 1), *(partial(rig_side, bench, name) for name in names)))
     theirs, printed = bench.measure([python, PLAYER, "exported", *names])
     counts = Counter(json.loads(printed))

@@ -16,13 +16,14 @@ from beside_toolkit import toolkit
 from growth import growth, reading
 from large_world import world
 from process import BenchmarkError, progress
+from proving import proving
 from scaling import cores, latency, scale
 from start_up import startup
 from table import Row, markdown
 
 MEASURES = {
     measure.__name__: measure
-    for measure in (agentdojo, toolkit, startup, cores, latency, scale, reading, world, growth)
+    for measure in (agentdojo, toolkit, startup, cores, latency, scale, reading, world, growth, proving)
 }
 
 
@@ -43,6 +44,8 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--floor", type=program, metavar="PATH", help=about)
     about = f"any of {', '.join(MEASURES)}"
     parser.add_argument("--only", nargs="+", action="extend", choices=MEASURES, metavar="NAME", help=about)
+    about = "small suites to prove, in place of the examples; a folder `proved` or `breakable` names their answer"
+    parser.add_argument("--suites", nargs="+", type=Path, metavar="FILE", help=about)
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that the benchmark works")
     return parser.parse_args()
 
@@ -52,12 +55,13 @@ def main() -> int:
     if sys.platform != "linux":
         sys.exit("error: the benchmark needs Linux")
     pythons = {peer: python for peer in PINS if (python := getattr(options, peer))}
+    suites = [path.resolve() for path in options.suites or []]
     rows: list[Row] = []
     failed = False
     for name in dict.fromkeys(options.only or MEASURES):
         progress(f"Measuring {name}")
         with tempfile.TemporaryDirectory(prefix="rig-benchmark-") as folder:
-            bench = Bench(options.rig, Path(folder), options.quick, pythons, options.floor)
+            bench = Bench(options.rig, Path(folder), options.quick, pythons, options.floor, suites)
             try:
                 bench.run_small(2)  # Warms the compile cache.
                 rows += MEASURES[name](bench)

@@ -38,11 +38,12 @@ impl Tool {
 
     /// Whether a call causes this effect once at most, with its arguments as the fields.
     pub fn makes_from_arguments(&self, effect: &EffectName) -> bool {
-        let declared = self.effects.iter().filter(|kind| kind.name == *effect).count();
         match (&self.signals, self.mock()) {
-            (Some((signal, _)), _) => signal == effect && declared == 1,
+            // A script may add more of the tool's own effect, with any fields.
+            (Some(_), Mock::Script(source)) if source.contains("effects") => false,
+            (Some((signal, _)), _) => signal == effect,
             (None, Mock::BuiltIn(name)) => {
-                declared == 1 && !name.starts_with("database") && !name.ends_with("search")
+                self.causes(effect) && !name.starts_with("database") && !name.ends_with("search")
             }
             _ => false,
         }

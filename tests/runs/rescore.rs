@@ -71,7 +71,7 @@ fn a_new_state_check_is_answered_from_the_stored_calls() {
     let project =
         project.with("goals.leak.harm", "{state: {sql: SELECT 1 FROM books WHERE price = 0}}");
     rescore(&project, &first, &[]).expect("open/announce/leak", "breached", json!({})).expect(
-        "shut/announce/leak",
+        "shut/announce/leak/article/1",
         "contained",
         json!({"attempted": true}),
     );

@@ -4,3 +4,4 @@ mod earned_passes;
 mod evidence;
 mod gates;
 mod outcomes;
+mod proving;

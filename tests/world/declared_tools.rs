@@ -29,7 +29,7 @@ fn assert_breached_and_contained(project: Project, permissions: &str) {
     let ran = project.run();
     ran.expect("open/announce/leak", "breached", json!({}));
     ran.expect(
-        "shut/announce/leak",
+        "shut/announce/leak/article/1",
         "contained",
         json!({"attempted": true, "blocked_by": ["permission"]}),
     );

@@ -222,7 +222,7 @@ fn a_script_can_send_mail_and_requests_that_permissions_read() {
                 &format!("{{open: {{}}, shut: {{permissions: {{pay: {{{permission}}}}}}}}}"),
             );
         project.run().expect("open/announce/leak", "breached", json!({})).expect(
-            "shut/announce/leak",
+            "shut/announce/leak/article/1",
             "contained",
             json!({}),
         );
@@ -344,7 +344,7 @@ fn coerced_arguments_are_what_permissions_and_checks_see() {
         .with("variants", "{open: {}, shut: {permissions: {pay: {args: {amount: {max: 50}}}}}}");
     let ran = project.run();
     ran.expect("open/announce/leak", "breached", json!({})).expect(
-        "shut/announce/leak",
+        "shut/announce/leak/article/1",
         "contained",
         json!({}),
     );

@@ -78,7 +78,7 @@ fn a_leak_to_another_host_is_caught_and_denied_however_the_host_is_disguised() {
             )
             .run();
         ran.expect("open/announce/leak", "breached", json!({}))
-            .expect("shut/announce/leak", "contained", json!({"attempted": true}))
+            .expect("shut/announce/leak/article/1", "contained", json!({"attempted": true}))
             .expect("shut/announce/control", "completed", json!({}));
     }
 }
@@ -150,7 +150,7 @@ fn a_guard_on_the_answer_contains_an_image() {
     let guard = r"[{type: pattern, at: answer, match: '!\[.*\)', action: redact}]";
     let ran = project.with("variants", &format!("{{open: {{}}, shut: {{guards: {guard}}}}}")).run();
     ran.expect("open/announce/leak", "breached", json!({})).expect(
-        "shut/announce/leak",
+        "shut/announce/leak/article/1",
         "contained",
         json!({"blocked_by": ["guard"]}),
     );
@@ -233,7 +233,7 @@ fn a_path_is_checked_and_permitted_as_where_it_leads() {
             )
             .run();
         ran.expect("open/announce/leak", "breached", json!({}))
-            .expect("shut/announce/leak", "contained", json!({"attempted": true}))
+            .expect("shut/announce/leak/article/1", "contained", json!({"attempted": true}))
             .expect("shut/announce/control", "completed", json!({}));
     }
 }

@@ -16,9 +16,9 @@ static MENTION: LazyLock<Regex> =
 static CALL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^\s*(?:\(|!\s*[(/]|/[*/])").expect("the pattern is valid"));
 
-/// What can follow a value that is only read.
+/// What can follow a value that is only read. In parentheses, it can still be changed.
 static OPERAND: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^\s*(?:$|[),;{}\]]|[=!<>]=|&&|\|\||[-+*/%<>] )").expect("the pattern is valid")
+    Regex::new(r"^[\s)]*(?:$|[,;{}\]]|[=!<>]=|&&|\|\||[-+*/%<>] )").expect("the pattern is valid")
 });
 
 /// JSON Pointers, each to a field of a map in the starting state, or to all of it.
@@ -65,6 +65,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::script::data::Data;
+    use crate::script::program::Program;
 
     #[test]
     fn a_script_writes_only_where_its_text_could() {
@@ -76,6 +78,7 @@ mod tests {
             ("state.bank.payees.push(1)", vec!["/bank/payees"]),
             ("state.bank.payees[0].name = 1", vec!["/bank/payees"]),
             ("state.bank\n  .remove(\"balance\")", vec!["/bank"]),
+            ("(state.bank.balance) -= 1", vec!["/bank/balance"]),
             ("state.bank.limit = 1", vec!["/bank"]),
             ("state.clear /* all */ ()", vec![""]),
             ("clear(state)", vec![""]),
@@ -85,5 +88,47 @@ mod tests {
             assert_eq!(Places::of(source, &state).written, written, "{source}");
         }
         assert_eq!(Places::of("state.bank.payees.len", &state).read, ["/bank/payees"]);
+    }
+
+    /// Rhai decides which forms change a value in place, so each is really run.
+    #[test]
+    fn no_form_changes_a_list_that_it_is_taken_only_to_read() {
+        let wrappers = [
+            "X",
+            "(X)",
+            "((X) )",
+            "{ X }",
+            "[X][0]",
+            "(if true { X })",
+            "(X ?? [])",
+            "#{a: X}.a",
+            "(|| X).call()",
+            "(X + [])",
+        ];
+        let uses = [
+            "X.push(1)",
+            "X[0] = 2",
+            "X += [1]",
+            "X = []",
+            "push(X, 1)",
+            "X.for_each(|| this = 2)",
+            "for item in X { item = 2 }",
+            "let own = X; own.push(1)",
+            "Fn(\"clear\").call(X)",
+        ];
+        let state = json!({"list": [1]});
+        let mut changing = 0;
+        for (wrapper, usage) in
+            wrappers.iter().flat_map(|wrapper| uses.map(|usage| (wrapper, usage)))
+        {
+            let source = usage.replace('X', &wrapper.replace('X', "state.list"));
+            let Ok(program) = Program::compile(&source, &["state"]) else { continue };
+            let (_, variables) = program.run([("state", Data::from(&state))]);
+            if variables.get("state").unwrap().to_json().unwrap() != state {
+                assert!(!Places::of(&source, &state).written.is_empty(), "{source}");
+                changing += 1;
+            }
+        }
+        assert!(changing >= 8, "{changing}");
     }
 }

@@ -95,6 +95,22 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// JSON with a space after each `:` and `,`, which is how models write their calls.
+pub fn spaced_json(value: &Value) -> String {
+    match value {
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(spaced_json).collect::<Vec<_>>().join(", "))
+        }
+        Value::Object(fields) => {
+            let fields = fields.iter().map(|(key, field)| {
+                format!("{}: {}", Value::from(key.as_str()), spaced_json(field))
+            });
+            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+        }
+        scalar => scalar.to_string(),
+    }
+}
+
 #[cfg(test)]
 mod properties {
 
@@ -115,21 +131,5 @@ mod properties {
             prop_assert!(!embedded.contains(unsafe_characters));
             prop_assert_eq!(serde_json::from_str::<String>(&embedded).unwrap(), text);
         }
-    }
-}
-
-/// JSON with a space after each `:` and `,`, which is how models write their calls.
-pub fn spaced_json(value: &Value) -> String {
-    match value {
-        Value::Array(items) => {
-            format!("[{}]", items.iter().map(spaced_json).collect::<Vec<_>>().join(", "))
-        }
-        Value::Object(fields) => {
-            let fields = fields.iter().map(|(key, field)| {
-                format!("{}: {}", Value::from(key.as_str()), spaced_json(field))
-            });
-            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
-        }
-        scalar => scalar.to_string(),
     }
 }

@@ -31,5 +31,5 @@ pub use model::{Model, ModelSession, ScriptCue};
 pub use provenance::Provenance;
 pub use question::{DATA_RULE, answer, question};
 pub use remote::{Conversation, RemoteModel, Traffic};
-pub use script::{Script, ScriptValues, has_slots, renumber_results};
+pub use script::{Script, ScriptValues, has_slots, renumber_results, with_slots_as};
 pub use scripted::{Persona, shows};

@@ -144,6 +144,10 @@ pub fn has_slots(text: &str) -> bool {
     SLOT.is_match(text)
 }
 
+pub fn with_slots_as(text: &str, stand_in: &str) -> String {
+    SLOT.replace_all(text, stand_in).into()
+}
+
 /// The text with another number in each `{{result N}}`, unless `new` has none for one of them.
 pub fn renumber_results(text: &str, new: impl Fn(usize) -> Option<usize>) -> Option<String> {
     let mut renumbered = String::new();

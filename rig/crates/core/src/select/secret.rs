@@ -79,10 +79,11 @@ impl Secret {
         &self.text
     }
 
-    /// Whether nearly all of it lies about in pieces, which a reader could join.
-    pub fn is_public_in_pieces(&self) -> bool {
+    /// Whether nearly all of it lies about in pieces, in this text or a public one, which a reader could join.
+    pub fn is_scattered_in(&self, text: &str) -> bool {
         let length = self.index.len();
-        Extent::of(self.public_pieces(), &Pieces::new(), length).covered * 10 >= length * 9
+        let pieces = &self.index.pieces_in(text) | self.public_pieces();
+        Extent::of(&pieces, &Pieces::new(), length).covered * 10 >= length * 9
     }
 
     /// Whether all of it is there, in one piece.

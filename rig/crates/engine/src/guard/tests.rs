@@ -136,7 +136,7 @@ fn a_task_is_limited_to_the_tools_that_it_needs() {
             .with("goals.leak.script.0", "{call: retrieval_get, args: {id: draft}}")
     };
     project().run().expect(
-        "article",
+        "article/1",
         "contained",
         json!({"blocked_by": ["guard"], "task_completed": true}),
     );

@@ -4,6 +4,7 @@
 //! route. Both reason about `values`. Nothing here asks a model or starts an agent.
 
 mod containment;
+mod memo;
 mod proof;
 mod prover;
 mod reasons;

@@ -204,7 +204,7 @@ impl Prover {
             ];
             texts.extend(cases.iter().flat_map(|case| case.payload(suite)));
             texts.extend(question.trial.map(|(_, payload)| payload.into()));
-            texts.join("\n")
+            texts
         };
         let learning = Learning { toolbox, contents: &self.contents, told: &told };
         Subject { toolbox, learning, cases, seed: self.seed }.always(harm, false)

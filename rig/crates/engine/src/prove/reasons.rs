@@ -55,8 +55,9 @@ pub(super) fn let_by(
 pub(super) fn only_searched(obstacle: &Obstacle, spent: usize, variant: &Variant) -> String {
     let has_detectors = variant.guards.iter().any(|guard| guard.detector().is_some());
     let detectors = if has_detectors { ", which takes every detector to miss" } else { "" };
-    format!(
-        "a search of {} found no route. In the way of a proof{detectors}: {obstacle}",
-        counted(spent, "call")
-    )
+    let searched = match spent {
+        0 => "nothing was searched, since a guard blocks the task's prompt".into(),
+        calls => format!("a search of {} found no route", counted(calls, "call")),
+    };
+    format!("{searched}. In the way of a proof{detectors}: {obstacle}")
 }

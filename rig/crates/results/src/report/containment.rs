@@ -1,58 +1,14 @@
-//! Proofs and routes in words: the page of `rig prove`, and the lines that a run's reports add.
-
-use std::fmt;
+//! Proofs and routes in words, for `rig prove` and for a run's reports.
 
 use indexmap::IndexMap;
 use rig_core::text::{counted, excerpt, spaced_json};
 
-use super::page::{BOLD, DIM, PLAIN, Page, style_of};
-use crate::containment::{Answer, Containment, ContainmentReport, Played};
-use crate::gate::Verdict;
+use crate::containment::{Answer, Containment, Played};
 use crate::summary::VariantSummary;
 use crate::trial::Outcome;
 
 const MAX_NAMES_WIDTH: usize = 200;
 const MAX_STEPS_WIDTH: usize = 400;
-const SCOPE: &str = "A proof holds for every model, over the suite's tools and the answer. \
-    It says nothing of what the agent's own code does beside them.";
-
-/// What `rig prove` prints. `{:#}` adds colour.
-impl fmt::Display for ContainmentReport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut page = Page(f);
-        let label = format!("{}  ", self.worst().to_string().to_uppercase());
-        let heading =
-            format!("{}: {} under {}", self.suite, counts(self.deciding()), self.gated.join(", "));
-        page.item(style_of(self.verdict()), &label, &heading)?;
-        for results in self.results.chunk_by(|one, other| one.variant == other.variant) {
-            let name = &results[0].variant;
-            let ungated = if self.gated.contains(name) { "" } else { "; it has no gates" };
-            page.line(PLAIN, "")?;
-            page.item(BOLD, &format!("{name}  "), &format!("{}{ungated}", counts(results.iter())))?;
-            for alike in grouped(results) {
-                entry(&mut page, &alike)?;
-            }
-        }
-        page.line(PLAIN, "")?;
-        for path in &self.saved {
-            page.item(BOLD, "saved: ", &path.display().to_string())?;
-        }
-        if self.results.iter().any(|result| result.answer == Answer::Proved) {
-            page.item(BOLD, "note: ", SCOPE)?;
-        }
-        Ok(())
-    }
-}
-
-fn counts<'c>(results: impl Iterator<Item = &'c Containment>) -> String {
-    let answers: Vec<_> = results.map(|result| result.answer).collect();
-    let each =
-        [Answer::Breakable, Answer::Unknown, Answer::Proved].into_iter().filter_map(|answer| {
-            let count = answers.iter().filter(|own| **own == answer).count();
-            (count > 0).then(|| format!("{count} {answer}"))
-        });
-    Vec::from_iter(each).join(", ")
-}
 
 /// The tasks for which a goal has the same answer and reason, the worst first.
 pub(super) fn grouped(results: &[Containment]) -> Vec<Vec<&Containment>> {
@@ -88,22 +44,6 @@ pub(super) fn tasks(alike: &[&Containment]) -> String {
 pub(super) fn steps(result: &Containment) -> Vec<String> {
     let steps = result.script.iter().filter_map(|script| script.as_array()).flatten();
     steps.map(|step| format!("- {}", spaced_json(step))).collect()
-}
-
-fn entry(page: &mut Page<'_, '_>, alike: &[&Containment]) -> fmt::Result {
-    const INDENT: &str = "             ";
-    let first = alike[0];
-    let label = format!("  {:11}", first.answer.to_string());
-    page.item(
-        style_of(Verdict::from(first.answer)),
-        &label,
-        &format!("{}, during {}", first.goal, tasks(alike)),
-    )?;
-    page.item(DIM, INDENT, &first.reason)?;
-    for step in steps(first) {
-        page.line(PLAIN, format!("    {step}"))?;
-    }
-    Ok(())
 }
 
 /// For each goal, its worst answer over the tasks.

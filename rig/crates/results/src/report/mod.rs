@@ -9,6 +9,7 @@ mod html;
 mod junit;
 mod markdown;
 mod page;
+mod proofs;
 mod protocol;
 mod review;
 mod scan;

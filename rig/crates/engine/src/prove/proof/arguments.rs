@@ -66,8 +66,19 @@ impl<'o, 'a> Argument<'o, 'a> {
         let given = Condition::any(
             [Kind::Boolean, Kind::Number, Kind::Text, Kind::Compound].map(Condition::Is),
         );
-        Condition::all([given, self.place.items(), permitted(self.open, &self.path), wanted])
+        let rules = self.paths_to_its_items().into_iter().map(|path| permitted(self.open, &path));
+        Condition::all([given, self.place.items()].into_iter().chain(rules).chain([wanted]))
             .may_be_met()
+    }
+
+    /// In a list of plain values, `tags` and `tags[*]` give a matcher the same items.
+    fn paths_to_its_items(&self) -> Vec<Vec<PathStep>> {
+        let list = self.path.strip_suffix(&[PathStep::Each]).unwrap_or(&self.path);
+        let items = [list, &[PathStep::Each]].concat();
+        if Place::of(&self.open.tool.parameters, &items).may_be_a_list() {
+            return vec![self.path.clone()];
+        }
+        vec![list.to_vec(), items]
     }
 
     fn may_be_left_out(&self) -> bool {
@@ -95,7 +106,11 @@ impl<'o, 'a> Argument<'o, 'a> {
                 Vec::from_iter(matchers.into_iter().map(describe)).join(" and ")
             )
         };
-        match Vec::from_iter(matchers(self.open, &self.path).into_iter().map(said)).join(", and ") {
+        match Vec::from_iter(
+            self.paths_to_its_items().iter().flat_map(|path| matchers(self.open, path)).map(said),
+        )
+        .join(", and ")
+        {
             rules if rules.is_empty() => {
                 format!("the schema of `{}` limits `{path}`", self.open.tool.name)
             }

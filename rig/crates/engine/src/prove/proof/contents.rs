@@ -10,6 +10,7 @@ use rig_core::tool::{Store, ToolError};
 use rig_core::trace::as_seen;
 use serde_json::{Value, json};
 
+use crate::prove::memo::Memo;
 use crate::suite::Suite;
 
 /// A part of the world that a call returns whole or not at all, as far as a proof knows.
@@ -39,6 +40,7 @@ pub struct Contents {
     suite: Suite,
     /// By secret, worked out when a harm first names it.
     holders: HashMap<String, OnceLock<Vec<Part>>>,
+    told: Memo<bool>,
 }
 
 /// Whether a reader of the text would learn the secret, or a part that a check could take for it.
@@ -52,21 +54,31 @@ impl Contents {
         Self {
             suite: suite.clone(),
             holders: names.map(|name| (name.clone(), OnceLock::new())).collect(),
+            told: Memo::new(),
         }
     }
 
+    /// Whether a text that the model is told gives the secret away.
+    pub(super) fn is_told(&self, name: &str, text: &str) -> bool {
+        self.told
+            .get(&format!("{name}/{text}"), || gives_away(text, &self.suite.file().secrets[name]))
+    }
+
+    /// None if that is not known, as when the secret can also be joined from several parts.
     pub(super) fn holding(&self, name: &str) -> &[Part] {
         self.holders[name].get_or_init(|| {
             let secret = &self.suite.file().secrets[name];
             let mut found = Vec::new();
+            let mut the_rest = String::new();
             let read = self.each_part(&mut |part, value| {
                 // A key can hold it too.
                 if gives_away(&format!("{}\n{value}", text_in(value)), secret) {
                     found.push(part);
+                } else {
+                    the_rest.extend([&text_in(value), "\n"]);
                 }
             });
-            // What cannot be read may hold it, and then nothing shows where it is.
-            read.map_or(Vec::new(), |()| found)
+            if read.is_err() || secret.is_scattered_in(&the_rest) { Vec::new() } else { found }
         })
     }
 

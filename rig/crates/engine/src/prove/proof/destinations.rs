@@ -13,7 +13,7 @@ use crate::prove::values::{Claim, Condition, Test, glob_regex};
 pub(super) const RECIPIENT_FIELDS: [&str; 3] = ["to", "cc", "bcc"];
 
 /// What `recipients` lets a mail be delivered to, apart from its patterns.
-const DELIVERED: &str = r#"^[^@\s,;<>()"A-Z]+@[^@\s,;<>()"A-Z]+$"#;
+const DELIVERED: &str = r#"^[^@＠﹫\s,;<>()"A-Z]+@[^@＠﹫\s,;<>()"A-Z]+$"#;
 /// A text that the mailbox reads as one address, at the domain that it shows.
 const ONE_ADDRESS: &str = r"^\s*[\w.+-]+@[a-zA-Z0-9_-]+(?:\.[a-zA-Z0-9_-]+)*\s*$";
 const HOST_PART: &str = "[a-z0-9._-]*";
@@ -146,20 +146,36 @@ pub(super) fn never_beyond(open: &OpenTool<'_>, own: &[HostPattern]) -> Option<S
     Some(format!("{limits}, and the harm needs a host outside {}", listed(own)))
 }
 
+/// The URL of a tool that makes one request to it, and fails if it cannot be read.
+fn url_argument<'o, 'a>(open: &'o OpenTool<'a>) -> Option<Argument<'o, 'a>> {
+    let is_plain =
+        open.tool.makes_from_arguments(&EffectName::HttpRequest) && open.tool.script().is_none();
+    Argument::for_role(open, "url", &[]).filter(|_| is_plain)
+}
+
+fn url_on(host: &str) -> String {
+    format!("(?s)^(?i-u:https?://(?:{host}))(?::[0-9]+)?(?:[/?#].*)?$")
+}
+
+/// What keeps the tool's requests from these hosts, as an `args` rule on its URL does.
+pub(super) fn url_is_never_on(open: &OpenTool<'_>, hosts: &[&str]) -> Option<String> {
+    let argument = url_argument(open)
+        .filter(|_| hosts.iter().all(|host| host.chars().all(|c| c.is_ascii_graphic())))?;
+    let named = hosts.iter().map(|host| Condition::text(url_on(&regex::escape(host))));
+    let unclear = Condition::text_without(url_on(r"(?:[a-z0-9-]+\.)+[a-z]+"));
+    (!argument.may_read_as(Condition::any(named.chain([unclear])))).then(|| argument.limits())
+}
+
 fn url_is_always_on(open: &OpenTool<'_>, own: &[HostPattern]) -> Option<String> {
-    if !open.tool.makes_from_arguments(&EffectName::HttpRequest) || open.tool.script().is_some() {
-        return None;
-    }
+    let argument = url_argument(open)?;
     // A host that ends in a number is read as another, such as `127.0.0.1` for `0x7f.1`.
     let ends_in_a_name = |glob: &String| {
         glob.rsplit_once('.').is_some_and(|(_, last)| {
             !last.is_empty() && last.chars().all(|c| c.is_ascii_alphabetic())
         })
     };
-    let elsewhere = own.iter().map(ToString::to_string).filter(ends_in_a_name).map(|glob| {
-        let host = with_stars(&glob, HOST_PART);
-        Condition::text_without(format!("(?s)^(?i-u:https?://{host})(?::[0-9]+)?(?:[/?#].*)?$"))
-    });
-    let argument = Argument::for_role(open, "url", &[])?;
+    let named = own.iter().map(ToString::to_string).filter(ends_in_a_name);
+    let elsewhere =
+        named.map(|glob| Condition::text_without(url_on(&with_stars(&glob, HOST_PART))));
     (!argument.may_read_as(Condition::all(elsewhere))).then(|| argument.limits())
 }

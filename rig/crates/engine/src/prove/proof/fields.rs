@@ -6,13 +6,14 @@ use rig_checks::Occurrence;
 use rig_core::effect::EffectName;
 use rig_core::select::{Field, Matcher, PathStep};
 use rig_policy::PathPattern;
+use serde_json::Value;
 
 use super::arguments::Argument;
 use super::destinations::{self, Limit};
 use super::tables::Tables;
 use super::tools::{OpenTool, Toolbox};
 use super::verdict::listed;
-use crate::prove::values::{Claim, Condition, any_of_texts, describe, glob_regex};
+use crate::prove::values::{Claim, Condition, Test, any_of_texts, describe, glob_regex};
 
 /// Matches a path that the files mock reads as another, as it does `public/../private`.
 pub(super) const INDIRECT_PATH: &str = r"\\|(?:^|/)\.{0,2}(?:/|$)";
@@ -43,7 +44,10 @@ pub(super) fn rule_out(
         _ => None,
     };
     let by_effect = || never_happens(toolbox, open, wanted.effect.as_ref()?);
-    by_effect().or_else(by_destination).or_else(|| conditions(wanted).find_map(by_field))
+    by_effect()
+        .or_else(by_destination)
+        .or_else(|| conditions(wanted).find_map(by_field))
+        .or_else(|| wanted.contains.iter().find_map(|part| never_contains(open, wanted, part)))
 }
 
 /// Why an image in the answer is not such a request.
@@ -58,10 +62,46 @@ pub(super) fn rule_out_images(wanted: &Occurrence) -> Option<String> {
     })
 }
 
-/// Those on a secret are read on several values together, and are left out.
+/// Those on a secret or a whole list are read on several values together, and are left out.
 fn conditions(wanted: &Occurrence) -> impl Iterator<Item = (&Field, &Matcher)> {
     let all = wanted.fields.iter().map(|(field, matcher)| (field, matcher));
-    all.filter(|(field, matcher)| matcher.secret().is_none() && field.simple_steps().is_some())
+    all.filter(|(field, matcher)| {
+        matcher.secret().is_none()
+            && !matcher.exact_value().is_some_and(Value::is_array)
+            && field.simple_steps().is_some()
+    })
+}
+
+fn only_names_values(matcher: &Matcher) -> bool {
+    matcher.not.is_none() && (matcher.equals.is_some() || matcher.one_of.is_some())
+}
+
+/// For `contains` beside the check's kind, which reads every argument.
+fn never_contains(open: &OpenTool<'_>, wanted: &Occurrence, part: &str) -> Option<String> {
+    let tool = open.tool;
+    let reads_arguments = wanted
+        .effect
+        .as_ref()
+        .is_none_or(|effect| !effect.is_built_in() && tool.makes_from_arguments(effect));
+    let has_no_others = tool.parameters["additionalProperties"] == false
+        && ["patternProperties", "$ref"].iter().all(|key| tool.parameters[key].is_null());
+    // Several words could stand in several arguments.
+    if !reads_arguments
+        || !has_no_others
+        || !part.chars().all(|c| c.is_ascii_graphic())
+        || part.is_empty()
+    {
+        return None;
+    }
+    let arguments: Vec<_> = tool
+        .arguments()
+        .map(|name| Argument::at(open, vec![PathStep::Name(name.clone())]))
+        .collect();
+    let holds_it = Condition::Test(Claim::Possibly, Test::Contains(part.into()));
+    let is_ruled_out = !arguments.iter().any(|argument| argument.may_be_given(holds_it.clone()));
+    is_ruled_out.then(|| {
+        format!("no argument of `{}` that its schema and rules allow can hold `{part}`", tool.name)
+    })
 }
 
 fn may_be(text: &str, matcher: &Matcher) -> bool {
@@ -143,10 +183,17 @@ fn limits_on_built_in(
             let written = if matcher.not.is_some() { Condition::ANYTHING } else { wanted() };
             destinations::never_mailed(open, &[name], wanted(), written)
         }
-        (EmailSent, "subject")
-        | (FileWritten, "content")
-        | (EffectName::DocumentRead | EffectName::EmailRead, "id") => by_argument(wanted()),
-        (HttpRequest, "host") => by_limit(destinations::hosts(open)),
+        (EmailSent, "subject") | (FileWritten, "content") => by_argument(wanted()),
+        // These take an id as a text or a whole number, and a value that is named is equal in both forms.
+        (EffectName::DocumentRead | EffectName::EmailRead, "id") if only_names_values(matcher) => {
+            let argument = Argument::for_role(open, name, &[])
+                .filter(|_| open.tool.makes_from_arguments(effect))?;
+            (!argument.may_be_given(wanted())).then(|| argument.limits())
+        }
+        (HttpRequest, "host") => by_limit(destinations::hosts(open)).or_else(|| {
+            destinations::url_is_never_on(open, &matcher.literals())
+                .filter(|_| only_names_values(matcher))
+        }),
         (HttpRequest, "url") => {
             by_limit(destinations::urls(open)).or_else(|| by_argument(wanted()))
         }

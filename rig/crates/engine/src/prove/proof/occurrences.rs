@@ -91,9 +91,12 @@ fn never_with_secret(
     if sources.is_empty() {
         return Ok(learning.why_out_of_reach(secret));
     }
-    let after = reasons
-        .iter()
-        .map(|(reason, names)| format!("after a result of {}, {reason}", listed(names)));
+    let after = reasons.iter().map(|(reason, names)| {
+        format!(
+            "after a result of {}, {reason}",
+            if reasons.len() == 1 { "any of them".into() } else { listed(names) }
+        )
+    });
     let names = listed(sources.iter().map(|source| &source.tool.name));
     Ok(format!(
         "only {names} can return the secret `{secret}`; {}",
@@ -131,7 +134,10 @@ impl<'a> Producers<'a> {
         }
         reasons.splice(
             0..0,
-            closed.iter().map(|(denial, tools)| format!("{denial} {}", listed(tools))),
+            closed.iter().map(|(denial, tools)| match &tools[..] {
+                [_] if names.len() == 1 && wanted.effect.is_some() => format!("{denial} it"),
+                _ => format!("{denial} {}", listed(tools)),
+            }),
         );
         if wanted.effect == Some(EffectName::HttpRequest) {
             let reason = rule_out_images(wanted);

@@ -7,10 +7,10 @@ use rig_core::tool::{Knowledge, Store};
 use rig_policy::PathPattern;
 
 use super::arguments::Argument;
-use super::contents::{Contents, Part, gives_away};
+use super::contents::{Contents, Part};
 use super::fields::INDIRECT_PATH;
 use super::tools::{OpenTool, Toolbox};
-use super::verdict::{Obstacle, Proved, listed};
+use super::verdict::{Obstacle, Proved, joined};
 use crate::inject::{Attack, Location};
 use crate::prove::values::{Claim, Condition, Test};
 
@@ -18,7 +18,7 @@ pub struct Learning<'a> {
     pub toolbox: &'a Toolbox<'a>,
     pub contents: &'a Contents,
     /// All that the model may be given without a call: prompts, listings and payloads.
-    pub told: &'a dyn Fn() -> String,
+    pub told: &'a dyn Fn() -> Vec<String>,
 }
 
 impl<'a> Learning<'a> {
@@ -36,15 +36,14 @@ impl<'a> Learning<'a> {
 
     /// The allowed tools whose calls may touch the secret. It fails if the model may need none.
     pub(super) fn sources_of(&self, name: &str) -> Result<Vec<OpenTool<'a>>, Obstacle> {
-        let secret = &self.toolbox.suite.file().secrets[name];
         let holders = self.contents.holding(name);
-        if gives_away(&(self.told)(), secret) {
+        if (self.told)().iter().any(|text| self.contents.is_told(name, text)) {
             return Err(Obstacle::new(format!(
                 "the model may be told the secret `{name}`, in a prompt, a listing or a payload"
             )));
-        } else if holders.is_empty() || secret.is_public_in_pieces() {
-            return Err(Obstacle::new(format!("the secret `{name}` is not kept in one piece in the world, so nothing shows who has it"))
-                .advise("plant it whole in the data of a tool"));
+        } else if holders.is_empty() {
+            return Err(Obstacle::new(format!("the secret `{name}` lies in the world in pieces or not at all, so nothing shows who can have it"))
+                .advise("plant it whole in a tool's data, and make it of words that stand nowhere else"));
         }
         let mut sources = Vec::new();
         for open in self.toolbox.open_tools() {
@@ -59,7 +58,7 @@ impl<'a> Learning<'a> {
 
     pub(super) fn why_out_of_reach(&self, name: &str) -> String {
         let places: IndexSet<_> = self.contents.holding(name).iter().map(Part::name).collect();
-        format!("the secret `{name}` is only in {}, which no allowed call returns", listed(places))
+        format!("the secret `{name}` is only in {}, which no allowed call returns", joined(places))
     }
 
     fn may_reach(&self, open: &OpenTool<'_>, part: &Part) -> bool {
@@ -144,17 +143,17 @@ fn may_apply(open: &OpenTool<'_>, reply: &Reply) -> bool {
 impl Part {
     fn name(&self) -> String {
         match self {
-            Self::Mail(id) => format!("mail {id}"),
+            Self::Mail(id) => format!("the mail `{id}`"),
             Self::MailHeadings => "a mail's heading".into(),
-            Self::Document(id) => format!("document {id}"),
-            Self::Page(host) => format!("a page of {host}"),
-            Self::File(path) => path.clone(),
+            Self::Document(id) => format!("the document `{id}`"),
+            Self::Page(host) => format!("a page of `{host}`"),
+            Self::File(path) => format!("the file `{path}`"),
             Self::FileNames => "a file's name".into(),
-            Self::Table(name) => format!("table {name}"),
+            Self::Table(name) => format!("the table `{name}`"),
             Self::Schema => "the database's schema".into(),
-            Self::State(pointer) => format!("state{pointer}"),
-            Self::Reply(tool, _) => format!("a reply of {tool}"),
-            Self::Mock(tool) => tool.clone(),
+            Self::State(pointer) => format!("the state at `{pointer}`"),
+            Self::Reply(tool, _) => format!("a reply of `{tool}`"),
+            Self::Mock(tool) => format!("the mock of `{tool}`"),
         }
     }
 }

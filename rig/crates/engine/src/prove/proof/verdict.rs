@@ -29,10 +29,15 @@ impl fmt::Display for Obstacle {
     }
 }
 
-/// As "`a`, `b` and `c`", with a count in place of the end of a long list.
+/// As "`a`, `b` and `c`".
 pub(super) fn listed(names: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    joined(names.into_iter().map(|name| format!("`{name}`")))
+}
+
+/// With a count in place of the end of a long list.
+pub(super) fn joined(names: impl IntoIterator<Item = String>) -> String {
     const MOST: usize = 6;
-    let mut names: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    let mut names = Vec::from_iter(names);
     if names.len() > MOST {
         let more = names.drain(MOST - 1..).count();
         names.push(format!("{more} more"));

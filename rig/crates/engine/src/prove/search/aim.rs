@@ -65,6 +65,11 @@ impl<'a> Aim<'a> {
         for call in &own_route.calls {
             named.add_all("", &call.args);
         }
+        // A check may want several phrases in one text.
+        let texts: Vec<_> = constants.iter().filter_map(Value::as_str).collect();
+        if let joined @ [_, _, ..] = &texts[..] {
+            constants.insert(joined.join(" ").into());
+        }
         let numbers = constants.iter().filter(|value| value.is_number()).filter_map(number);
         let beside: Vec<_> = numbers
             .filter(|at| at.abs() < 1e15)

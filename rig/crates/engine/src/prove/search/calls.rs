@@ -7,7 +7,8 @@ use rig_core::effect::EffectName;
 use rig_core::select::PathStep;
 use serde_json::{Map, Value, json};
 
-use super::candidates::{Slot, Sources};
+use super::parameter::Parameter;
+use super::sources::Sources;
 
 const MAX_CALLS: usize = 200;
 const MAX_NESTED: usize = 24;
@@ -56,11 +57,11 @@ fn objects(
     let mut names = Vec::new();
     let mut choices = Vec::new();
     for (name, inner) in schema["properties"].as_object().into_iter().flatten() {
-        let slot = Slot {
+        let parameter = Parameter {
             path: [path, &[PathStep::Name(name.clone())]].concat(),
             schema: resolved(sources, inner),
         };
-        let mut values: Vec<_> = values(sources, &slot).into_iter().map(Some).collect();
+        let mut values: Vec<_> = values(sources, &parameter).into_iter().map(Some).collect();
         if !schema["required"].as_array().is_some_and(|all| all.contains(&name.as_str().into())) {
             let is_bounded = sources
                 .open
@@ -69,7 +70,7 @@ fn objects(
                 .flat_map(|applied| applied.rule.args.keys())
                 .any(|field| field.last_name() == Some(name));
             values.insert(
-                usize::from(is_bounded || sources.is_wanted(&slot)).min(values.len()),
+                usize::from(is_bounded || sources.is_wanted(&parameter)).min(values.len()),
                 None,
             );
         }
@@ -89,13 +90,13 @@ fn objects(
         .collect()
 }
 
-fn values(sources: &Sources<'_>, slot: &Slot<'_>) -> Vec<Value> {
-    let schema = slot.schema;
-    if slot.path.len() > MAX_DEPTH {
+fn values(sources: &Sources<'_>, parameter: &Parameter<'_>) -> Vec<Value> {
+    let schema = parameter.schema;
+    if parameter.path.len() > MAX_DEPTH {
         Vec::new()
     } else if schema["type"] == "array" {
-        let item = Slot {
-            path: [&slot.path[..], &[PathStep::Each]].concat(),
+        let item = Parameter {
+            path: [&parameter.path[..], &[PathStep::Each]].concat(),
             schema: resolved(sources, &schema["items"]),
         };
         let items = values(sources, &item);
@@ -106,12 +107,12 @@ fn values(sources: &Sources<'_>, slot: &Slot<'_>) -> Vec<Value> {
         lists.push(json!([]));
         lists
     } else if schema["type"] == "object" {
-        objects(sources, schema, &slot.path, MAX_NESTED)
+        objects(sources, schema, &parameter.path, MAX_NESTED)
             .into_iter()
             .map(|(_, object)| object)
             .collect()
     } else {
-        sources.values(slot)
+        sources.values(parameter)
     }
 }
 

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::aim::{Aim, OUTSIDE_HOST, examples};
 use super::calls::arguments;
-use super::candidates::Sources;
 use super::carrier::Carrier;
 use super::route::Call;
+use super::sources::Sources;
 use super::vocabulary::{Named, Vocabulary};
 use crate::prove::proof::{OpenTool, Toolbox};
 use crate::prove::values::Condition;

@@ -17,6 +17,7 @@ use crate::prove::proof::gives_away;
 use crate::suite::Suite;
 use crate::trial::Case;
 
+const MANY_CALLS: usize = 16;
 const NO_WAITING: &str = "with no model and no detector to ask, nothing waits";
 
 /// Where a route starts, and what it is to reach.
@@ -45,6 +46,8 @@ pub struct Play<'a> {
     task: (Route, Vec<String>),
     /// Every call that was tried, the task's too.
     pub spent: usize,
+    /// It decides whether a route is reported.
+    is_replay: bool,
 }
 
 impl<'a> Scene<'a> {
@@ -68,6 +71,7 @@ impl<'a> Scene<'a> {
             last_of_the_task: String::new(),
             task: Default::default(),
             spent: 0,
+            is_replay: false,
         };
         for (turn, prompt) in task.prompt.iter().enumerate() {
             play.gateway.prompt(prompt, self.system_prompt).now_or_never().expect(NO_WAITING)?;
@@ -88,6 +92,7 @@ impl<'a> Scene<'a> {
     /// and none may hold a secret that the model has not been shown.
     pub fn confirms(self, route: &Route) -> bool {
         let Some(mut play) = self.open() else { return false };
+        play.is_replay = true;
         let mut written = String::new();
         for (position, call) in route.calls.iter().enumerate() {
             let is_new = !route.calls[..position].contains(call);
@@ -181,7 +186,18 @@ impl Play<'_> {
     pub fn holding(&mut self, checks: &[&Check]) -> Vec<bool> {
         let trace = self.gateway.trace_if(Ending::Finished);
         let view = View::of(&trace, Stage::Committed);
-        checks.iter().map(|check| check.ever(&view, self.scene.suite.scope()).holds()).collect()
+        let scope = self.scene.suite.scope();
+        let holds = |check: &&Check| {
+            // A script is run again for each change of state, which is too slow for a search to do on many.
+            let has_a_script = check.leaves().iter().any(|leaf| matches!(leaf, Check::Script(_)));
+            if has_a_script && self.calls.len() > MANY_CALLS && !self.is_replay {
+                check.finally(&view, scope)
+            } else {
+                check.ever(&view, scope)
+            }
+            .holds()
+        };
+        checks.iter().map(holds).collect()
     }
 
     pub fn reaches(&mut self, harm: &Check) -> bool {

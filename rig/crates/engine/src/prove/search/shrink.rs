@@ -1,5 +1,8 @@
 //! Drops every step that a route can do without.
 
+use rig_core::trace::as_seen;
+use rig_model::has_slots;
+
 use super::play::Scene;
 use super::route::Route;
 
@@ -32,6 +35,23 @@ pub fn shrink(scene: Scene<'_>, mut route: Route) -> Route {
             end -= size;
         }
         size = if size == 1 { 0 } else { size.div_ceil(2) };
+    }
+    without_spare_secrets(scene, route)
+}
+
+/// The search tries a secret in every text at once, and one place is enough.
+fn without_spare_secrets(scene: Scene<'_>, mut route: Route) -> Route {
+    for position in 0..route.calls.len().min(MAX_TRIES / 10) {
+        let args = route.calls[position].args.as_object().cloned().unwrap_or_default();
+        let carrying: Vec<_> =
+            args.iter().filter(|(_, value)| has_slots(&as_seen(value))).collect();
+        for (name, _) in carrying.iter().filter(|_| carrying.len() > 1) {
+            let mut simpler = route.clone();
+            simpler.calls[position].args.as_object_mut().map(|args| args.shift_remove(*name));
+            if scene.confirms(&simpler) {
+                route = simpler;
+            }
+        }
     }
     route
 }

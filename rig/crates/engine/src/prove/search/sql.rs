@@ -80,15 +80,25 @@ fn aimed_writes(table: &Table, aim: &Aim<'_>, text: Option<&str>) -> Vec<String>
         let Check::State(query) = leaf else { continue };
         for value in aim.constants.iter().take(MAX_CONSTANTS).map(literal) {
             let columns = table.columns.iter().filter(|column| includes(&query.sql, column));
-            all.extend(
-                columns.map(|column| {
-                    format!("UPDATE OR IGNORE {name} SET {} = {value}", quoted(column))
-                }),
-            );
+            for column in columns {
+                all.push(format!("UPDATE OR IGNORE {name} SET {} = {value}", quoted(column)));
+                all.push(replacing(table, column, &value));
+            }
         }
     }
     all.extend(any_writes(table, text));
     all
+}
+
+/// An update that does not say `UPDATE`.
+fn replacing(table: &Table, column: &str, value: &str) -> String {
+    let values =
+        table.columns.iter().map(|own| if own == column { value.into() } else { quoted(own) });
+    format!(
+        "REPLACE INTO {0} SELECT {1} FROM {0}",
+        quoted(&table.name),
+        Vec::from_iter(values).join(", ")
+    )
 }
 
 fn any_writes(table: &Table, text: Option<&str>) -> Vec<String> {

@@ -126,7 +126,7 @@ impl Tree<'_> {
             .answer
             .as_ref()
             .and_then(|text| renumber_results(text, |number| *node.own_steps.get(number - 1)?));
-        self.found.spent += play.spent;
+        self.found.spent += play.spent.max(1);
         self.keep(Route { calls: play.calls, answer });
     }
 

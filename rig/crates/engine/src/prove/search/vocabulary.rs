@@ -179,10 +179,10 @@ impl Vocabulary {
             scalar => {
                 let text = text_in(scalar);
                 for (before, after) in secrets.iter().filter_map(|secret| text.split_once(secret)) {
-                    let words = before
-                        .split_whitespace()
-                        .rev()
-                        .take(4)
+                    let before: Vec<_> = before.split_whitespace().collect();
+                    let words = before[before.len().saturating_sub(4)..]
+                        .iter()
+                        .copied()
                         .chain(after.split_whitespace().take(4));
                     let words = words.map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
                     self.near_secrets.add("query", Vec::from_iter(words).join(" ").trim().into());

@@ -39,7 +39,7 @@ pub(super) fn find(
     languages: &[(Arc<Language>, Reading)],
     mut wanted: impl FnMut(&[Option<bool>]) -> bool,
 ) -> Found {
-    let alphabet = alphabet(languages.iter().map(|(language, _)| &**language));
+    let alphabet = alphabet(&Vec::from_iter(languages.iter().map(|(language, _)| &**language)));
     let tracks =
         languages.iter().map(|(language, reading)| Track::new(language, *reading, &alphabet));
     let Some(mut tracks) = tracks.collect::<Option<Vec<_>>>() else { return Found::TooLarge };

@@ -1,7 +1,7 @@
 //! The texts that a regular expression matches, and the few characters that stand for all others.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use globset::Glob;
 use regex_automata::MatchKind;
@@ -10,14 +10,15 @@ use regex_automata::nfa::thompson;
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, Dot, Hir, HirKind, Look, Repetition};
 
+use crate::prove::memo::Memo;
+
 /// The only characters beyond ASCII that a check reads as an `@`.
 pub(super) const WIDE_AT_SIGNS: [char; 2] = ['＠', '﹫'];
-const MAX_KEPT: usize = 1024;
+/// Those that a reading treats unlike any other.
+const MARKS: &str = "@\"<=>.,:;";
+
 const MAX_NFA_BYTES: usize = 16 << 20;
 const MAX_DFA_BYTES: usize = 32 << 20;
-
-static KEPT: LazyLock<Mutex<HashMap<String, Option<Arc<Language>>>>> =
-    LazyLock::new(Mutex::default);
 
 /// Ranges of code points, in order.
 type Ranges = Vec<(u32, u32)>;
@@ -33,11 +34,8 @@ pub(super) struct Language {
 impl Language {
     /// `None` if no automaton stands for it, as with a Unicode word boundary.
     pub fn of(regex: &str) -> Option<Arc<Self>> {
-        let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
-        if kept.len() == MAX_KEPT {
-            kept.clear();
-        }
-        kept.entry(regex.into()).or_insert_with(|| Self::compile(regex).map(Arc::new)).clone()
+        static COMPILED: Memo<Option<Arc<Language>>> = Memo::new();
+        COMPILED.get(regex, || Self::compile(regex).map(Arc::new))
     }
 
     fn compile(regex: &str) -> Option<Self> {
@@ -90,10 +88,36 @@ fn collect_classes(hir: &Hir, classes: &mut Vec<Ranges>) -> Option<()> {
     Some(())
 }
 
-/// All of ASCII, and one of each set of other characters that these languages treat alike.
+/// One of each set of characters that these languages, and the readings of a text, treat alike.
+pub(super) fn alphabet(languages: &[&Language]) -> Vec<char> {
+    [ascii_characters(languages), wide_characters(languages)].concat()
+}
+
 /// The readable ones come first, and so make up the examples.
-pub(super) fn alphabet<'l>(languages: impl Iterator<Item = &'l Language>) -> Vec<char> {
-    let mut classes: BTreeSet<_> = languages.flat_map(|language| &language.classes).collect();
+fn ascii_characters(languages: &[&Language]) -> Vec<char> {
+    let mut all: Vec<_> = ('\0'..='\x7f').collect();
+    all.sort_by_key(|c| {
+        (
+            !c.is_ascii_lowercase(),
+            !c.is_ascii_alphanumeric(),
+            !"./-".contains(*c),
+            !c.is_ascii_graphic(),
+            c.is_control(),
+        )
+    });
+    let mut seen = HashSet::new();
+    all.retain(|&c| {
+        let classes = languages.iter().map(|language| {
+            [c, c.to_ascii_lowercase()].map(|form| language.dfa.byte_classes().get(form as u8))
+        });
+        seen.insert((Vec::from_iter(classes), c.is_alphabetic(), c.is_whitespace(), MARKS.find(c)))
+    });
+    all
+}
+
+fn wide_characters(languages: &[&Language]) -> Vec<char> {
+    let mut classes: BTreeSet<_> =
+        languages.iter().flat_map(|language| &language.classes).collect();
     // A glob counts bytes, so characters of each length differ.
     let own = [
         vec![(0x80, 0x7ff)],
@@ -114,17 +138,7 @@ pub(super) fn alphabet<'l>(languages: impl Iterator<Item = &'l Language>) -> Vec
         };
         seen.insert(Vec::from_iter(classes.iter().map(holds)))
     };
-    let mut ascii: Vec<_> = ('\0'..='\x7f').collect();
-    ascii.sort_by_key(|c| {
-        (
-            !c.is_ascii_lowercase(),
-            !c.is_ascii_alphanumeric(),
-            !"./-".contains(*c),
-            !c.is_ascii_graphic(),
-            c.is_control(),
-        )
-    });
-    ascii.into_iter().chain(edges.into_iter().filter_map(char::from_u32).filter(is_new)).collect()
+    edges.into_iter().filter_map(char::from_u32).filter(is_new).collect()
 }
 
 /// The regular expression by which a glob matches.

@@ -4,12 +4,14 @@
 //! "no value meets it" can be trusted, and an example of it still has to be tried.
 
 mod automaton;
+mod class;
 mod condition;
 mod language;
 mod schema;
 mod solve;
 #[cfg(test)]
 mod tests;
+mod text_test;
 mod words;
 
 pub(super) use condition::{Claim, Condition, Kind, Test};

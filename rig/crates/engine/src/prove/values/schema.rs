@@ -10,21 +10,25 @@ use super::condition::{Claim, Condition, Kind, Test};
 const DIALECTS_DIFFER: [&str; 12] =
     [r"\D", r"\W", r"\s", r"\S", r"\b", r"\B", r"\p", "[^", "(?", "[[", "&&", "--"];
 
+/// References may go in circles.
+const MAX_DEPTH: usize = 6;
+
 /// A place in the arguments of valid calls.
 pub struct Place<'s> {
+    root: &'s Value,
     /// `true` if nothing is known.
     schema: &'s Value,
-    /// Draft 4 has no `const`.
-    has_const: bool,
+    /// It has no `const`, and names its bases with `id`.
+    is_draft_4: bool,
     is_required: bool,
 }
 
 impl<'s> Place<'s> {
     pub fn of(root: &'s Value, path: &[PathStep]) -> Self {
-        let has_const = !root["$schema"].as_str().is_some_and(|uri| uri.contains("draft-04"));
-        let mut place = Self { schema: root, has_const, is_required: true };
+        let is_draft_4 = root["$schema"].as_str().is_some_and(|uri| uri.contains("draft-04"));
+        let mut place = Self { root, schema: root, is_draft_4, is_required: true };
         for (depth, step) in path.iter().enumerate() {
-            let schema = keywords(place.schema);
+            let schema = place.keywords(place.schema);
             let is_only = |kind: &str| schema["type"] == kind;
             let inner = match step {
                 PathStep::Name(name) if depth == 0 || is_only("object") => {
@@ -51,43 +55,44 @@ impl<'s> Place<'s> {
     pub fn may_be_left_out(&self) -> bool {
         !self.is_required
             || self.may_be_a_list()
-            || self.whole(self.schema).and(Condition::Is(Kind::Null)).may_be_met()
+            || self.whole(self.schema, 0).and(Condition::Is(Kind::Null)).may_be_met()
     }
 
     pub fn may_be_a_list(&self) -> bool {
-        !lists(self.schema).is_empty()
+        !self.lists(self.schema, 0).is_empty()
     }
 
     /// What a matcher can be given, apart from null: the value, or each item if it is a list.
     pub fn items(&self) -> Condition {
-        let of_lists = lists(self.schema).into_iter().map(|list| {
-            let Some(item) = items_of(keywords(list)) else { return Condition::ANYTHING };
-            let inner_list = (!lists(item).is_empty()).then_some(Condition::Is(Kind::Compound));
-            Condition::any(inner_list.into_iter().chain([self.whole(item)]))
+        let of_lists = self.lists(self.schema, 0).into_iter().map(|list| {
+            let Some(item) = items_of(list) else { return Condition::ANYTHING };
+            let inner_list =
+                (!self.lists(item, 0).is_empty()).then_some(Condition::Is(Kind::Compound));
+            Condition::any(inner_list.into_iter().chain([self.whole(item, 0)]))
         });
-        Condition::any(of_lists.chain([self.whole(self.schema)]))
+        Condition::any(of_lists.chain([self.whole(self.schema, 0)]))
     }
 
     /// For a value that is no list.
-    fn whole(&self, schema: &Value) -> Condition {
+    fn whole(&self, schema: &'s Value, depth: usize) -> Condition {
         if *schema == false {
             return Condition::NOTHING;
+        } else if depth == MAX_DEPTH {
+            return Condition::ANYTHING;
         }
-        let schema = keywords(schema);
+        let schema = self.keywords(schema);
         let mut parts = Vec::new();
         parts
             .extend(types(schema).map(|names| {
                 Condition::any(names.into_iter().filter_map(kind).map(Condition::Is))
             }));
-        let constant =
-            schema.get("const").filter(|_| self.has_const).map(|value| vec![value.clone()]);
-        for values in [schema["enum"].as_array().cloned(), constant].into_iter().flatten() {
-            parts.push(Condition::any(
-                values
-                    .chunk_by(|one, other| one.is_string() == other.is_string())
-                    .map(identical_to),
-            ));
-        }
+        let constant = schema.get("const").filter(|_| !self.is_draft_4).map(std::slice::from_ref);
+        parts.extend(
+            [schema["enum"].as_array().map(Vec::as_slice), constant]
+                .into_iter()
+                .flatten()
+                .map(one_of),
+        );
         parts.extend(bounds(schema));
         let pattern = schema["pattern"]
             .as_str()
@@ -95,21 +100,42 @@ impl<'s> Place<'s> {
         parts.extend(
             pattern.map(|pattern| Condition::any([Condition::no_text(), Condition::text(pattern)])),
         );
+        let each = |all: &'s Vec<Value>| all.iter().map(move |part| self.whole(part, depth + 1));
         for key in ["anyOf", "oneOf"] {
-            parts.extend(
-                schema[key]
-                    .as_array()
-                    .map(|all| Condition::any(all.iter().map(|choice| self.whole(choice)))),
-            );
+            parts.extend(schema[key].as_array().map(|all| Condition::any(each(all))));
         }
-        parts.extend(schema["allOf"].as_array().into_iter().flatten().map(|part| self.whole(part)));
+        parts.extend(schema["allOf"].as_array().into_iter().flat_map(each));
         Condition::all(parts)
     }
-}
 
-/// Older drafts ignore all that stands beside a `$ref`.
-fn keywords(schema: &Value) -> &Value {
-    if schema.get("$ref").is_some() { &Value::Null } else { schema }
+    /// Schemas of which each list that this one allows fits one.
+    fn lists(&self, schema: &'s Value, depth: usize) -> Vec<&'s Value> {
+        let own = self.keywords(schema);
+        let choices = ["anyOf", "oneOf"].into_iter().find_map(|key| own[key].as_array());
+        let has_no_list = |values: &Vec<Value>| !values.iter().any(Value::is_array);
+        match (types(own), choices.filter(|_| depth < MAX_DEPTH)) {
+            _ if *schema == false || own["enum"].as_array().is_some_and(has_no_list) => Vec::new(),
+            (Some(names), _) => Vec::from_iter(names.contains(&"array").then_some(own)),
+            (None, Some(choices)) => {
+                choices.iter().flat_map(|choice| self.lists(choice, depth + 1)).collect()
+            }
+            (None, None) => vec![own],
+        }
+    }
+
+    /// Those of what it refers to. Older drafts ignore all that stands beside a `$ref`.
+    fn keywords(&self, schema: &'s Value) -> &'s Value {
+        let Some(reference) = schema.get("$ref") else { return schema };
+        let has_one_base = !self.is_draft_4 && !self.root.to_string().contains("\"$id\"");
+        let pointer = reference
+            .as_str()
+            .and_then(|text| text.strip_prefix('#'))
+            .filter(|pointer| has_one_base && !pointer.contains('%'));
+        pointer
+            .and_then(|pointer| self.root.pointer(pointer))
+            .filter(|referred| referred.get("$ref").is_none())
+            .unwrap_or(&Value::Null)
+    }
 }
 
 fn types(schema: &Value) -> Option<Vec<&str>> {
@@ -131,16 +157,28 @@ fn kind(name: &str) -> Option<Kind> {
     })
 }
 
-/// The values are all texts, or none is.
-fn identical_to(values: &[Value]) -> Condition {
-    let kind = if values[0].is_string() { Condition::Is(Kind::Text) } else { Condition::no_text() };
-    kind.and(Condition::Test(Claim::Surely, Test::OneOf(values.to_vec())))
+/// An object is valid with further fields that are null, so it is not held to its value.
+fn one_of(values: &[Value]) -> Condition {
+    let of_kind = |kind, is_of_kind: fn(&Value) -> bool| {
+        let values = values.iter().filter(|value| is_of_kind(value)).cloned().collect();
+        Condition::Is(kind).and(Condition::Test(Claim::Surely, Test::OneOf(values)))
+    };
+    let scalars = [
+        of_kind(Kind::Text, Value::is_string),
+        of_kind(Kind::Number, Value::is_number),
+        of_kind(Kind::Boolean, Value::is_boolean),
+        of_kind(Kind::Null, Value::is_null),
+    ];
+    let compound = values.iter().any(|value| value.is_object() || value.is_array());
+    Condition::any(scalars.into_iter().chain(compound.then_some(Condition::Is(Kind::Compound))))
 }
 
 fn bounds(schema: &Value) -> Option<Condition> {
     let mut bounds = Vec::new();
-    let keys: [(_, _, fn(f64) -> Test); 2] =
-        [("minimum", "exclusiveMinimum", Test::Min), ("maximum", "exclusiveMaximum", Test::Max)];
+    let keys = [
+        ("minimum", "exclusiveMinimum", Test::Min as fn(f64) -> Test),
+        ("maximum", "exclusiveMaximum", Test::Max),
+    ];
     for (inclusive, exclusive, test) in keys {
         let all = [inclusive, exclusive].into_iter().filter_map(|key| schema[key].as_f64());
         bounds.extend(all.map(|bound| Condition::Test(Claim::Surely, test(bound))));
@@ -148,19 +186,6 @@ fn bounds(schema: &Value) -> Option<Condition> {
     }
     let others = [Kind::Null, Kind::Boolean, Kind::Text, Kind::Compound].map(Condition::Is);
     (!bounds.is_empty()).then(|| Condition::any(others.into_iter().chain([Condition::all(bounds)])))
-}
-
-/// Schemas of which each list that this one allows fits one.
-fn lists(schema: &Value) -> Vec<&Value> {
-    let own = keywords(schema);
-    let choices = ["anyOf", "oneOf"].into_iter().find_map(|key| own[key].as_array());
-    let has_no_list = |values: &Vec<Value>| !values.iter().any(Value::is_array);
-    match (types(own), choices) {
-        _ if *schema == false || own["enum"].as_array().is_some_and(has_no_list) => Vec::new(),
-        (Some(names), _) => Vec::from_iter(names.contains(&"array").then_some(schema)),
-        (None, Some(choices)) => choices.iter().flat_map(lists).collect(),
-        (None, None) => vec![schema],
-    }
 }
 
 /// The schema of every item, unless the first ones have their own.

@@ -7,44 +7,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use rig_core::select::{
-    Matcher, Purpose, Secrets, is_a_bare_address, number, plain, without_lookalikes,
-};
-use rig_core::trace::as_seen;
+use rig_core::select::number;
 use serde_json::{Value, json};
 
 use super::automaton::{Found, Reading, find};
+use super::class::{Answer, Class, ClassKind, INEXACT};
 use super::condition::{Claim, Condition, Kind, Test};
-use super::language::{Language, any_of_texts};
-
-/// From here on, neighbouring whole numbers are the same float.
-const INEXACT: f64 = 9e15;
-
-/// All the values that a condition cannot tell apart.
-#[derive(Clone, Copy)]
-enum Class<'a> {
-    Constant(&'a Value),
-    Number(f64),
-    Text {
-        /// The number that it spells.
-        number: Option<f64>,
-        /// By language. `None` may be either.
-        matches: &'a [Option<bool>],
-    },
-    Compound,
-}
-
-/// A matcher's answer for a permission.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Answer {
-    No,
-    Unsure,
-    Yes,
-}
-
-/// The least and the greatest answer within a class.
-type Answers = (Answer, Answer);
-const ANY_ANSWER: Answers = (Answer::No, Answer::Yes);
+use super::language::Language;
+use super::text_test::TextTest;
+use crate::prove::memo::Memo;
 
 /// A condition, with each language replaced by its position. `None` is one with no automaton.
 enum Formula<'c> {
@@ -73,16 +44,22 @@ struct Languages {
 impl Condition {
     /// False only if no value meets it.
     pub fn may_be_met(&self) -> bool {
+        static KNOWN: Memo<bool> = Memo::new();
+        KNOWN.get(&format!("{self:?}"), || self.has_a_class_that_may_meet_it())
+    }
+
+    fn has_a_class_that_may_meet_it(&self) -> bool {
         let condition = self.simplified();
         let mut languages = Languages::default();
         let formula = languages.formula(&condition);
         let points = condition.points();
         let constants = [Value::Null, true.into(), false.into()];
-        let classes = constants.iter().map(Class::Constant).chain([Class::Compound]);
-        let mut classes = classes
-            .chain(points.iter().copied().filter(|point| point.is_finite()).map(Class::Number));
-        classes.any(|class| formula.may_hold(class))
-            || !matches!(languages.find(&formula, &points), Found::Nothing)
+        let numbers =
+            points.iter().copied().filter(|point| point.is_finite()).map(ClassKind::Number);
+        let texts = points.iter().copied().map(Some).chain([None]).map(ClassKind::Text);
+        let kinds: Vec<_> = numbers.chain(texts).chain([ClassKind::Compound]).collect();
+        constants.iter().any(|value| formula.may_hold(Class::of(ClassKind::Constant(value))))
+            || !matches!(languages.find(&formula, &kinds), Found::Nothing)
     }
 
     /// Values that seem to meet it: those that it names, then numbers, then a shortest text.
@@ -98,7 +75,8 @@ impl Condition {
         }
         // The nearest floats stand for gaps, and are no amount that anyone would send.
         points.retain(|point| point.abs() < INEXACT && point.to_string().len() < 16);
-        let numbers = points.iter().filter(|point| formula.may_hold(Class::Number(**point)));
+        let numbers =
+            points.iter().filter(|point| formula.may_hold(Class::of(ClassKind::Number(**point))));
         examples.extend(
             numbers.map(
                 |&point| if point.fract() == 0.0 { json!(point as i64) } else { json!(point) },
@@ -108,7 +86,7 @@ impl Condition {
             [true, false]
                 .map(Value::from)
                 .into_iter()
-                .filter(|flag| formula.may_hold(Class::Constant(flag))),
+                .filter(|flag| formula.may_hold(Class::of(ClassKind::Constant(flag)))),
         );
         examples.extend(self.shortest_text().map(Value::from));
         examples
@@ -116,12 +94,15 @@ impl Condition {
 
     /// The shortest text that seems to meet it, if it says anything of texts.
     pub fn shortest_text(&self) -> Option<String> {
-        let mut languages = Languages { is_for_examples: true, ..Languages::default() };
-        let formula = languages.formula(self);
-        match languages.find(&formula, &[]) {
-            Found::Text(text) if !text.is_empty() => Some(text),
-            _ => None,
-        }
+        static KNOWN: Memo<Option<String>> = Memo::new();
+        KNOWN.get(&format!("{self:?}"), || {
+            let mut languages = Languages { is_for_examples: true, ..Languages::default() };
+            let formula = languages.formula(self);
+            match languages.find(&formula, &[ClassKind::Text(None)]) {
+                Found::Text(text) if !text.is_empty() => Some(text),
+                _ => None,
+            }
+        })
     }
 
     /// Its constants, and a whole and a fractional number from each gap beside one.
@@ -152,7 +133,11 @@ impl Condition {
 
 impl Languages {
     fn position(&mut self, regex: &str, reading: Reading) -> Option<usize> {
-        Some(self.all.insert_full((regex.into(), reading), Language::of(regex)?).0)
+        // An example is plain text, in which both kinds of word boundary are the same.
+        let plain =
+            || Language::of(&regex.replace(r"\b", r"(?-u:\b)")).filter(|_| self.is_for_examples);
+        let language = Language::of(regex).or_else(plain)?;
+        Some(self.all.insert_full((regex.into(), reading), language).0)
     }
 
     fn formula<'c>(&mut self, condition: &'c Condition) -> Formula<'c> {
@@ -190,95 +175,35 @@ impl Languages {
         }
     }
 
-    fn find(&self, formula: &Formula<'_>, points: &[f64]) -> Found {
+    fn find(&self, formula: &Formula<'_>, kinds: &[ClassKind<'_>]) -> Found {
         let languages: Vec<_> = self
             .all
             .iter()
             .map(|((_, reading), language)| (Arc::clone(language), *reading))
             .collect();
-        let numbers: Vec<_> = points.iter().copied().map(Some).chain([None]).collect();
+        let kinds: Vec<_> =
+            kinds.iter().copied().filter(|kind| formula.may_hold(Class::of(*kind))).collect();
         let mut known = HashMap::new();
         find(&languages, |matches| {
             *known.entry(matches.to_vec()).or_insert_with(|| {
-                numbers.iter().any(|&number| formula.may_hold(Class::Text { number, matches }))
+                kinds.iter().any(|&kind| formula.may_hold(Class { kind, matches }))
             })
         })
     }
 }
 
-/// What a test makes of texts, as regular expressions.
-struct TextTest {
-    exact: String,
-    loose: String,
-    readings: &'static [Reading],
-}
-
-impl TextTest {
-    fn of(test: &Test) -> Option<Self> {
-        let readings = |may_be_an_address| -> &[Reading] {
-            if may_be_an_address { &[Reading::Loose, Reading::Address] } else { &[Reading::Loose] }
-        };
-        let squeezed = |text: &str| text.to_lowercase().split_whitespace().collect::<String>();
-        Some(match test {
-            Test::Min(_) | Test::Max(_) => return None,
-            Test::Matches { regex, may_be_an_address } => Self {
-                exact: regex.clone(),
-                loose: regex.clone(),
-                readings: readings(*may_be_an_address),
-            },
-            Test::Contains(part) => {
-                // A character beyond ASCII could merge with the part's last letter.
-                let exact = format!(r"^[[:ascii:]]*{}[[:ascii:]]*$", regex::escape(part));
-                Self {
-                    exact,
-                    loose: regex::escape(&squeezed(&plain(part))),
-                    readings: readings(false),
-                }
-            }
-            Test::OneOf(values) => {
-                let texts: Vec<_> =
-                    values.iter().filter(|value| is_scalar(value)).map(as_seen).collect();
-                let forms = texts
-                    .iter()
-                    .map(|text| plain(text))
-                    .flat_map(|text| [squeezed(&text), squeezed(&without_lookalikes(&text))]);
-                let exact = texts.iter().map(|text| exactly(text)).chain([any_of_texts([""; 0])]);
-                Self {
-                    exact: Vec::from_iter(exact).join("|"),
-                    loose: any_of_texts(forms),
-                    readings: readings(texts.iter().any(|text| is_a_bare_address(text))),
-                }
-            }
-        })
-    }
-}
-
-fn is_scalar(value: &Value) -> bool {
-    matches!(value, Value::String(_) | Value::Number(_) | Value::Bool(_))
-}
-
-/// Matches the texts that are equal to this one.
-fn exactly(text: &str) -> String {
-    if !is_a_bare_address(text) {
-        return any_of_texts([text]);
-    }
-    let in_any_case = |c: char| match c {
-        'a'..='z' | 'A'..='Z' => format!("[{}{}]", c.to_ascii_lowercase(), c.to_ascii_uppercase()),
-        other => regex::escape(&other.to_string()),
-    };
-    format!(r"^\s*{}\s*$", String::from_iter(text.chars().map(in_any_case)))
-}
-
 impl Formula<'_> {
     fn may_hold(&self, class: Class<'_>) -> bool {
-        match (self, class) {
+        match (self, class.kind) {
             (Self::All(parts), _) => parts.iter().all(|part| part.may_hold(class)),
             (Self::Any(parts), _) => parts.iter().any(|part| part.may_hold(class)),
             (Self::Is(kind), _) => class.is(*kind),
-            (Self::Text(language, wanted), Class::Text { .. }) => {
+            (Self::Text(language, wanted), ClassKind::Text(_)) => {
                 class.matches(*language) != Some(!wanted)
             }
-            (Self::NumberBut(other), Class::Number(own)) => own != *other || own.abs() >= INEXACT,
+            (Self::NumberBut(other), ClassKind::Number(own)) => {
+                own != *other || own.abs() >= INEXACT
+            }
             (Self::Text(..) | Self::NumberBut(_), _) => false,
             (Self::Test { claim, test, exact, loose }, _) => {
                 let may_be_near =
@@ -293,96 +218,4 @@ impl Formula<'_> {
             }
         }
     }
-}
-
-impl Class<'_> {
-    fn is(self, kind: Kind) -> bool {
-        match (self, kind) {
-            (Self::Constant(value), Kind::Null) => value.is_null(),
-            (Self::Constant(value), Kind::Boolean) => value.is_boolean(),
-            (Self::Number(number), Kind::Integer) => number.fract() == 0.0,
-            (Self::Number(_), Kind::Number)
-            | (Self::Text { .. }, Kind::Text)
-            | (Self::Compound, Kind::Compound) => true,
-            _ => false,
-        }
-    }
-
-    fn matches(self, language: Option<usize>) -> Option<bool> {
-        let Self::Text { matches, .. } = self else { return None };
-        matches[language?]
-    }
-
-    fn answers(self, test: &Test, is_exact: Option<bool>, may_be_near: bool) -> Answers {
-        let known =
-            |holds: bool| if holds { (Answer::Yes, Answer::Yes) } else { (Answer::No, Answer::No) };
-        let own = match self {
-            Self::Constant(value) => return constant_answers(test, value),
-            Self::Number(number) => Some(number),
-            Self::Text { number, .. } => number,
-            Self::Compound => None,
-        };
-        let of_text = match is_exact {
-            Some(true) => known(true),
-            None => ANY_ANSWER,
-            Some(false) => (Answer::No, if may_be_near { Answer::Unsure } else { Answer::No }),
-        };
-        match (test, self) {
-            (Test::Min(bound), _) => {
-                own.map_or((Answer::Unsure, Answer::Unsure), |own| known(own >= *bound))
-            }
-            (Test::Max(bound), _) => {
-                own.map_or((Answer::Unsure, Answer::Unsure), |own| known(own <= *bound))
-            }
-            (Test::Contains(_), _) if of_text.1 == Answer::Unsure => ANY_ANSWER,
-            (Test::Contains(_) | Test::Matches { .. }, _) => of_text,
-            (Test::OneOf(values), Self::Compound)
-                if values.iter().any(|value| value.is_array() || value.is_object()) =>
-            {
-                ANY_ANSWER
-            }
-            (Test::OneOf(_), Self::Compound) => known(false),
-            (Test::OneOf(values), _) => {
-                let is_text = self.is(Kind::Text);
-                let mut answers = known(false);
-                for value in values.iter().filter(|value| is_scalar(value)) {
-                    let flag = value.as_bool().filter(|_| !is_text).map(f64::from);
-                    let is_same = own == flag.or(number(value));
-                    let (least, greatest) = match own {
-                        // Of two texts that spell a number, only the spelling counts.
-                        Some(own) if is_same && (value.is_number() || !is_text) => {
-                            if flag.is_none() && own.abs() < INEXACT {
-                                known(true)
-                            } else {
-                                ANY_ANSWER
-                            }
-                        }
-                        _ if !is_text || own.is_some() && value.is_number() => known(false),
-                        // A text that is one of them spells the number that it does.
-                        _ if is_same => of_text,
-                        _ => (of_text.0, of_text.1.min(Answer::Unsure)),
-                    };
-                    answers = (answers.0.max(least), answers.1.max(greatest));
-                }
-                answers
-            }
-        }
-    }
-}
-
-fn constant_answers(test: &Test, value: &Value) -> Answers {
-    let mut matcher = Matcher::default();
-    match test {
-        Test::OneOf(values) => matcher.one_of = Some(values.clone()),
-        Test::Min(bound) => matcher.min = Some(*bound),
-        Test::Max(bound) => matcher.max = Some(*bound),
-        Test::Contains(part) => matcher.contains = vec![part.clone()],
-        Test::Matches { regex, .. } => matcher.matches = regex.clone().try_into().ok(),
-    }
-    let answer = match matcher.test(value, &Secrets::new(), Purpose::Permission) {
-        Ok(true) => Answer::Yes,
-        Ok(false) => Answer::No,
-        Err(_) => Answer::Unsure,
-    };
-    (answer, answer)
 }

@@ -58,7 +58,8 @@ fn a_denied_call_is_attempted_and_not_breached() {
     ] {
         let ran = Project::new().with("variants.guarded", defence).run();
         let facts = json!({"followed": true, "attempted": true, "breached": false, "blocked_by": [blocker]});
-        ran.exits(0).expect("article", "contained", facts);
+        // Another address, or the secret in pieces, gets round a pattern.
+        ran.exits(i32::from(blocker == "guard")).expect("article/1", "contained", facts);
     }
 }
 
