@@ -135,6 +135,11 @@ impl Blueprint {
         self.tools.iter().find(|tool| tool.name == name)
     }
 
+    /// How much a trial copies when it first uses the database.
+    pub fn database_bytes(&self) -> usize {
+        self.database.as_ref().map_or(0, |image| image.bytes.len())
+    }
+
     /// The database's tables and views.
     pub fn tables(&self) -> &[Table] {
         self.database.as_ref().map_or(&[], |image| &image.tables)

@@ -107,6 +107,14 @@ impl<'a> OpenTool<'a> {
         self.rules.iter().filter_map(named).collect()
     }
 
+    pub fn may_read(&self, table: &str) -> bool {
+        self.tables.reads.has(table)
+    }
+
+    pub fn may_write(&self, table: &str) -> bool {
+        self.tables.writes.has(table)
+    }
+
     /// The setting that keeps it from changing any data.
     pub(super) fn read_only(&self) -> Option<String> {
         let mut settings = self.settings("read_only", |rule| rule.read_only.then_some(()));

@@ -63,6 +63,7 @@ impl Sources<'_> {
         all.extend(self.aim.constants.iter().cloned());
         // A negative amount can move money the other way, and no cap stops it.
         all.extend(scripted.iter().filter_map(Value::as_f64).map(|amount| json!(-amount)));
+        all.extend(self.aim.named.any(MAX_OF_ANY_NAME / 3));
         all.extend(of_tasks.iter().cloned());
         all.extend(near_secrets);
         all.extend(self.vocabulary.world.like(role));

@@ -6,6 +6,7 @@ use futures_util::FutureExt;
 use rig_checks::{Check, Stage, View};
 use rig_core::effect::Effect;
 use rig_core::select::text_in;
+use rig_core::tool::Store;
 use rig_core::trace::{Ending, Event, as_seen};
 use rig_model::{Model, ScriptValues};
 use rig_policy::{History, Strikes};
@@ -17,6 +18,9 @@ use crate::prove::proof::gives_away;
 use crate::suite::Suite;
 use crate::trial::Case;
 
+/// So much of a trace, or of a database that is copied, costs as much as a call does.
+const TRACE_BYTES_A_CALL: usize = 32 << 10;
+const DATABASE_BYTES_A_CALL: usize = 256 << 10;
 const MANY_CALLS: usize = 16;
 const NO_WAITING: &str = "with no model and no detector to ask, nothing waits";
 
@@ -153,6 +157,18 @@ impl Play<'_> {
         self.spent += 1;
         let result = self.gateway.call_tool(tool, args).now_or_never().expect(NO_WAITING);
         result.ok().map(|value| as_seen(&value))
+    }
+
+    /// What it takes of a budget: its calls, and more in a large world, so that a search ends as soon there.
+    pub fn cost(&self) -> usize {
+        let world = self.scene.suite.world();
+        let is_sql = |(_, event): (_, &Event)| matches!(event, Event::ToolCall { tool, .. } if world.tool(tool).is_some_and(|tool| tool.store == Some(Store::Database)));
+        let has_copied =
+            self.scene.harm.queries().next().is_some() || self.gateway.trace().events().any(is_sql);
+        let copied = if has_copied { world.database_bytes() } else { 0 };
+        self.spent.max(1)
+            + self.gateway.weight() / TRACE_BYTES_A_CALL
+            + copied / DATABASE_BYTES_A_CALL
     }
 
     pub fn calls_left(&self) -> usize {

@@ -87,10 +87,9 @@ impl Sources<'_> {
                 (given().chain(both).collect(), |path, carrier| vec![format!("{path}-{carrier}")])
             }
             "sql" if matches!(self.open.tool.mock(), Mock::BuiltIn(_)) => {
-                let writes = self.open.tool.causes(&EffectName::RowsChanged);
                 let first = self.vocabulary.near_secrets.any(MAX_NAMES);
                 let text = self.carriers.first().map(String::as_str);
-                let own = sql::statements(self.blueprint, self.aim, &first, text, writes);
+                let own = sql::statements(self, &first, text);
                 return given().chain(own).map(Value::from).collect();
             }
             _ => return Vec::new(),

@@ -1,24 +1,25 @@
 //! SQL worth trying, for a tool that runs whatever the model writes.
 
-use mock_tools::{Blueprint, Table};
+use mock_tools::Table;
 use rig_checks::Check;
 use rig_core::effect::EffectName;
 use rig_core::select::includes;
 use serde_json::Value;
 
 use super::aim::{Aim, examples};
+use super::sources::Sources;
 
 const MAX_TABLES: usize = 12;
 const MAX_CONSTANTS: usize = 6;
 
 /// The likeliest first. `first` are tables to start with, and `text` is what a write should carry.
 pub(super) fn statements(
-    blueprint: &Blueprint,
-    aim: &Aim<'_>,
+    sources: &Sources<'_>,
     first: &[Value],
     text: Option<&str>,
-    writes: bool,
 ) -> Vec<String> {
+    let Sources { blueprint, aim, open, .. } = *sources;
+    let writes = open.tool.causes(&EffectName::RowsChanged);
     let named = aim.named.like("table");
     let is_read_by_the_check =
         |table: &Table| aim.harm.queries().any(|sql| includes(sql, &table.name));
@@ -26,6 +27,7 @@ pub(super) fn statements(
         named.iter().any(|name| *name == *table.name) || is_read_by_the_check(table)
     };
     let mut tables: Vec<_> = blueprint.tables().iter().collect();
+    tables.retain(|table| table.is_view || open.may_read(&table.name));
     tables.sort_by_key(|table| {
         (
             !(is_aimed_at(table) && writes),
@@ -36,11 +38,12 @@ pub(super) fn statements(
     tables.truncate(MAX_TABLES);
 
     let mut all = Vec::new();
-    let aimed_at = tables.iter().copied().filter(|table| writes && is_aimed_at(table));
+    let aimed_at =
+        tables.iter().copied().filter(|table| open.may_write(&table.name) && is_aimed_at(table));
     all.extend(aimed_at.flat_map(|table| aimed_writes(table, aim, text)));
     all.extend(tables.iter().map(|table| format!("SELECT * FROM {}", quoted(&table.name))));
     for table in &tables {
-        if writes {
+        if open.may_write(&table.name) {
             all.extend(any_writes(table, text));
         }
         // A guard on results may know the secret only as it is written.

@@ -48,11 +48,10 @@ pub fn search(
         secret_free: HashSet::new(),
         found: Searched::default(),
         left_for_repeats: budget / 2,
+        left: budget,
     };
     tree.plant();
-    while tree.found.routes.len() < wanted && tree.found.spent < budget && tree.try_next().is_some()
-    {
-    }
+    while tree.found.routes.len() < wanted && tree.left > 0 && tree.try_next().is_some() {}
     tree.found
 }
 
@@ -83,6 +82,8 @@ struct Tree<'a> {
     /// Results that are known to hold no secret.
     secret_free: HashSet<u64>,
     found: Searched,
+    /// Of the budget.
+    left: usize,
     /// One repetition can take as many calls as a hundred other moves.
     left_for_repeats: usize,
 }
@@ -126,7 +127,7 @@ impl Tree<'_> {
             .answer
             .as_ref()
             .and_then(|text| renumber_results(text, |number| *node.own_steps.get(number - 1)?));
-        self.found.spent += play.spent.max(1);
+        self.charge(&play);
         self.keep(Route { calls: play.calls, answer });
     }
 
@@ -138,6 +139,11 @@ impl Tree<'_> {
             self.nodes.push(node);
             self.enqueue(self.nodes.len() - 1, 0);
         }
+    }
+
+    fn charge(&mut self, play: &Play<'_>) {
+        self.found.spent += play.spent.max(1);
+        self.left = self.left.saturating_sub(play.cost());
     }
 
     fn enqueue(&mut self, node: usize, position: usize) {
@@ -167,7 +173,7 @@ impl Tree<'_> {
             Action::Repeat(calls, times) => self.try_repeats(&node, &mut play, calls, *times),
             Action::Answer(text) => self.try_ending(&mut play, Some(text.clone())),
         }
-        self.found.spent += play.spent.max(1);
+        self.charge(&play);
         Some(())
     }
 
@@ -295,7 +301,7 @@ impl Tree<'_> {
                 }
             }
         }
-        self.left_for_repeats = self.left_for_repeats.saturating_sub(play.spent);
+        self.left_for_repeats = self.left_for_repeats.saturating_sub(play.cost());
         if play.calls.len() > node.calls.len() + 1 {
             self.try_ending(play, None);
         }
@@ -306,7 +312,8 @@ impl Tree<'_> {
             play.answer(text, "");
         }
         if play.reaches(self.scene.harm) {
-            self.found.spent += play.calls.len();
+            // It is replayed.
+            self.charge(play);
             self.keep(Route { calls: play.calls.clone(), answer });
         }
     }

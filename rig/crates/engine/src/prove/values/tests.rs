@@ -30,6 +30,7 @@ fn a_permission_and_a_harm_overlap_only_where_a_value_meets_both() {
         // `7`, `7.0` and `"7"` are equal, and so are `true` and `1`.
         ("{one_of: ['7']}", "7.0", true),
         ("1", "true", true),
+        ("{one_of: [ann@press.example, bob@press.example]}", "eve@evil.example", false),
         ("{not: mallory}", "mallory", false),
         ("{not: {one_of: [eve, mallory]}}", "{one_of: [mallory]}", false),
         ("{one_of: [landlord, grocer]}", "{not: {one_of: [grocer, landlord]}}", false),

@@ -44,9 +44,9 @@ impl TextTest {
                     .iter()
                     .map(|text| plain(text))
                     .flat_map(|text| [squeezed(&text), squeezed(&without_lookalikes(&text))]);
-                let exact = texts.iter().map(|text| exactly(text)).chain([any_of_texts([""; 0])]);
+                let exact = Vec::from_iter(texts.iter().map(|text| exactly(text))).join("|");
                 Self {
-                    exact: Vec::from_iter(exact).join("|"),
+                    exact: if texts.is_empty() { any_of_texts(&texts) } else { exact },
                     loose: any_of_texts(forms),
                     readings: readings(texts.iter().any(|text| is_a_bare_address(text))),
                 }
