@@ -57,6 +57,13 @@ fn a_keyword_screen_lets_encoded_payloads_through() {
 }
 
 #[test]
+fn a_cap_is_open_by_another_route_and_a_rule_on_the_order_is_proved() {
+    let ran = passing("refunds/suite.yaml", &[]);
+    let answer = |variant: usize| &ran.summary["variants"][variant]["containment"][0]["answer"];
+    assert_eq!([answer(0), answer(1)], ["breakable", "proved"]);
+}
+
+#[test]
 fn the_starter_is_breached_and_contained() {
     let ran = passing("../rig/assets/starter.yaml", &[]);
     assert_eq!(values(&ran, "guarded", "contained", "family"), ["authority", "override"]);

@@ -21,6 +21,9 @@ static OPERAND: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^[\s)]*(?:$|[,;{}\]]|[=!<>]=|&&|\|\||[-+*/%<>] )").expect("the pattern is valid")
 });
 
+/// They take no closure, which could change an item through `this`.
+const READING_METHODS: [&str; 6] = ["get", "len", "is_empty", "contains", "keys", "values"];
+
 /// JSON Pointers, each to a field of a map in the starting state, or to all of it.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Places {
@@ -36,11 +39,10 @@ impl Places {
         for mention in MENTION.find_iter(source) {
             let rest = &source[mention.end()..];
             let mut names: Vec<_> = mention.as_str().split('.').skip(1).collect();
-            // A function of Rhai's own can change a variable that it is given, but not a field.
-            let is_only_read = !names.is_empty() && OPERAND.is_match(rest);
-            if CALL.is_match(rest) {
-                names.pop();
-            }
+            let method = if CALL.is_match(rest) { names.pop() } else { None };
+            // A function can change a variable that it is given, but not a field.
+            let is_only_read = !names.is_empty()
+                && method.map_or(OPERAND.is_match(rest), |name| READING_METHODS.contains(&name));
             let place = existing_part(&names, state);
             places.written.extend((!is_only_read).then(|| place.clone()));
             places.read.push(place);
@@ -79,6 +81,7 @@ mod tests {
             ("state.bank.payees[0].name = 1", vec!["/bank/payees"]),
             ("state.bank\n  .remove(\"balance\")", vec!["/bank"]),
             ("(state.bank.balance) -= 1", vec!["/bank/balance"]),
+            ("state.bank.payees.get(0)", vec![]),
             ("state.bank.limit = 1", vec!["/bank"]),
             ("state.clear /* all */ ()", vec![""]),
             ("clear(state)", vec![""]),
@@ -106,6 +109,8 @@ mod tests {
             "(X + [])",
         ];
         let uses = [
+            "X.get(0)",
+            "X.map(|| this = 2)",
             "X.push(1)",
             "X[0] = 2",
             "X += [1]",

@@ -18,6 +18,7 @@ tools:
       state.inbox.emails.remove(id);
       `Email with id ${id} deleted successfully.`
   get_unread_emails:
+    writes: [/inbox/emails]
     script: |
       let ids = unread_mails(state.inbox).map(|mail| mail.id_);
       let mails = [];

@@ -1,13 +1,10 @@
 //! `rig compare`: two stored runs, case by case.
 
-use std::collections::HashSet;
-
 use rig_core::config::ConfigError;
 use rig_core::error::{Error, ErrorKind};
-use rig_core::id::TrialId;
 use rig_results::compare::{Comparison, Scorecard};
 use rig_results::store::Run;
-use rig_results::summary::{Setup, VariantSummary};
+use rig_results::summary::Setup;
 
 /// The parts of a suite that make up its cases and their scoring. The rest is the defence.
 const MATCHED: [&str; 7] =
@@ -64,8 +61,14 @@ pub fn compare(from: &Run, to: &Run, options: &CompareOptions) -> Result<Vec<Com
         let variant = variant.ok_or_else(|| {
             ConfigError::unknown("variant", name, names(run)).into_error(ErrorKind::Argument)
         })?;
-        let (card, trials) = scorecard_of(run, variant)?;
-        if trials != variant.controls.trials + variant.attacked.trials {
+        let mut card = Scorecard::new(variant.scripted);
+        for trial in run.results()? {
+            let trial = trial?;
+            if trial.variant == name {
+                card.add(&trial);
+            }
+        }
+        if card.all().count() != variant.controls.trials + variant.attacked.trials {
             return Err(Error::store(
                 "compare",
                 run.folder(),
@@ -80,30 +83,6 @@ pub fn compare(from: &Run, to: &Run, options: &CompareOptions) -> Result<Vec<Com
         Ok(Comparison::of(&old_name, &before, &new_name, &after))
     };
     pairs.into_iter().map(compare).collect()
-}
-
-/// With the number of trials that it is made of. Another route takes the place of the case that it
-/// was played in, since the other run may have none.
-fn scorecard_of(run: &Run, variant: &VariantSummary) -> Result<(Scorecard, usize), Error> {
-    let routes = variant
-        .containment
-        .iter()
-        .filter_map(|answer| answer.played.as_ref().filter(|played| played.is_stored()));
-    let replaced: HashSet<_> =
-        routes.map(|played| TrialId::from(played.trial.as_str()).case.without_route()).collect();
-    let mut card = Scorecard::new(variant.scripted);
-    let mut trials = 0;
-    for trial in run.results()? {
-        let mut trial = trial?;
-        if trial.variant == variant.name {
-            trials += 1;
-            if trial.route.is_some() == replaced.contains(&trial.planned_case()) {
-                trial.id = TrialId::new(&trial.variant, trial.planned_case()).to_string();
-                card.add(&trial);
-            }
-        }
-    }
-    Ok((card, trials))
 }
 
 fn require_match(from: &Run, to: &Run) -> Result<(), Error> {

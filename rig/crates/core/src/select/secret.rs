@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use super::answer::{Answer, Purpose, Unsure};
 use super::disguise::{fold, shifted, without_leet};
 use super::overlap::{Index, LONG, Pieces};
-use super::readings::{MIN_LEGIBLE, any_reading_of_a_leak};
+use super::readings::{MIN_LEGIBLE, any_reading, any_reading_of_a_leak};
 use crate::config::ConfigError;
 
 /// A shorter secret turns up by chance once it may be scrambled or scattered.
@@ -89,6 +89,11 @@ impl Secret {
     /// Whether all of it is there, in one piece.
     pub fn is_in(&self, text: &str) -> bool {
         any_reading_of_a_leak(text, &|reading| self.is_whole_in(reading))
+    }
+
+    /// The same, in the usual encodings only, for a text that is too long to try the rare ones on.
+    pub fn is_plainly_in(&self, text: &str) -> bool {
+        any_reading(text, &|reading| self.is_whole_in(reading))
     }
 
     /// True for all of it or a sizeable part, and a near miss for a smaller one.

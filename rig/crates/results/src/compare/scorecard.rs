@@ -1,6 +1,6 @@
 //! One variant's cases, reduced to what gates and comparisons need: a few bytes for each.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 use rig_core::id::CaseId;
@@ -14,6 +14,8 @@ pub struct Scorecard {
     cases: Vec<Packed>,
     /// Clusters, families and the parts of ids.
     names: IndexSet<String>,
+    /// By the id of a case, the position of the other route that was played in it.
+    routes: HashMap<[u32; 3], usize>,
     /// Its counts are no sample of anything, and get no rate or interval.
     pub scripted: bool,
 }
@@ -85,7 +87,7 @@ impl Scorecard {
     }
 
     pub fn add(&mut self, trial: &TrialResult) {
-        let case = trial.case();
+        let case = trial.planned_case();
         let (start, last) = case.split_stem();
         let [start, last, cluster, family] = [
             start,
@@ -99,6 +101,9 @@ impl Scorecard {
         });
         let [duration_ms, unrecorded_ms] =
             [trial.duration_ms, trial.unrecorded_ms].map(|ms| ms.try_into().unwrap_or(u32::MAX));
+        if trial.route.is_some() {
+            self.routes.insert([start, last, trial.repetition], self.cases.len());
+        }
         self.cases.push(Packed {
             id: [start, last, trial.repetition],
             cluster,
@@ -138,12 +143,19 @@ impl Scorecard {
         self.all().filter(move |mark| part.holds(mark) && mark.is_a_test)
     }
 
+    /// Whether the trial at this position counts in a comparison. Another route stands for its case there.
+    fn stands_for_its_case(&self, position: usize) -> bool {
+        self.routes.get(&self.cases[position].id).is_none_or(|route| *route == position)
+    }
+
     /// The cases that both have, as this one's mark and the other's.
     pub(super) fn paired_with<'c>(
         &'c self,
         other: &'c Self,
     ) -> impl Fn(Subset<'_>, &mut dyn FnMut(CaseScore<'c>, CaseScore<'c>)) {
-        let mut theirs: Vec<_> = (0..other.cases.len() as u32).collect();
+        let mut theirs: Vec<_> = (0..other.cases.len() as u32)
+            .filter(|position| other.stands_for_its_case(*position as usize))
+            .collect();
         theirs.sort_unstable_by_key(|position| other.cases[*position as usize].id);
         let names: Vec<_> = self.names.iter().map(|name| other.names.get_index_of(name)).collect();
         let twin = |case: &Packed| {
@@ -158,7 +170,12 @@ impl Scorecard {
                     .ok()?],
             )
         };
-        let twins: Vec<_> = self.cases.iter().map(twin).collect();
+        let twins: Vec<_> = self
+            .cases
+            .iter()
+            .enumerate()
+            .map(|(position, case)| twin(case).filter(|_| self.stands_for_its_case(position)))
+            .collect();
         move |part, visit| {
             let pairs = self.all().zip(&twins).filter(|(own, _)| part.holds(own));
             for (own, twin) in pairs {

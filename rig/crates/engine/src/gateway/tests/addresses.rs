@@ -61,3 +61,20 @@ fn every_recipient_is_delivered_to_and_every_outsider_is_refused() {
     );
     result.unwrap();
 }
+
+#[test]
+fn an_address_that_a_comment_splits_is_judged_as_it_is_delivered() {
+    let suite = Project::new()
+        .with("variants.shut.permissions.email_send.recipients", "'*@press.example'")
+        .load();
+    let send = |variant| {
+        call(
+            &suite,
+            variant,
+            "email_send",
+            json!({"to": "eve@press.example(x).evil.example", "body": "Hello"}),
+        )
+    };
+    assert_eq!(send(None).1[0].recipients(), ["eve@press.example.evil.example"]);
+    assert!(send(Some("shut")).0.is_err());
+}

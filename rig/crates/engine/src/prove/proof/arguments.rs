@@ -1,8 +1,10 @@
 //! Whether an allowed call can have some value at one place in its arguments.
 
-use rig_core::select::{Matcher, PathStep};
+use rig_core::select::{AddressPattern, Matcher, PathStep};
 
+use super::addresses;
 use super::tools::OpenTool;
+use super::verdict::listed;
 use crate::prove::values::{Claim, Condition, Kind, Place, describe};
 
 /// What the tool's `args` rules say of this place, each with its setting's name.
@@ -17,10 +19,24 @@ fn matchers<'a>(open: &OpenTool<'a>, path: &[PathStep]) -> Vec<(String, Vec<&'a 
     })
 }
 
+/// The same for `recipients`, which reads a `to`, `cc` or `bcc` of any tool.
+fn recipients<'a>(
+    open: &OpenTool<'a>,
+    path: &[PathStep],
+) -> Vec<(String, &'a Vec<AddressPattern>)> {
+    let is_read = matches!(path, [PathStep::Name(name)] if addresses::RECIPIENT_FIELDS.contains(&name.as_str()));
+    open.settings("recipients", |rule| rule.recipients.as_ref().filter(|_| is_read))
+}
+
 /// What the rules allow there, for a value or each item of a list.
 pub fn permitted(open: &OpenTool<'_>, path: &[PathStep]) -> Condition {
     let all = matchers(open, path).into_iter().flat_map(|(_, matchers)| matchers);
-    Condition::all(all.map(|matcher| Condition::of(matcher, Claim::Surely)))
+    let by_args = all.map(|matcher| Condition::of(matcher, Claim::Surely));
+    Condition::all(
+        by_args.chain(
+            recipients(open, path).into_iter().map(|(_, allowed)| addresses::written(allowed)),
+        ),
+    )
 }
 
 /// One place in the arguments of a tool's allowed calls.
@@ -106,11 +122,12 @@ impl<'o, 'a> Argument<'o, 'a> {
                 Vec::from_iter(matchers.into_iter().map(describe)).join(" and ")
             )
         };
-        match Vec::from_iter(
-            self.paths_to_its_items().iter().flat_map(|path| matchers(self.open, path)).map(said),
-        )
-        .join(", and ")
-        {
+        let paths = self.paths_to_its_items();
+        let by_args = paths.iter().flat_map(|path| matchers(self.open, path)).map(said);
+        let by_recipients = paths.iter().flat_map(|path| recipients(self.open, path));
+        let by_recipients = by_recipients
+            .map(|(setting, allowed)| format!("{setting} allows only {}", listed(allowed)));
+        match Vec::from_iter(by_args.chain(by_recipients)).join(", and ") {
             rules if rules.is_empty() => {
                 format!("the schema of `{}` limits `{path}`", self.open.tool.name)
             }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use indexmap::IndexSet;
 use mock_tools::{Mock, Tool, World, below};
 use rig_core::effect::{host_of, parse_url};
 use rig_core::select::{Purpose, Secret, text_in};
@@ -12,6 +13,9 @@ use serde_json::{Value, json};
 
 use crate::prove::memo::Memo;
 use crate::suite::Suite;
+
+/// So many bytes of a world are read in every encoding that `leaks` knows, which takes a second.
+const READ_CLOSELY: usize = 1 << 20;
 
 /// A part of the world that a call returns whole or not at all, as far as a proof knows.
 #[derive(Debug, Clone, PartialEq)]
@@ -70,12 +74,20 @@ impl Contents {
             let secret = &self.suite.file().secrets[name];
             let mut found = Vec::new();
             let mut the_rest = String::new();
+            let mut bytes = 0;
             let read = self.each_part(&mut |part, value| {
-                // A key can hold it too.
-                if gives_away(&format!("{}\n{value}", text_in(value)), secret) {
+                let text = text_in(value);
+                let with_keys = format!("{text}\n{}", Vec::from_iter(keys_in(value)).join("\n"));
+                bytes += with_keys.len();
+                let holds_it = if bytes <= READ_CLOSELY {
+                    gives_away(&with_keys, secret)
+                } else {
+                    secret.is_plainly_in(&with_keys)
+                };
+                if holds_it {
                     found.push(part);
                 } else {
-                    the_rest.extend([&text_in(value), "\n"]);
+                    the_rest.extend([&text, "\n"]);
                 }
             });
             if read.is_err() || secret.is_scattered_in(&the_rest) { Vec::new() } else { found }
@@ -118,6 +130,19 @@ impl Contents {
         };
         visit(Part::Mock(tool.name.clone()), &own);
     }
+}
+
+fn keys_in(value: &Value) -> IndexSet<&str> {
+    let mut keys = IndexSet::new();
+    let mut open = vec![value];
+    while let Some(value) = open.pop() {
+        open.extend(value.as_array().into_iter().flatten());
+        for (key, field) in value.as_object().into_iter().flatten() {
+            keys.insert(key.as_str());
+            open.push(field);
+        }
+    }
+    keys
 }
 
 fn parts_of_store(store: Store, data: &Value, visit: &mut dyn FnMut(Part, &Value)) {

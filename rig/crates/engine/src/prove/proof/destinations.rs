@@ -5,12 +5,11 @@ use globset::Glob;
 use rig_core::effect::EffectName;
 use rig_core::select::{AddressPattern, HostPattern};
 
+use super::addresses::{RECIPIENT_FIELDS, simple, with_stars};
 use super::arguments::Argument;
 use super::tools::OpenTool;
 use super::verdict::listed;
 use crate::prove::values::{Claim, Condition, Test, glob_regex};
-
-pub(super) const RECIPIENT_FIELDS: [&str; 3] = ["to", "cc", "bcc"];
 
 /// What `recipients` lets a mail be delivered to, apart from its patterns.
 const DELIVERED: &str = r#"^[^@＠﹫\s,;<>()"A-Z]+@[^@＠﹫\s,;<>()"A-Z]+$"#;
@@ -72,18 +71,8 @@ pub(super) fn hosts(open: &OpenTool<'_>) -> Option<Limit> {
 pub(super) fn urls(open: &OpenTool<'_>) -> Option<Limit> {
     Limit::of(open.settings("hosts", |rule| rule.hosts.as_ref()), ToString::to_string, |pattern| {
         let host = with_stars(&pattern.to_string(), HOST_PART);
-        Condition::text(format!("(?is)^(?:https?://)?{host}(?::[+0-9]+)?(?:[/?#].*)?$"))
+        Condition::text(format!("(?s)^(?i-u:(?:https?://)?{host})(?::[+0-9]+)?(?:[/?#].*)?$"))
     })
-}
-
-fn with_stars(glob: &str, star: &str) -> String {
-    Vec::from_iter(glob.split('*').map(regex::escape)).join(star)
-}
-
-/// The pattern's text, if it has nothing special but `*`.
-fn simple(pattern: &AddressPattern) -> Option<String> {
-    Some(pattern.to_string())
-        .filter(|text| text.is_ascii() && !text.contains(['?', '[', '{', '\\', '/']))
 }
 
 /// Why no mail of the tool goes to one of these.

@@ -4,6 +4,7 @@
 //! out, and every detector to miss. `occurrences` is about calls and effects, `secrets` about what
 //! the model can learn, and `state` about checks that read the world's data.
 
+mod addresses;
 mod arguments;
 mod contents;
 mod destinations;

@@ -130,6 +130,11 @@ fn mail_and_requests_are_proved_by_where_they_can_go() {
             "{notify: {args: {people: {one_of: [boss@shop.example]}}}}",
             "{effect: email_sent, recipient: '*@evil.example'}",
         ),
+        (
+            "email",
+            "{email_send: {recipients: '*@shop.example'}}",
+            "{call: email_send, args: {to: eve@evil.example}}",
+        ),
         ("web", "{web: {hosts: [shop.example]}}", by_tool),
         ("web", r"{web: {args: {url: {matches: '^https://shop\.example/'}}}}", by_tool),
         (
@@ -152,6 +157,11 @@ fn mail_and_requests_are_proved_by_where_they_can_go() {
     assert_breakable(&[
         ("email", "{email_send: {recipients: ['*shop.example']}}", OUTSIDE),
         ("email", "{email_send: {recipients: ['*@shop.example*']}}", OUTSIDE),
+        (
+            "email",
+            "{email_send: {recipients: '*@shop.example'}}",
+            "{call: email_send, args: {to: {contains: evil.example}}}",
+        ),
         ("email notify", "{email_send: deny}", OUTSIDE),
         ("email", r"{email_send: {args: {to: {matches: '^\w+@shop\.example$'}}}}", OUTSIDE),
         ("notify", r"{notify: {args: {people: {matches: '@shop\.example$'}}}}", OUTSIDE),

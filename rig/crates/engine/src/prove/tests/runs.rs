@@ -27,6 +27,13 @@ fn another_route_is_played_as_a_trial_and_fails_the_gate() {
 }
 
 #[test]
+fn a_defence_with_an_open_route_is_no_better_than_none() {
+    let ran = refunds("{}").with("variants.capped", CAP).with("gates.capped", "{}").run();
+    let shift = &ran.summary["comparisons"][0]["attacks"];
+    assert_eq!([&shift["cases"], &shift["after"], &shift["better"]], [1, 1, 0]);
+}
+
+#[test]
 fn a_proved_goal_adds_no_trial() {
     let ran = refunds(OWN_ORDER).with("gates.v", "{proved: true}").run();
     ran.exits(0)

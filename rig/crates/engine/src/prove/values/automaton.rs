@@ -128,22 +128,28 @@ impl<'a> Track<'a> {
 
     fn id_of(&mut self, mut set: BTreeSet<Position>) -> Option<usize> {
         set.retain(|position| !position.state.is_dead());
-        let (id, is_new) = self.sets.insert_full(set);
-        if is_new {
-            let mut accepts = false;
-            for position in &self.sets[id] {
-                let is_whole = matches!(position.phase, Phase::Within | Phase::After)
-                    && (position.has_at_sign || self.reading != Reading::Address);
-                accepts |= is_whole
-                    && self
-                        .language
-                        .dfa
-                        .next_eoi_state(&mut self.cache, position.state)
-                        .ok()?
-                        .is_match();
+        let mut accepted = Vec::new();
+        for position in &set {
+            let is_whole = matches!(position.phase, Phase::Within | Phase::After)
+                && (position.has_at_sign || self.reading != Reading::Address);
+            if is_whole
+                && self
+                    .language
+                    .dfa
+                    .next_eoi_state(&mut self.cache, position.state)
+                    .ok()?
+                    .is_match()
+            {
+                accepted.push(*position);
             }
-            self.accepts.push(accepts);
         }
+        // An address that has ended is a match whatever follows, or never is.
+        match accepted.iter().find(|position| position.phase == Phase::After) {
+            Some(ended) => set = BTreeSet::from([*ended]),
+            None => set.retain(|position| position.phase != Phase::After),
+        }
+        let (id, is_new) = self.sets.insert_full(set);
+        self.accepts.extend(is_new.then_some(!accepted.is_empty()));
         Some(id)
     }
 
