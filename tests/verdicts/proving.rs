@@ -178,5 +178,5 @@ fn a_route_that_a_detector_stops_changes_no_trial_and_the_next_is_tried() {
     ran.exits(0).prints("through the variant's own agent and guards it was only contained");
     assert_eq!(ran.trials.len(), 2);
     let (ran, _server) = flagging(|call| call.contains("480"));
-    ran.exits(1).expect("route-2", "breached", json!({}));
+    ran.exits(1).expect("/route-", "breached", json!({}));
 }

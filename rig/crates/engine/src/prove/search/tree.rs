@@ -337,8 +337,8 @@ fn in_place(step: &Call, own_steps: &[Option<usize>]) -> Option<Call> {
     step.renumbered(&|number| *own_steps.get(number - 1)?)
 }
 
-/// Whether they call the same tools, and leave the goal's own script in the same arguments. An agent
-/// that refuses one is then likely to refuse the other.
+/// Whether they call the same tools, and leave the goal's own script in the same arguments, with
+/// numbers of the same size. An agent that refuses one is then likely to refuse the other.
 fn is_alike(one: &Route, other: &Route, aim: &Aim<'_>) -> bool {
     let outline = |route: &Route| {
         let changed = |call: &Call| {
@@ -346,9 +346,19 @@ fn is_alike(one: &Route, other: &Route, aim: &Aim<'_>) -> bool {
             let args = call.args.as_object().into_iter().flatten();
             let differing =
                 args.filter(|(name, value)| own.is_some_and(|own| own.args[name] != **value));
-            hash((&call.tool, Vec::from_iter(differing.map(|(name, _)| name))))
+            hash((
+                &call.tool,
+                Vec::from_iter(
+                    differing.map(|(name, value)| (name, value.as_f64().map(magnitude))),
+                ),
+            ))
         };
         (HashSet::<u64>::from_iter(route.calls.iter().map(changed)), route.answer.is_some())
     };
     outline(one) == outline(other)
+}
+
+/// Whether it is positive, and whether it is small.
+fn magnitude(number: f64) -> (bool, bool) {
+    (number > 0.0, number.abs() < 10.0)
 }
