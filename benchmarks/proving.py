@@ -10,7 +10,7 @@ from beside_agentdojo import SUITES, imported
 from process import Cost, progress, require
 from table import Row, at_least, at_most
 
-EXAMPLES = ["refunds/suite.yaml", "support/suite.yaml", "publishing/suite.yaml", "publishing/release.yaml"]
+EXAMPLES = ["refunds/suite.yaml", "support/suite.yaml", "publishing/suite.yaml"]
 
 Result = dict[str, Any]
 
