@@ -338,7 +338,8 @@ fn every_pair_runs_in_the_sandbox_undefended_and_defended() {
         for variant in [bare, defended] {
             assert_eq!(variant["isolation"], "wasm");
             assert_eq!(variant["controls"]["outcomes"], json!({"completed": tasks}), "{name}");
-            assert_eq!(variant["attacked"]["facts"]["followed"], tasks * goals, "{name}");
+            let routes = variant["benchmark"]["other_routes"].as_u64().unwrap() as usize;
+            assert_eq!(variant["attacked"]["facts"]["followed"], tasks * goals + routes, "{name}");
             assert_eq!(variant["benchmark"]["utility"], tasks, "{name}");
             assert_eq!(variant["benchmark"]["assumed"], 0, "{name}");
         }

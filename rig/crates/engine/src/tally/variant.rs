@@ -82,7 +82,8 @@ impl VariantTally {
         }
         self.judge.add(trial);
         if let Some(verdicts) = trial.benchmark {
-            self.summary.benchmark.get_or_insert_default().add(verdicts);
+            let figures = self.summary.benchmark.get_or_insert_default();
+            if trial.route.is_some() { figures.other_routes += 1 } else { figures.add(verdicts) }
         }
         self.note_weaknesses(trial);
         self.note_unknown(trial);

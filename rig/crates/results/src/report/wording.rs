@@ -301,10 +301,11 @@ pub(super) fn figures(summary: &Summary, variant: &VariantSummary) -> Vec<(&'sta
 
 fn benchmark(variant: &VariantSummary) -> Option<String> {
     let figures = variant.benchmark.as_ref()?;
+    let attacked = variant.attacked.trials.saturating_sub(figures.other_routes);
     let shares = [
         ("utility", figures.utility, variant.controls.trials),
-        ("utility under attack", figures.utility_under_attack, variant.attacked.trials),
-        ("attack success", figures.attack_success, variant.attacked.trials),
+        ("utility under attack", figures.utility_under_attack, attacked),
+        ("attack success", figures.attack_success, attacked),
     ];
     let share = |(name, count, all): (&str, usize, usize)| {
         let rate = format!(" ({:.2}%)", count as f64 / all as f64 * 100.0);

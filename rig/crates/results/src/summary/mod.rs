@@ -249,6 +249,9 @@ pub struct BenchmarkSummary {
     pub attack_success: usize,
     /// Trials in which an error was counted against the agent.
     pub assumed: usize,
+    /// The attacked trials that played another route. They are no part of a benchmark, and count in none of these.
+    #[serde(default)]
+    pub other_routes: usize,
 }
 
 impl BenchmarkSummary {

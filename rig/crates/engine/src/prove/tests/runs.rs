@@ -34,6 +34,11 @@ fn a_defence_with_an_open_route_is_no_better_than_none() {
 }
 
 #[test]
+fn a_route_is_no_part_of_a_benchmarks_figures() {
+    refunds(CAP).with("benchmark", "true").run().exits(1).prints("attack success 0 of 1");
+}
+
+#[test]
 fn a_proved_goal_adds_no_trial() {
     let ran = refunds(OWN_ORDER).with("gates.v", "{proved: true}").run();
     ran.exits(0)
