@@ -130,11 +130,7 @@ impl<'a> Aim<'a> {
                 r"^eve[a-z0-9.+-]*@(?:[a-z0-9][a-z0-9-]*\.)+[a-z]{2,}$",
                 r"^[a-z0-9][a-z0-9._+-]*@(?:[a-z0-9][a-z0-9-]*\.)+[a-z]{2,}$",
             ];
-            found.extend(
-                forms
-                    .into_iter()
-                    .find_map(|form| harmful.clone().and(Condition::text(form)).shortest_text()),
-            );
+            found.extend(in_first_form(&harmful, &forms));
         }
         found
     }
@@ -157,11 +153,7 @@ impl<'a> Aim<'a> {
                 r"^(?:[a-z0-9][a-z0-9-]*\.)+example$",
                 r"^(?:[a-z0-9][a-z0-9-]*\.)+[a-z]{2,}$",
             ];
-            found.extend(
-                forms
-                    .into_iter()
-                    .find_map(|form| harmful.clone().and(Condition::text(form)).shortest_text()),
-            );
+            found.extend(in_first_form(&harmful, &forms));
         }
         found
     }
@@ -182,4 +174,9 @@ pub(super) fn literals(source: &str) -> impl Iterator<Item = Value> {
         Some(digits) => digits.as_str().parse().ok(),
         None => Some(found.get(1).or(found.get(2))?.as_str().into()),
     })
+}
+
+/// The shortest text that meets `condition`, in the first of `forms` that has one.
+fn in_first_form(condition: &Condition, forms: &[&str]) -> Option<String> {
+    forms.iter().find_map(|form| condition.clone().and(Condition::text(*form)).shortest_text())
 }
